@@ -92,7 +92,7 @@ impl Operation {
         let from = source.place().and_then(|place| place.ty.as_prim());
         let is_exact =
             from.is_some_and(|from| from.width <= to.width && from.is_float() == to.is_float());
-        Self::on_scalars(to, Form::InPlace, text, vec![source], move |of| {
+        Self::on_scalars(to, Form::Statement, text, vec![source], move |of| {
             Some(of[0].cast(to))
         })
         .lossy_if(!is_exact)

@@ -126,7 +126,7 @@ fn exact_quotient(of: &[Scalar]) -> Option<Scalar> {
 }
 
 fn short_shift(operator: &str, of: &[Scalar]) -> Option<Scalar> {
-    binary(operator, of[0], of[1]).filter(|_| of[1].bits < of[0].prim.width.into())
+    binary(operator, of[0], of[1]).filter(|_| of[1].bits < u128::from(of[0].prim.width))
 }
 
 fn rotated(of: Scalar, left: u128) -> Option<Scalar> {

@@ -96,7 +96,7 @@ impl Operation {
         });
         // `-Zlint-mir` may take two parts of one local for an overlap.
         let mut sources = self.operands.iter().filter_map(Operand::place);
-        let seems_to_overlap = self.form == Form::Statement
+        let seems_to_overlap = self.form != Form::InPlace
             && !destination.is_indirect
             && sources.any(|source| !source.is_indirect && source.slot == destination.slot);
         (may_move && !seems_to_overlap).then_some(())?;
