@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use super::{Metric, TrialSummary};
-use crate::record::{Discards, Outcome, Record, TrialEnd};
+use crate::record::{Discards, Record, TrialEnd};
 use crate::stats::{self, Estimate, Pair, Test};
 
 /// Groups are merged down to this many, which keeps them independent and the tests quick.
@@ -40,7 +40,7 @@ impl Clusters {
                     .parent
                     .as_deref()
                     .map_or_else(|| at(record.index), group),
-                record.verdict.outcome == Outcome::Accepted,
+                record.verdict.outcome.is_accepted(),
             )
         };
         let misses = |discards: &Discards| (0..discards.values().sum::<u64>()).map(|_| false);

@@ -3,7 +3,7 @@
 use polars::prelude::*;
 
 use super::TrialSummary;
-use crate::record::{Discard, FuzzerInfo, Novelty, Outcome, TrialStatus};
+use crate::record::{Discard, FuzzerInfo, Novelty, TrialStatus};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Metric {
@@ -51,7 +51,12 @@ impl Metric {
         match self {
             Self::Programs => Some(programs),
             Self::ShareAccepted => {
-                (programs > 0.0).then(|| trial.outcomes[&Outcome::Accepted] as f64 / programs)
+                let accepted = trial
+                    .outcomes
+                    .iter()
+                    .filter(|(outcome, _)| outcome.is_accepted());
+                (programs > 0.0)
+                    .then(|| accepted.map(|(_, count)| count).sum::<u64>() as f64 / programs)
             }
             Self::ShareUsable => {
                 Some(programs / (programs + trial.discards.values().sum::<u64>() as f64))
@@ -61,7 +66,7 @@ impl Metric {
             Self::LinesBeyondSeeds => {
                 Some(trial.whole_coverage()?.last().lines_beyond_seeds as f64)
             }
-            Self::ErrorCodes => Some(trial.error_codes as f64),
+            Self::ErrorCodes => Some(trial.error_codes() as f64),
             Self::Signatures(novelty) => Some(trial.signatures[&novelty] as f64),
             Self::ProgramsPerSecond => {
                 (trial.seconds > 0.0 && !trial.is_cached).then(|| programs / trial.seconds)

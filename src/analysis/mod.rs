@@ -6,6 +6,7 @@ mod clusters;
 pub mod contamination;
 mod contrast;
 mod coverage;
+pub mod findings;
 mod fuzzer;
 pub mod regression;
 mod trial;
@@ -56,9 +57,9 @@ impl Analysis {
                 let folder = store.trial(position, number);
                 if folder.has_begun() {
                     let (records, end) = folder.read()?;
-                    records
-                        .iter()
-                        .for_each(|record| tally(&mut signatures, record));
+                    for (_, fault) in records.iter().flat_map(Record::faults) {
+                        tally(&mut signatures, &fault);
+                    }
                     let mut trial =
                         TrialSummary::of(&info.name, number, &records, end, holes_per_seed)?;
                     if let Some(coverage) = &coverage {

@@ -277,6 +277,26 @@ fn differences(old: &Analysis, new: &Analysis, pairs: &[[usize; 2]]) -> Vec<Stri
             runs.map(|run| run.suite["compiler"][key].to_string()),
         );
     }
+    note(
+        "other compilers",
+        runs.map(|run| {
+            let described = run.other_compilers.iter().enumerate().map(|(index, info)| {
+                let settings = ["timeout", "memory", "emit", "flags"]
+                    .map(|key| run.suite["other_compilers"][index][key].to_string());
+                format!(
+                    "{} ({}; {})",
+                    info.version,
+                    short(&info.hash),
+                    settings.join(" ")
+                )
+            });
+            format!("[{}]", described.collect::<Vec<_>>().join(", "))
+        }),
+    );
+    note(
+        "differential",
+        runs.map(|run| run.suite["differential"].to_string()),
+    );
     let seeds = |corpus: &crate::record::CorpusInfo| {
         format!("{} seeds ({})", corpus.seeds, short(&corpus.hash))
     };

@@ -16,7 +16,8 @@ pub struct TrialSummary {
     pub error: Option<String>,
     pub programs: u64,
     pub outcomes: BTreeMap<Outcome, u64>,
-    pub error_codes: u64,
+    /// By a further compiler's place in the suite.
+    pub other_outcomes: BTreeMap<(usize, Outcome), u64>,
     /// Distinct signatures, each counted once, under its strongest claim.
     pub signatures: BTreeMap<Novelty, u64>,
     pub discards: Discards,
@@ -39,22 +40,27 @@ impl TrialSummary {
         end: Option<TrialEnd>,
         holes_per_seed: u64,
     ) -> Result<Self> {
-        let frame = df!(
-            "outcome" => records.iter().map(|record| record.verdict.outcome.name()).collect::<Vec<_>>(),
-            "signature" => records.iter().map(|record| record.verdict.signature.as_deref()).collect::<Vec<_>>(),
-            "novelty" => records.iter().map(|record| record.novelty().map(|novelty| novelty as u32)).collect::<Vec<_>>(),
+        let (mut outcomes, mut other_outcomes) = (
+            BTreeMap::from(Outcome::ALL.map(|outcome| (outcome, 0))),
+            BTreeMap::new(),
+        );
+        for record in records {
+            *outcomes.entry(record.verdict.outcome).or_default() += 1;
+            for (place, other) in (1..).zip(&record.other_compilers) {
+                *other_outcomes
+                    .entry((place, other.verdict.outcome))
+                    .or_default() += 1;
+            }
+        }
+        let found: Vec<Record> = records
+            .iter()
+            .flat_map(Record::faults)
+            .map(|(_, fault)| fault)
+            .collect();
+        let faults = df!(
+            "signature" => found.iter().map(|fault| fault.verdict.signature.as_deref()).collect::<Vec<_>>(),
+            "novelty" => found.iter().map(|fault| fault.novelty().map(|novelty| novelty as u32)).collect::<Vec<_>>(),
         )?;
-        let count_outcome = |outcome: Outcome| {
-            Ok((
-                outcome,
-                frame
-                    .column("outcome")?
-                    .str()?
-                    .equal(outcome.name())
-                    .num_trues() as u64,
-            ))
-        };
-        let faults = frame.filter(&frame.column("signature")?.is_not_null())?;
         let mut signatures = BTreeMap::from(Novelty::ALL.map(|novelty| (novelty, 0)));
         if faults.height() > 0 {
             for same_signature in faults.partition_by(["signature"], false)? {
@@ -101,18 +107,15 @@ impl TrialSummary {
             status: end.as_ref().map(|end| end.status),
             seconds: end.as_ref().map_or_else(last_seen, |end| end.seconds),
             error: end.and_then(|end| end.error),
-            programs: frame.height() as u64,
-            outcomes: Outcome::ALL
-                .into_iter()
-                .map(count_outcome)
-                .collect::<Result<_>>()?,
-            error_codes: codes.len() as u64,
+            programs: records.len() as u64,
+            outcomes,
+            other_outcomes,
             signatures,
             discards,
             is_cached: records.iter().any(|record| record.cached),
             coverage: None,
             codes_after,
-            first_new: records
+            first_new: found
                 .iter()
                 .find(|record| record.novelty() == Some(Novelty::New))
                 .map(|record| (record.index + 1, record.elapsed_seconds)),
@@ -125,6 +128,10 @@ impl TrialSummary {
         self.coverage
             .as_ref()
             .filter(|coverage| coverage.measured == self.programs)
+    }
+
+    pub fn error_codes(&self) -> usize {
+        self.codes_after.len()
     }
 
     pub fn is_finished(&self) -> bool {

@@ -2,19 +2,24 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 
 use crate::corpus::directives::{self, Unmet};
 use crate::corpus::{CRASH_TEST_OBJECTION, is_in_crash_tests};
-use crate::oracle::{Internals, Oracle};
+use crate::oracle::{Internals, Panel};
 use crate::record::{MAX_PROGRAM_BYTES, Program, Verdict};
 use crate::text;
 
 type Revised = (Program, Option<String>);
 
 pub struct LooseVerdict {
+    pub program: Program,
     pub verdict: Verdict,
+    /// The compiler that gave it, by its place in the panel.
+    pub place: usize,
+    pub elapsed: Duration,
     pub revision: Option<String>,
     /// Directives of any revision that were not honoured.
     pub unmet: BTreeSet<Unmet>,
@@ -36,28 +41,35 @@ pub fn read_programs(file: &Path, default_edition: u16) -> Result<(Vec<Revised>,
     Ok((programs, unmet))
 }
 
-/// Compiles every revision of the file, and gives the verdict of the first that fares worst.
-pub fn judge_file(oracle: &Oracle, file: &Path, default_edition: u16) -> Result<LooseVerdict> {
+/// Compiles every revision of the file, and gives the verdict of the first that fares worst. With a
+/// differential oracle, the user vouches for the file.
+pub fn judge_file(panel: &Panel, file: &Path, default_edition: u16) -> Result<LooseVerdict> {
     let (programs, unmet) = read_programs(file, default_edition)?;
-    let mut judged = Vec::new();
-    for (program, revision) in programs {
-        judged.push((
-            oracle.judge(&program, Internals::Unwelcome)?.verdict,
-            revision,
-        ));
+    let mut all = Vec::new();
+    for (program, revision) in &programs {
+        let judgements = panel.judge(program, Internals::Unwelcome, true)?;
+        all.extend(
+            judgements
+                .into_iter()
+                .enumerate()
+                .map(|(place, judged)| (judged, place, program, revision)),
+        );
     }
     let severity = |verdict: &Verdict| (verdict.signature.is_some(), verdict.outcome);
-    let (mut verdict, revision) = judged
+    let (mut judged, place, program, revision) = all
         .into_iter()
         .rev()
-        .max_by_key(|(verdict, _)| severity(verdict))
+        .max_by_key(|(judged, ..)| severity(&judged.verdict))
         .context("no revision")?;
     if is_in_crash_tests(file) {
-        verdict.rule_out(CRASH_TEST_OBJECTION);
+        judged.verdict.rule_out(CRASH_TEST_OBJECTION);
     }
     Ok(LooseVerdict {
-        verdict,
-        revision,
+        program: program.clone(),
+        verdict: judged.verdict,
+        place,
+        elapsed: judged.elapsed,
+        revision: revision.clone(),
         unmet,
     })
 }

@@ -3,6 +3,7 @@
 mod clock;
 mod export;
 mod hardware;
+mod judging;
 mod loose;
 mod measuring;
 mod mutants;
@@ -17,6 +18,7 @@ mod stored_coverage;
 pub mod survey;
 mod tracker;
 pub mod training;
+pub mod triage;
 mod trial;
 
 pub use export::{check_no_programs, export};

@@ -229,6 +229,8 @@ fn fault(seed: &Seed, text: &str, judgement: &Judgement) -> Fault {
         verdict.rule_out(CRASH_TEST_OBJECTION);
     }
     let record = Record {
+        other_compilers: Vec::new(),
+        compiler: None,
         fuzzer: FINDER.to_owned(),
         trial: 0,
         index: 0,

@@ -8,7 +8,8 @@ use anyhow::Result;
 use super::training::{describe, is_trained};
 use crate::corpus::Corpus;
 use crate::coverage::{Meter, Subject};
-use crate::fuzzer::find_tool;
+use crate::error::bad_input;
+use crate::fuzzer::{find_tool, is_older};
 use crate::model::Engine;
 use crate::oracle::Oracle;
 use crate::process::Slots;
@@ -20,6 +21,7 @@ use crate::text::counted;
 pub struct Plan {
     pub suite: Suite,
     pub oracle: Oracle,
+    pub other_oracles: Vec<Oracle>,
     /// If coverage is on.
     pub meter: Option<Meter>,
     pub(super) slots: Arc<Slots>,
@@ -35,6 +37,12 @@ impl Plan {
     pub fn new(suite: Suite, jobs: usize) -> Result<Self> {
         let slots = Arc::new(Slots::new(jobs));
         let (oracle, meter) = compilers(&suite, &slots)?;
+        let other = |settings| Oracle::new(settings, &suite.folder, Arc::clone(&slots));
+        let other_oracles = suite
+            .other_compilers
+            .iter()
+            .map(other)
+            .collect::<Result<_>>()?;
         let means = suite
             .fuzzers
             .iter()
@@ -67,6 +75,7 @@ impl Plan {
         Ok(Self {
             suite,
             oracle,
+            other_oracles,
             meter,
             slots,
             corpus,
@@ -134,6 +143,18 @@ fn means(row: &FuzzerRow, suite: &Suite, oracle: &Oracle) -> Result<Option<Strin
         Method::Cloze(cloze) => Engine::describe(&cloze.choice, &suite.folder)?,
         Method::Spe(spe) => choice_name(&spe.variant),
         Method::Splice(_) | Method::Seeds {} => "control".to_owned(),
+        Method::Mir {}
+            if oracle.compiler.descriptor.is_none()
+                && is_older(&oracle.compiler.release, "1.85") =>
+        {
+            return Err(bad_input!(
+                "the fuzzer `{}` writes custom MIR for rustc 1.85 and later, not for {}; remove it, or use a later rustc",
+                row.name,
+                oracle.compiler.release
+            ));
+        }
+        Method::Smith {} | Method::Mir {} | Method::Bytes { .. } => "built in".to_owned(),
+        Method::TreeSplicer(_) => "the crate tree-splicer".to_owned(),
         Method::External(external) => {
             let Some(tool) = find_tool(&row.name, row.kind, external, &suite.folder)? else {
                 return Ok(None);

@@ -6,15 +6,18 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde_json::json;
 
+use super::judging::Judging;
 use super::probing::Probing;
 use super::seed_coverage::SeedCoverage;
 use super::seedbed::Seedbeds;
 use super::tracker::Tracker;
 use super::trial::Trial;
-use super::{Plan, hardware, training};
+use super::{Plan, hardware, training, triage};
 use crate::fuzzer::{Setup, Workshop};
-use crate::oracle::Oracle;
-use crate::record::{FORMAT_VERSION, FuzzerInfo, Manifest, TrialStatus, Tuned, short_hash};
+use crate::oracle::{Oracle, Panel};
+use crate::record::{
+    FORMAT_VERSION, FuzzerInfo, Manifest, NEWEST_FORMAT_VERSION, TrialStatus, Tuned, short_hash,
+};
 use crate::store::{KeptTrial, Store};
 use crate::suite::{Budget, FuzzerRow, Suite};
 
@@ -24,13 +27,18 @@ pub fn run(plan: Plan, out: &Path) -> Result<Store> {
     let Plan {
         suite,
         oracle,
+        other_oracles,
         meter,
         slots,
         corpus,
         own_corpora,
         ..
     } = plan;
-    oracle.self_test()?;
+    let panel = Panel {
+        oracles: [&oracle].into_iter().chain(&other_oracles).collect(),
+        differential: suite.differential.as_ref(),
+    };
+    panel.self_test()?;
     let (rows, origins): (Vec<_>, Vec<_>) = suite
         .fuzzers
         .iter()
@@ -63,7 +71,10 @@ pub fn run(plan: Plan, out: &Path) -> Result<Store> {
         }
     }
     let manifest = Manifest {
-        format_version: FORMAT_VERSION,
+        format_version: match suite.differential.is_some() || !other_oracles.is_empty() {
+            true => NEWEST_FORMAT_VERSION,
+            false => FORMAT_VERSION,
+        },
         clozebench_version: env!("CARGO_PKG_VERSION").to_owned(),
         started: humantime::format_rfc3339_seconds(std::time::SystemTime::now()).to_string(),
         name: suite.name.clone(),
@@ -72,7 +83,11 @@ pub fn run(plan: Plan, out: &Path) -> Result<Store> {
         jobs: slots.total(),
         // Through text, so that a temperature of 0.2 is not widened to 0.20000000298.
         suite: serde_json::from_str(&serde_json::to_string(&suite)?)?,
-        compiler: oracle.compiler.info()?,
+        compiler: oracle.info()?,
+        other_compilers: other_oracles
+            .iter()
+            .map(Oracle::info)
+            .collect::<Result<_>>()?,
         confinement: oracle.confinement().to_owned(),
         corpus: beds.all[0].info.clone(),
         fuzzers,
@@ -103,10 +118,16 @@ pub fn run(plan: Plan, out: &Path) -> Result<Store> {
         setups: &setups,
         beds: &beds,
         oracle: &oracle,
+        judgings: beds
+            .all
+            .iter()
+            .map(|bed| Judging::new(&panel, &bed.corpus.seeds, &bed.verdicts))
+            .collect(),
         coverage: coverage.as_ref(),
         store: &store,
     };
     trials.run(&workshops.collect::<Vec<_>>())?;
+    triage::after_the_run(&store, &panel, suite.reduce_for)?;
     Ok(store)
 }
 
@@ -138,6 +159,8 @@ struct Trials<'a> {
     setups: &'a [Setup<'a>],
     beds: &'a Seedbeds,
     oracle: &'a Oracle,
+    /// For each seedbed.
+    judgings: Vec<Judging<'a>>,
     coverage: Option<&'a SeedCoverage<'a>>,
     store: &'a Store,
 }
@@ -183,8 +206,7 @@ impl Trials<'_> {
                     position,
                     number,
                     budget: suite.budget,
-                    seeds: &beds.all[bed].corpus.seeds,
-                    seed_verdicts: &beds.all[bed].verdicts,
+                    judging: &self.judgings[bed],
                     oracle,
                     coverage,
                     store,
@@ -214,7 +236,7 @@ impl Trials<'_> {
             (choice.model, choice.revision) = (model.hash.clone(), None);
         }
         let seeds = &self.beds.all[self.beds.of_row[position]].corpus.seeds;
-        let parts = json!([
+        let mut parts = json!([
             (
                 FORMAT_VERSION,
                 &manifest.clozebench_version,
@@ -235,6 +257,14 @@ impl Trials<'_> {
             )),
             matches!(self.suite.budget, Budget::Time(_)).then_some(manifest.jobs),
         ]);
+        if manifest.format_version > FORMAT_VERSION {
+            parts = json!([
+                parts,
+                &self.suite.differential,
+                &self.suite.other_compilers,
+                &manifest.other_compilers
+            ]);
+        }
         Ok(Some(short_hash(blake3::hash(parts.to_string().as_bytes()))))
     }
 }

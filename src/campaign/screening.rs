@@ -9,9 +9,9 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::in_order;
-use crate::corpus::{Corpus, Seed};
+use crate::corpus::Corpus;
 use crate::oracle::{Internals, Oracle};
-use crate::record::Verdict;
+use crate::record::{Program, Verdict};
 use crate::{cache, progress, text};
 
 pub struct Screening {
@@ -21,7 +21,7 @@ pub struct Screening {
 }
 
 pub fn screen(corpus: &mut Corpus, oracle: &Oracle, keep_crashing: bool) -> Result<Screening> {
-    let verdicts = verdicts(&corpus.seeds, oracle)?;
+    let verdicts = verdicts(corpus.seeds.iter().map(|seed| &seed.program), oracle)?;
     let mut screening = Screening {
         verdicts: Vec::new(),
         set_aside: BTreeMap::new(),
@@ -47,14 +47,16 @@ pub fn screen(corpus: &mut Corpus, oracle: &Oracle, keep_crashing: bool) -> Resu
 
 /// By program hash. They are logged as they come, so a corpus is screened once for each compiler
 /// and set-up, however often that is interrupted.
-fn verdicts(seeds: &[Seed], oracle: &Oracle) -> Result<HashMap<String, Verdict>> {
+pub(super) fn verdicts<'a>(
+    seeds: impl Iterator<Item = &'a Program>,
+    oracle: &Oracle,
+) -> Result<HashMap<String, Verdict>> {
     let path = cache::folder("screening")?.join(format!("{}.jsonl", oracle.fingerprint()?));
     let logged = std::fs::read_to_string(&path).unwrap_or_default();
     let mut known: HashMap<String, Verdict> =
         logged.lines().flat_map(serde_json::from_str).collect();
-    let unknown: Vec<&Seed> = seeds
-        .iter()
-        .filter(|seed| !known.contains_key(&seed.program.hash()))
+    let unknown: Vec<&Program> = seeds
+        .filter(|seed| !known.contains_key(&seed.hash()))
         .collect();
     if unknown.is_empty() {
         return Ok(known);
@@ -65,10 +67,10 @@ fn verdicts(seeds: &[Seed], oracle: &Oracle) -> Result<HashMap<String, Verdict>>
     let bar = progress::items("screening seeds", unknown.len() as u64);
     // The log only saves time, so a cache that cannot be written to stops nothing.
     let mut log = open_log(&path).ok();
-    let judge = |seed: &Seed| {
+    let judge = |seed: &Program| {
         Ok((
-            seed.program.hash(),
-            oracle.judge(&seed.program, Internals::Unwelcome)?.verdict,
+            seed.hash(),
+            oracle.judge(seed, Internals::Unwelcome)?.verdict,
         ))
     };
     in_order(

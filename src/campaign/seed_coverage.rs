@@ -120,7 +120,7 @@ impl<'a> SeedCoverage<'a> {
     pub fn info(&self, levels: &[f64]) -> Result<CoverageInfo> {
         let meter = self.meter;
         Ok(CoverageInfo {
-            compiler: meter.oracle.compiler.info()?,
+            compiler: meter.oracle.info()?,
             map_hash: meter.map.hash()?,
             scope: meter.subject.scope().to_owned(),
             total: Amounts::of_all(&meter.map.totals()),

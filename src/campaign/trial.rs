@@ -4,14 +4,14 @@ use anyhow::{Error, Result};
 
 use super::clock::Clock;
 use super::in_order;
+use super::judging::Judging;
 use super::measuring::{Judged, Measuring, STRETCH_BYTES};
 use super::seed_coverage::SeedCoverage;
 use super::tracker::Tracker;
-use crate::corpus::{CRASH_TEST_OBJECTION, Seed};
 use crate::error::Interrupted;
 use crate::fuzzer::{Candidate, Descendant, Setup, Supplied, Supply};
 use crate::oracle::{Internals, Judgement, Oracle};
-use crate::record::{Discards, Record, TrialEnd, TrialStatus, Verdict};
+use crate::record::{Discards, OtherVerdict, Outcome, Record, TrialEnd, TrialStatus};
 use crate::store::{self, Evidence, KeptTrial, Store, TrialWriter};
 use crate::suite::{Budget, Kind};
 
@@ -24,8 +24,7 @@ pub struct Trial<'a> {
     pub position: usize,
     pub number: u32,
     pub budget: Budget,
-    pub seeds: &'a [Seed],
-    pub seed_verdicts: &'a [Verdict],
+    pub judging: &'a Judging<'a>,
     pub oracle: &'a Oracle,
     pub coverage: Option<&'a SeedCoverage<'a>>,
     pub store: &'a Store,
@@ -38,7 +37,8 @@ struct Compiled {
     record: Record,
     packed: Vec<u8>,
     candidate: Candidate,
-    judgement: Judgement,
+    /// For each compiler.
+    judgements: Vec<Judgement>,
 }
 
 /// How far a trial has come.
@@ -151,13 +151,20 @@ impl Trial<'_> {
             };
             let stored = writer
                 .append(&mut compiled.record, &compiled.packed)
-                .and_then(|()| self.file_finding(&compiled));
+                .and_then(|()| self.file_findings(&compiled));
             progress.programs += 1;
             progress.last_verdict = progress.last_verdict.max(compiled.record.elapsed_seconds);
             if self.coverage.is_some() {
+                // The instrumented compiler is asked at no level, and nothing of its is run.
+                let verdict = &compiled.record.verdict;
+                let is_accepted = verdict.outcome.is_accepted() || verdict.level.is_some();
                 progress.unmeasured.push(Judged {
                     index: compiled.record.index,
-                    outcome: compiled.record.verdict.outcome,
+                    outcome: if is_accepted {
+                        Outcome::Accepted
+                    } else {
+                        verdict.outcome
+                    },
                     candidate: compiled.candidate,
                 });
             }
@@ -209,26 +216,38 @@ impl Trial<'_> {
         } else {
             Internals::Unwelcome
         };
-        let judgement = self.oracle.judge(&candidate.program, internals)?;
-        let mut verdict = judgement.verdict.clone();
-        if parent.is_some_and(|seed| self.seeds[seed].crash_test) {
-            verdict.rule_out(CRASH_TEST_OBJECTION);
+        let (panel, is_deterministic) = (self.judging.panel, self.setup.row.is_deterministic());
+        let mut judgements = panel.judge(&candidate.program, internals, is_deterministic)?;
+        let mut verdicts = Vec::new();
+        for (place, judgement) in judgements.iter_mut().enumerate() {
+            verdicts.push(OtherVerdict {
+                compiler: panel.oracles[place]
+                    .settings
+                    .name
+                    .clone()
+                    .unwrap_or_default(),
+                inherited: self.judging.weigh(judgement, place, parent)?,
+                verdict: judgement.verdict.clone(),
+            });
         }
+        let OtherVerdict {
+            verdict, inherited, ..
+        } = verdicts.remove(0);
         let record = Record {
             fuzzer: self.setup.row.name.clone(),
             trial: self.number,
             index,
-            parent: parent.map(|seed| self.seeds[seed].name.clone()),
+            parent: parent.map(|seed| self.judging.seeds[seed].name.clone()),
             parent_index: candidate.nearer_parent.as_ref().map(|parent| parent.index),
             hole: candidate.hole,
             hash,
-            inherited: verdict.signature.is_some()
-                && parent
-                    .is_some_and(|seed| self.seed_verdicts[seed].signature == verdict.signature),
+            inherited,
             verdict,
+            other_compilers: verdicts,
+            compiler: None,
             generate_seconds: time.as_secs_f64(),
             cached: candidate.cached,
-            compile_seconds: judgement.elapsed.as_secs_f64(),
+            compile_seconds: judgements[0].elapsed.as_secs_f64(),
             elapsed_seconds: clock.elapsed().as_secs_f64(),
             discards,
             stored_at: (0, 0),
@@ -237,28 +256,32 @@ impl Trial<'_> {
             record,
             packed: store::pack(&candidate.program)?,
             candidate,
-            judgement,
+            judgements,
         })
     }
 
-    fn file_finding(&self, compiled: &Compiled) -> Result<()> {
+    fn file_findings(&self, compiled: &Compiled) -> Result<()> {
         let Compiled {
             record,
             candidate,
-            judgement,
+            judgements,
             ..
         } = compiled;
-        if record.verdict.signature.is_none() {
-            return Ok(());
-        }
-        let masked = |seed: usize| Descendant::or_seed(&candidate.nearer_parent, &self.seeds[seed]);
-        let evidence = Evidence::new(&candidate.program, candidate.parent.map(masked), judgement);
-        // A kept trial that lacks a finding is never reused.
-        let _ = self
-            .kept
-            .map(|kept| kept.findings().offer(record, &evidence));
-        if self.store.findings().offer(record, &evidence)? {
-            self.tracker.found(record);
+        let masked =
+            |seed: usize| Descendant::or_seed(&candidate.nearer_parent, &self.judging.seeds[seed]);
+        for (place, fault) in record.faults() {
+            let evidence = Evidence::new(
+                &candidate.program,
+                candidate.parent.map(masked),
+                &judgements[place],
+            );
+            // A kept trial that lacks a finding is never reused.
+            let _ = self
+                .kept
+                .map(|kept| kept.findings().offer(&fault, &evidence));
+            if self.store.findings().offer(&fault, &evidence)? {
+                self.tracker.found(&fault);
+            }
         }
         Ok(())
     }

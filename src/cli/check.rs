@@ -4,10 +4,11 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::options::{CompilerOptions, Jobs, edition};
+use super::options::{CompilerOptions, DifferentialOptions, Jobs, edition};
 use super::output::{self, remark};
 use crate::campaign::{LooseVerdict, in_order, judge_file};
 use crate::error::{BadInput, bad_input};
+use crate::oracle::Panel;
 use crate::record::{DEFAULT_EDITION, Verdict};
 use crate::report::printable;
 use crate::text::counted;
@@ -18,6 +19,8 @@ pub struct Args {
     files: Vec<PathBuf>,
     #[command(flatten)]
     compiler: CompilerOptions,
+    #[command(flatten)]
+    differential: DifferentialOptions,
     /// For files without an edition directive; rustc's own tests assume 2015
     #[arg(long, default_value_t = DEFAULT_EDITION, value_parser = edition)]
     edition: u16,
@@ -42,13 +45,18 @@ impl Args {
         let oracle = self
             .compiler
             .oracle(Some(Duration::from_secs(10)), &self.jobs)?;
+        let differential = self.differential.settings()?;
+        let panel = Panel {
+            oracles: vec![&oracle],
+            differential: differential.as_ref(),
+        };
         // Each verdict is then still what the compiler did, which is all that `check` claims.
-        if let Err(error) = oracle.self_test() {
+        if let Err(error) = panel.self_test() {
             remark(format_args!("warning: {error:#}"));
         }
         let mut unjudged = 0;
         // A file that cannot be read does not keep the others from their verdicts.
-        let judge = |file: &PathBuf| match judge_file(&oracle, file, self.edition) {
+        let judge = |file: &PathBuf| match judge_file(&panel, file, self.edition) {
             Err(error) if !error.is::<BadInput>() => Err(error),
             judged => Ok((file.clone(), judged)),
         };
@@ -90,13 +98,18 @@ fn print(file: &Path, judged: &LooseVerdict, json: bool) -> Result<()> {
         .as_ref()
         .map(|name| format!(" [{name}]"))
         .unwrap_or_default();
+    let level = verdict
+        .level
+        .as_ref()
+        .map(|level| format!(" [{level}]"))
+        .unwrap_or_default();
     let answer = match (&verdict.signature, &verdict.unreportable_because) {
         (Some(signature), Some(reason)) => format!("{signature} (not reportable: {reason})"),
         (Some(signature), None) => format!("{signature} (reportable)"),
         (None, _) => format!("{} {}", verdict.outcome, verdict.codes.join(" ")),
     };
     output::print_line(printable(&format!(
-        "{file}{revision}: {}",
+        "{file}{revision}{level}: {}",
         answer.trim_end()
     )))
 }

@@ -78,7 +78,7 @@ impl Args {
                 ));
             }
             Method::External(external) => external.command = std::mem::take(&mut command),
-            Method::Splice(_) | Method::Seeds {} => {}
+            _ => {}
         }
         let unused = [
             (

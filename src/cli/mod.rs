@@ -5,12 +5,14 @@ mod compare;
 mod coverage;
 mod doctor;
 mod fill;
+mod findings;
 mod generate;
 mod holes;
 mod init;
 mod mutate;
 mod options;
 mod output;
+mod reduce;
 mod report;
 mod run;
 mod setup;
@@ -48,6 +50,10 @@ enum Command {
     Report(report::Args),
     /// Say whether a run is worse than an earlier one
     Compare(compare::Args),
+    /// List what a run found, each with a bug report; replay it, and match it with known crashes
+    Findings(findings::Args),
+    /// Shrink a program while it breaks the compiler in the same way
+    Reduce(reduce::Args),
     /// Print a program from stored results
     Show(show::Args),
     /// Compile files and say what the compiler made of each
@@ -84,6 +90,8 @@ pub fn main() -> ExitCode {
         Command::Report(args) => args.run(),
         Command::Compare(args) => args.run(),
         Command::Mutate(args) => args.run(),
+        Command::Findings(args) => args.run(),
+        Command::Reduce(args) => args.run(),
         Command::Show(args) => args.run(),
         Command::Check(args) => args.run(),
         Command::Coverage(args) => args.run(),

@@ -10,8 +10,8 @@ use crate::error::bad_input;
 use crate::oracle::Oracle;
 use crate::process::{Confinement, Slots};
 use crate::suite::{
-    Api, Architecture, CompilerSettings, DeviceChoice, Emit, Endpoint, ModelChoice, Precision,
-    PromptFormat, units,
+    Api, Architecture, CompilerSettings, DeviceChoice, Differential, Emit, Endpoint, ModelChoice,
+    Precision, PromptFormat, units,
 };
 
 #[derive(clap::Args)]
@@ -34,20 +34,67 @@ impl Jobs {
     }
 }
 
+/// Which compiler.
+#[derive(clap::Args)]
+pub struct CompilerChoice {
+    /// A name, a path or +toolchain [default: rustc]
+    #[arg(long, value_name = "PATH")]
+    pub rustc: Option<String>,
+    /// For a compiler that is not called as rustc is: gccrs, mrustc or a file
+    #[arg(long, value_name = "NAME")]
+    pub descriptor: Option<String>,
+}
+
 /// The keys of a suite's `[compiler]`, as flags.
 #[derive(clap::Args)]
 pub struct CompilerOptions {
-    /// A name, a path or +toolchain
-    #[arg(long, default_value = "rustc", value_name = "PATH")]
-    rustc: String,
+    #[command(flatten)]
+    choice: CompilerChoice,
     #[command(flatten)]
     compile: CompileFlags,
+}
+
+/// The keys of a suite's `[differential]`, as flags.
+#[derive(clap::Args)]
+pub struct DifferentialOptions {
+    /// Build at several levels, run, and compare; you vouch that the program is deterministic and free of undefined behaviour
+    #[arg(long)]
+    differential: bool,
+    /// The flags of one build; give it once for each
+    #[arg(
+        long,
+        value_name = "FLAGS",
+        allow_hyphen_values = true,
+        requires = "differential"
+    )]
+    level: Vec<String>,
+    /// Processor time for each run [default: 10s]
+    #[arg(long, value_name = "TIME", value_parser = units::duration, requires = "differential")]
+    run_timeout: Option<Duration>,
+}
+
+impl DifferentialOptions {
+    pub fn settings(&self) -> Result<Option<Differential>> {
+        let mut settings = Differential::default();
+        if !self.level.is_empty() {
+            settings.levels = self
+                .level
+                .iter()
+                .map(|level| shlex::split(level).unwrap_or_default())
+                .collect();
+        }
+        if let Some((problem, cure)) = Differential::objection(&settings.levels, 1) {
+            return Err(bad_input!("--level: {problem}; {cure}"));
+        }
+        settings.timeout = self.run_timeout.unwrap_or(settings.timeout);
+        Ok(self.differential.then_some(settings))
+    }
 }
 
 /// Those that say how to compile, whichever the compiler.
 #[derive(clap::Args)]
 pub struct CompileFlags {
-    /// Processor time after which a compile is a hang [default: 10s for `check`, else 180s]
+    /// Processor time after which a compile is a hang [default: 10s for `check` and `reduce`, else 180s]
     #[arg(long, value_parser = units::duration)]
     timeout: Option<Duration>,
     /// The cap on a compile's memory [default: 4GiB]
@@ -81,7 +128,8 @@ impl CompileFlags {
 impl CompilerOptions {
     pub fn oracle(self, default_timeout: Option<Duration>, jobs: &Jobs) -> Result<Oracle> {
         let settings = CompilerSettings {
-            rustc: Some(self.rustc),
+            rustc: self.choice.rustc,
+            descriptor: self.choice.descriptor,
             ..self.compile.settings(default_timeout)
         };
         let oracle = Oracle::new(&settings, &here()?, jobs.slots())?;

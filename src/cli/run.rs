@@ -102,6 +102,14 @@ impl Args {
         let printed = output::print(report.terminal(output::terminal_width()));
         output::write_file(&out.join(PAGE), report.html(Some(&store))?)?;
         super::report::write_plots(&report, &out.join("plots"))?;
+        let findings = crate::analysis::findings::all(&analysis, &store)?;
+        super::findings::write_bug_reports(&findings)?;
+        if !findings.is_empty() {
+            remark(format_args!(
+                "`clozebench findings {}` lists the bug reports",
+                out.display()
+            ));
+        }
         remark(format_args!(
             "results are in {}; open {PAGE} there for the plots",
             out.display()
@@ -174,6 +182,19 @@ fn describe(plan: &Plan, out: &Path) -> Table {
             suite.corpus.source.join(", ")
         ),
     ];
+    table.notes.extend(
+        plan.other_oracles
+            .iter()
+            .map(|other| format!("also compiled by: {}", other.compiler.version)),
+    );
+    table
+        .notes
+        .extend(suite.differential.iter().map(|settings| {
+            format!(
+                "levels compared: {}",
+                Vec::from_iter(settings.levels.iter().map(|level| level.join(" "))).join("; ")
+            )
+        }));
     table.notes.extend(meter.iter().map(|meter| {
         let lines = Amounts::of_all(&meter.map.totals()).lines;
         format!(

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{flags, platform};
-use crate::record::CompileOptions;
+use crate::record::{CompileOptions, Program};
 use crate::syntax::{self, TokenKind};
 
 /// More than any test of rustc's has. Each revision is a copy of the file.
@@ -70,7 +70,7 @@ pub fn revisions(text: &str, default_edition: u16) -> Vec<Revision> {
             name: name.map(String::from),
             options: CompileOptions {
                 edition: default_edition,
-                flags: Vec::new(),
+                ..CompileOptions::default()
             },
             unmet: Vec::new(),
         };
@@ -99,6 +99,14 @@ pub fn revisions(text: &str, default_edition: u16) -> Vec<Revision> {
     names.into_iter().map(revision).collect()
 }
 
+/// A file that has no revisions, with its directives taken out as options.
+pub fn program(file: &str, default_edition: u16) -> Program {
+    Program {
+        options: revisions(file, default_edition).swap_remove(0).options,
+        text: strip(file),
+    }
+}
+
 /// Honours one directive, and returns the reason and the words of whatever it could not.
 fn apply(directive: &Directive, options: &mut CompileOptions) -> Vec<(&'static str, String)> {
     let Directive { name, value, .. } = *directive;
@@ -116,6 +124,7 @@ fn apply(directive: &Directive, options: &mut CompileOptions) -> Vec<(&'static s
                 .map(|flag| ("compiler flag not on the allow-list", flag))
                 .collect();
         }
+        "run-with" => options.arguments = value.split_whitespace().map(String::from).collect(),
         "incremental" => drop(flags::apply("-Cincremental=", options)),
         "proc-macro" | "add-core-stubs" | "add-minicore" => return unmet("needs another crate"),
         _ if name.starts_with("aux-") => return unmet("needs another crate"),

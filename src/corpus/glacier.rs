@@ -55,7 +55,7 @@ fn program_in(script: &str) -> Option<String> {
     // The script's own input and output are no part of the program's options.
     let mut options = CompileOptions {
         edition: 2015,
-        flags: Vec::new(),
+        ..CompileOptions::default()
     };
     let mut refused = flags::apply(arguments, &mut options);
     refused.retain(|flag| flag.starts_with('-') && flag != "-" && !flag.starts_with("-o"));

@@ -56,25 +56,26 @@ impl Baseline {
 
     /// Refuses a compiler that would reject every program for reasons that say nothing of it.
     pub fn check_compiler(&self, release: &str) -> Result<()> {
-        let version = |text: &str| {
-            text.split(['.', '-'])
-                .take(2)
-                .map(str::parse)
-                .collect::<Result<Vec<u32>, _>>()
-                .ok()
-        };
         match &self.oldest_rustc {
-            Some(oldest)
-                if version(release).is_some_and(|release| Some(release) < version(oldest)) =>
-            {
-                Err(bad_input!(
-                    "{} at commit {} is not known to compile on rustc {release}; use rustc {oldest} or later, or give the \
+            Some(oldest) if is_older(release, oldest) => Err(bad_input!(
+                "{} at commit {} is not known to compile on rustc {release}; use rustc {oldest} or later, or give the \
                  `command` of a commit that suits your compiler",
-                    self.title,
-                    self.commit
-                ))
-            }
+                self.title,
+                self.commit
+            )),
             _ => Ok(()),
         }
     }
+}
+
+/// By their first two numbers. A release that has none is not.
+pub fn is_older(release: &str, than: &str) -> bool {
+    let numbers = |text: &str| {
+        text.split(['.', '-'])
+            .take(2)
+            .map(str::parse)
+            .collect::<Result<Vec<u32>, _>>()
+            .ok()
+    };
+    numbers(release).is_some_and(|release| Some(release) < numbers(than))
 }

@@ -1,19 +1,24 @@
 //! Fuzzers: each turns a corpus and a random stream into a sequence of programs.
 
 mod baseline;
+mod bytes;
 mod cloze;
 mod controls;
 mod external;
+mod generative;
 mod guide;
 mod masks;
+mod mir;
 mod output_cache;
 mod rounds;
 mod setup;
+mod smith;
 mod spe;
 mod supply;
 #[cfg(test)]
 mod tests;
 mod tool;
+mod tree_splicer;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -21,7 +26,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use crate::record::{Discard, Hole, Program};
-pub use baseline::Baseline;
+pub use baseline::{Baseline, is_older};
 pub use setup::{Setup, Workshop};
 pub use supply::{Supplied, Supply};
 pub use tool::find_tool;
@@ -70,6 +75,21 @@ impl Descendant {
         descendant
             .as_ref()
             .map_or(&seed.program, |descendant| &descendant.program)
+    }
+}
+
+impl Candidate {
+    /// `text` in place of a whole seed's, unless no token differs.
+    fn mutant(seeds: &[crate::corpus::Seed], parent: usize, text: String) -> Result<Self, Discard> {
+        let original = &seeds[parent].program;
+        if crate::syntax::same_tokens(&original.text, &text) {
+            return Err(Discard::Unchanged);
+        }
+        Ok(Self {
+            program: original.with_text(text),
+            parent: Some(parent),
+            ..Self::default()
+        })
     }
 }
 

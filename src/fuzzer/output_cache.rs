@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::record::{Program, short_hash};
 use crate::{cache, text};
 
-const FORMAT_VERSION: u32 = 1;
+const FORMAT_VERSION: u32 = 2;
 
 /// One call of a generator.
 #[derive(Serialize, Deserialize)]

@@ -6,20 +6,24 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::bytes::Bytes;
 use super::cloze::ClozeMaster;
 use super::controls::{Donors, Splice, Unchanged};
 use super::external::Generator;
+use super::generative::{Generative, Write};
 use super::masks::Masks;
 use super::rounds::Rounds;
 use super::spe::Enumerator;
 use super::supply::Supply;
 use super::tool::{Tool, find_tool};
+use super::tree_splicer::{Forest, TreeSplicer};
+use super::{mir, smith};
 use crate::corpus::Seed;
 use crate::model::Engine;
 use crate::process::Slots;
 use crate::random::Stream;
 use crate::record::FuzzerInfo;
-use crate::suite::{Cloze, FuzzerRow, Masking, Method, Spe};
+use crate::suite::{Cloze, FuzzerRow, Kind, Masking, Method, Spe, Splicing};
 
 /// Fruitless attempts in a row after which a fuzzer counts as dry, by what an attempt costs.
 const PATIENCE_OF_SLOW: u64 = 200;
@@ -36,6 +40,9 @@ enum Means<'a> {
     Splice(&'a Masking),
     Seeds,
     Spe(Spe),
+    Generative(Write),
+    TreeSplicer(Splicing),
+    Bytes(usize),
     Tool(Arc<Tool>),
     NotInstalled,
 }
@@ -60,6 +67,10 @@ impl<'a> Setup<'a> {
                 }
                 Method::Splice(masking) => Means::Splice(masking),
                 Method::Seeds {} => Means::Seeds,
+                Method::Smith {} => Means::Generative(smith::program),
+                Method::Mir {} => Means::Generative(mir::program),
+                Method::TreeSplicer(settings) => Means::TreeSplicer(*settings),
+                Method::Bytes { mutations } => Means::Bytes(*mutations),
                 Method::Spe(spe) => Means::Spe(*spe),
                 Method::External(external) => find_tool(&row.name, row.kind, external, base)?
                     .map_or(Means::NotInstalled, |tool| Means::Tool(Arc::new(tool))),
@@ -81,7 +92,8 @@ impl<'a> Setup<'a> {
     }
 
     pub fn writes_custom_mir(&self) -> bool {
-        matches!(&self.means, Means::Tool(tool) if tool.baseline.as_ref().is_some_and(|baseline| baseline.custom_mir))
+        self.row.kind == Kind::Mir
+            || matches!(&self.means, Means::Tool(tool) if tool.baseline.as_ref().is_some_and(|baseline| baseline.custom_mir))
     }
 
     pub fn info(&self) -> Result<FuzzerInfo> {
@@ -109,6 +121,7 @@ pub struct Workshop<'a> {
     stream: Stream,
     slots: Arc<Slots>,
     donors: OnceCell<Donors<'a>>,
+    forest: OnceCell<Result<Forest>>,
 }
 
 impl<'a> Workshop<'a> {
@@ -118,6 +131,7 @@ impl<'a> Workshop<'a> {
             stream: Stream::new(suite_seed),
             slots,
             donors: OnceCell::new(),
+            forest: OnceCell::new(),
         }
     }
 
@@ -159,6 +173,32 @@ impl<'a> Workshop<'a> {
                 u64::MAX,
             ),
             Means::Spe(spe) => Supply::new(Enumerator::new(seeds, *spe, shared, own), u64::MAX),
+            &Means::Generative(write) => Supply::new(
+                Generative {
+                    write,
+                    stream: own,
+                    attempts: 0,
+                },
+                PATIENCE_OF_FAST,
+            ),
+            Means::TreeSplicer(settings) => {
+                let forest = self.forest.get_or_init(|| Forest::new(seeds)).as_ref();
+                let forest = forest.map_err(|error| anyhow::anyhow!("{error:#}"))?;
+                Supply::new(
+                    TreeSplicer::new(seeds, forest, *settings, shared, own)?,
+                    PATIENCE_OF_FAST,
+                )
+            }
+            &Means::Bytes(most_changes) => Supply::new(
+                Bytes {
+                    seeds,
+                    rounds: Rounds::new(seeds.len(), shared),
+                    most_changes,
+                    stream: own,
+                    attempts: 0,
+                },
+                PATIENCE_OF_FAST,
+            ),
             Means::Tool(tool) => Supply::new(
                 Generator::new(
                     Arc::clone(tool),

@@ -188,12 +188,13 @@ impl Tool {
     }
 
     fn program_in(&self, mut text: String) -> Result<Program, String> {
+        let mut arguments = String::new();
         if self
             .baseline
             .as_ref()
             .is_some_and(|baseline| baseline.ends_with_arguments)
         {
-            text.truncate(without_arguments(&text).len());
+            arguments = text.split_off(without_arguments(&text).len());
         }
         if text.trim().is_empty() {
             return Err(SILENCE.to_owned());
@@ -202,16 +203,16 @@ impl Tool {
             .baseline
             .as_ref()
             .map_or(DEFAULT_EDITION, |baseline| baseline.edition);
-        let mut options = directives::revisions(&text, edition).swap_remove(0).options;
+        let Program { text, mut options } = directives::program(&text, edition);
+        options
+            .arguments
+            .extend(arguments.split_whitespace().map(String::from));
         options.flags.extend(
             self.baseline
                 .iter()
                 .flat_map(|baseline| baseline.flags.iter().cloned()),
         );
-        Ok(Program {
-            text: directives::strip(&text),
-            options,
-        })
+        Ok(Program { text, options })
     }
 }
 

@@ -6,7 +6,7 @@ use rand::seq::IndexedRandom;
 
 use super::rewrite::Rewrite;
 use super::subject::{Subject, attributes, body_of};
-use crate::syntax::Node;
+use crate::syntax::{Class, Node};
 
 pub fn arithmetic_identity(subject: &Subject, rewrite: &mut Rewrite) {
     let is_code = |literal: &Node| {
@@ -58,10 +58,8 @@ pub fn arithmetic_identity(subject: &Subject, rewrite: &mut Rewrite) {
 }
 
 pub fn explicit_return(subject: &Subject, rewrite: &mut Rewrite) {
-    let is_value = |last: &Node| {
-        format!("{:?}", last.kind()).ends_with("_EXPR") && last.kind() != RETURN_EXPR
-            || last.kind() == LITERAL
-    };
+    let is_value =
+        |last: &Node| last.class() == Some(Class::Expression) && last.kind() != RETURN_EXPR;
     let functions = subject.all(FN).filter(|function| function.has(RET_TYPE));
     for value in rewrite
         .found(functions.filter_map(|function| body_of(function)?.parts().last().filter(is_value)))

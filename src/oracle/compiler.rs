@@ -10,7 +10,8 @@ use anyhow::{Context, Result};
 
 use crate::error::bad_input;
 use crate::process::{self, Exit, Job};
-use crate::record::{CompilerInfo, short_hash};
+use crate::record::short_hash;
+use crate::suite::{CompilerSettings, Descriptor};
 
 pub struct Compiler {
     pub version: String,
@@ -18,7 +19,9 @@ pub struct Compiler {
     pub release: String,
     pub host: String,
     /// All of `rustc -vV`.
-    details: String,
+    pub details: String,
+    /// Unless it is called as rustc is.
+    pub descriptor: Option<Descriptor>,
     pub(super) executable: PathBuf,
     pub(super) environment: Vec<(OsString, OsString)>,
     pub(super) readable: Vec<PathBuf>,
@@ -27,12 +30,69 @@ pub struct Compiler {
 }
 
 impl Compiler {
+    pub fn of(settings: &CompilerSettings, base: &Path) -> Result<Self> {
+        let descriptor = settings
+            .descriptor
+            .as_deref()
+            .map(|name| Descriptor::load(name, base));
+        match descriptor.transpose()?.flatten() {
+            Some(descriptor) => Self::described(settings.rustc.as_ref(), descriptor, base),
+            None => Self::find(settings.rustc(), base),
+        }
+    }
+
+    fn described(name: Option<&String>, descriptor: Descriptor, base: &Path) -> Result<Self> {
+        let names = name.map_or(&descriptor.executables[..], std::slice::from_ref);
+        let found = names
+            .iter()
+            .find_map(|name| locate(name, base))
+            .ok_or_else(|| {
+                bad_input!(
+                    "cannot find the compiler `{}`; install {}, or give its path as `rustc`",
+                    names.join("` or `"),
+                    descriptor.name
+                )
+            })?;
+        let question: Vec<&str> = descriptor.version.iter().map(String::as_str).collect();
+        let details = Job::ask(&found, &question).map_err(|error| {
+            bad_input!("{error:#}\nCheck the compiler, and the descriptor's `version`.")
+        })?;
+        let (executable, folder) = (
+            found.canonicalize()?,
+            found.canonicalize()?.with_file_name(""),
+        );
+        let path = std::env::join_paths([&*folder, Path::new("/usr/bin"), Path::new("/bin")])?;
+        let passed_on = descriptor
+            .environment
+            .iter()
+            .filter_map(|key| Some((key.into(), std::env::var_os(key)?)));
+        let beside = descriptor
+            .readable
+            .iter()
+            .flat_map(|path| folder.join(path).canonicalize());
+        Ok(Self {
+            version: details
+                .lines()
+                .next()
+                .unwrap_or(&descriptor.name)
+                .to_owned(),
+            release: "unknown".into(),
+            host: "unknown".into(),
+            details,
+            environment: passed_on.chain([("PATH".into(), path)]).collect(),
+            readable: beside.chain([executable, found.clone()]).collect(),
+            executable: found,
+            descriptor: Some(descriptor),
+            sysroot: None,
+            hash: OnceLock::new(),
+        })
+    }
+
     /// `name` is a command, a path from `base`, or `+toolchain`.
     pub fn find(name: &str, base: &Path) -> Result<Self> {
         let toolchain = name.starts_with('+').then_some(name);
-        let found = process::locate(if toolchain.is_some() { "rustc" } else { name }, base)
-            .or_else(|| process::locate(&format!("./{name}"), base))
-            .ok_or_else(|| {
+        let found =
+            locate(if toolchain.is_some() { "rustc" } else { name }, base).ok_or_else(|| {
                 bad_input!(
                     "cannot find the compiler `{name}`; install Rust, or give the path of a rustc"
                 )
@@ -87,6 +147,7 @@ impl Compiler {
             release: field("release"),
             host: field("host"),
             details,
+            descriptor: None,
             environment: Vec::new(),
             readable: vec![executable.clone()],
             executable,
@@ -193,6 +254,12 @@ impl Compiler {
         }
         let mut hasher = blake3::Hasher::new();
         hasher.update(self.version.as_bytes());
+        hasher.update(
+            self.descriptor
+                .as_ref()
+                .map_or("", |descriptor| &descriptor.text)
+                .as_bytes(),
+        );
         for file in &self.binaries() {
             std::fs::File::open(file)
                 .and_then(|reader| hasher.update_reader(reader).map(drop))
@@ -204,14 +271,6 @@ impl Compiler {
             .clone())
     }
 
-    pub fn info(&self) -> Result<CompilerInfo> {
-        Ok(CompilerInfo {
-            version: self.version.clone(),
-            host: self.host.clone(),
-            hash: self.hash()?,
-        })
-    }
-
     /// Backtraces name the toolchain's folder, and with it the user, in text meant to be published.
     pub(super) fn without_its_path(&self, text: &str) -> String {
         match self.sysroot.as_ref().and_then(|sysroot| sysroot.to_str()) {
@@ -219,6 +278,10 @@ impl Compiler {
             _ => text.to_owned(),
         }
     }
+}
+
+fn locate(name: &str, base: &Path) -> Option<PathBuf> {
+    process::locate(name, base).or_else(|| process::locate(&format!("./{name}"), base))
 }
 
 fn detail<'a>(details: &'a str, key: &str) -> Option<&'a str> {

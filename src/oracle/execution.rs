@@ -1,16 +1,15 @@
 //! Links a program and runs it, as confined as the compiler is.
 
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::invocation::Invocation;
-use super::{OUTPUT_BYTES, Oracle};
-use crate::process::{self, Exit, Job, TimeLimit};
+use super::{BINARY, OUTPUT_BYTES, Oracle};
+use crate::process::{Exit, Finished, Job, TimeLimit};
 use crate::record::Program;
 use crate::suite::{CompilerSettings, Emit};
 
-const BINARY: &str = "program.bin";
 const LONGEST_RUN: Duration = Duration::from_secs(10);
 
 #[derive(Debug, PartialEq, Eq)]
@@ -22,48 +21,63 @@ pub struct Ran {
 impl Oracle {
     /// Runs the program that many `times`; not at all if it is no binary or does not build.
     pub fn execute(&self, program: &Program, times: usize) -> Result<Vec<Ran>> {
-        let settings = CompilerSettings {
-            emit: Emit::Link,
-            ..self.settings.clone()
-        };
-        let invocation = Invocation::new(program, &settings);
+        let invocation = self.invocation(program, &self.linking(self.settings.clone()));
         if !invocation.is_guess {
             return Ok(Vec::new());
         }
-        let (_slot, folder) = (self.slots.one(), process::scratch()?);
-        // Without std's debug information the linker is much faster.
-        let extra = ["-Cstrip=debuginfo", "-o", BINARY];
-        let built = self.compile_in(
-            folder.path(),
-            &invocation,
-            &extra,
-            TimeLimit::Cpu(settings.timeout),
-            None,
-        )?;
-        let binary = folder.path().join(BINARY);
-        if built.exit != Exit::Code(0) || !binary.is_file() {
+        let _slot = self.slots.one();
+        let (built, folder) =
+            self.compile(&invocation, &[], TimeLimit::Cpu(self.settings.timeout))?;
+        if built.exit != Exit::Code(0) || !folder.path().join(BINARY).is_file() {
             return Ok(Vec::new());
         }
-        let job = Job {
-            program: binary,
-            args: Vec::new(),
-            env: vec![("TMPDIR".into(), folder.path().into())],
-            folder: folder.path().into(),
-            time: TimeLimit::Cpu(settings.timeout.min(LONGEST_RUN)),
-            memory: Some(settings.memory),
-            output: OUTPUT_BYTES,
-            sandbox: self.sandbox.as_ref(),
-            cancel: None,
-        };
         let run = |_| {
-            job.run().map(|finished| Ran {
+            let finished = self.run(
+                folder.path(),
+                program,
+                self.settings.timeout.min(LONGEST_RUN),
+            )?;
+            Ok(Ran {
                 exit: finished.exit,
                 stdout: finished.stdout,
             })
         };
-        (0..times)
-            .map(run)
-            .collect::<Result<_>>()
+        (0..times).map(run).collect()
+    }
+
+    /// `settings`, for a compile that leaves [`BINARY`].
+    pub(super) fn linking(&self, mut settings: CompilerSettings) -> CompilerSettings {
+        if self.compiler.descriptor.is_none() {
+            // Without std's debug information the linker is much faster.
+            settings
+                .flags
+                .extend(["-Cstrip=debuginfo", "-o", BINARY].map(String::from));
+        }
+        CompilerSettings {
+            emit: Emit::Link,
+            ..settings
+        }
+    }
+
+    /// The binary of `program` that is in `folder`. The caller holds a slot.
+    pub(super) fn run(
+        &self,
+        folder: &Path,
+        program: &Program,
+        limit: Duration,
+    ) -> Result<Finished> {
+        let job = Job {
+            program: folder.join(BINARY),
+            args: program.options.arguments.iter().map(Into::into).collect(),
+            env: vec![("TMPDIR".into(), folder.into())],
+            folder: folder.into(),
+            time: TimeLimit::Cpu(limit),
+            memory: Some(self.settings.memory),
+            output: OUTPUT_BYTES,
+            sandbox: self.sandbox.as_ref(),
+            cancel: None,
+        };
+        job.run()
             .context("cannot run a compiled program; is TMPDIR mounted `noexec`?")
     }
 }

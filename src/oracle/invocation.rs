@@ -1,8 +1,8 @@
 //! The command line for a program.
 
-use super::PROGRAM_FILE;
+use super::{BINARY, PROGRAM_FILE};
 use crate::record::Program;
-use crate::suite::{CompilerSettings, choice_name};
+use crate::suite::{CompilerSettings, Descriptor, choice_name};
 use crate::syntax;
 
 /// What every compile sets: features on a stable compiler, and no `rustc-ice-*.txt`.
@@ -14,25 +14,24 @@ pub struct Invocation<'a> {
     pub arguments: Vec<String>,
     /// It is tried as a binary only because the word `main` is in it.
     pub is_guess: bool,
+    pub wants_backtrace: bool,
+    descriptor: Option<&'a Descriptor>,
 }
 
 impl<'a> Invocation<'a> {
-    pub fn new(program: &'a Program, settings: &CompilerSettings) -> Self {
-        let flags: Vec<String> = program
+    pub fn new(
+        program: &'a Program,
+        settings: &CompilerSettings,
+        descriptor: Option<&'a Descriptor>,
+    ) -> Self {
+        // Those of a program's directives are rustc's.
+        let own = program
             .options
             .flags
             .iter()
-            .chain(&settings.flags)
-            .cloned()
-            .collect();
+            .filter(|_| descriptor.is_none());
+        let flags: Vec<String> = own.chain(&settings.flags).cloned().collect();
         let has_flag = |name: &str| flags.iter().any(|flag| flag.starts_with(name));
-        let mut arguments = vec![
-            PROGRAM_FILE.to_owned(),
-            format!("--emit={}", choice_name(&settings.emit)),
-        ];
-        if !has_flag("--edition") {
-            arguments.push(format!("--edition={}", program.options.edition));
-        }
         let words = syntax::words(&program.text);
         let has_attribute = words
             .windows(4)
@@ -40,14 +39,27 @@ impl<'a> Invocation<'a> {
         let has_its_type = has_attribute || has_flag("--crate-type") || has_flag("--test");
         // Only the compiler knows whether a macro makes a `main`, or a `cfg` takes one away.
         let is_guess = !has_its_type && words.contains(&"main");
-        if !has_its_type && !is_guess {
-            arguments.push(LIBRARY.to_owned());
-        }
+        let (is_library, edition) = (!has_its_type && !is_guess, program.options.edition);
+        let mut arguments = match descriptor {
+            Some(descriptor) => {
+                descriptor.command_line([PROGRAM_FILE, BINARY], edition, settings.emit, is_library)
+            }
+            None => [
+                PROGRAM_FILE.to_owned(),
+                format!("--emit={}", choice_name(&settings.emit)),
+            ]
+            .into_iter()
+            .chain((!has_flag("--edition")).then(|| format!("--edition={edition}")))
+            .chain(is_library.then(|| LIBRARY.to_owned()))
+            .collect(),
+        };
         arguments.extend(flags);
         Self {
             program,
             arguments,
             is_guess,
+            wants_backtrace: false,
+            descriptor,
         }
     }
 
@@ -63,21 +75,27 @@ impl<'a> Invocation<'a> {
 
     /// A shell command that repeats the compile on a file named [`PROGRAM_FILE`].
     pub fn for_shell(&self) -> String {
-        let is_plain = |word: &str| {
-            word.chars()
-                .all(|c| c.is_ascii_alphanumeric() || "-_=.,+".contains(c))
+        let start = match self.descriptor {
+            Some(descriptor) => for_shell(std::slice::from_ref(&descriptor.name)),
+            None => {
+                ENVIRONMENT
+                    .map(|(key, value)| format!("{key}={value} "))
+                    .concat()
+                    + "rustc"
+            }
         };
-        let quoted = self.arguments.iter().map(|word| match is_plain(word) {
-            true => word.clone(),
-            false => shlex::try_quote(word).unwrap_or_default().into_owned(),
-        });
-        let settings = ENVIRONMENT
-            .iter()
-            .map(|(key, value)| format!("{key}={value}"));
-        settings
-            .chain(["rustc".to_owned()])
-            .chain(quoted)
-            .collect::<Vec<_>>()
-            .join(" ")
+        format!("{start} {}", for_shell(&self.arguments))
     }
+}
+
+pub fn for_shell(words: &[String]) -> String {
+    let is_plain = |word: &str| {
+        word.chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-_=.,+".contains(c))
+    };
+    let quoted = words.iter().map(|word| match is_plain(word) {
+        true => word.clone(),
+        false => shlex::try_quote(word).unwrap_or_default().into_owned(),
+    });
+    quoted.collect::<Vec<_>>().join(" ")
 }

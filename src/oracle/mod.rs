@@ -2,12 +2,16 @@
 
 mod classify;
 mod compiler;
+mod described;
+mod differential;
 mod execution;
 mod invocation;
 mod message;
 mod output;
+mod panel;
 mod passes;
 mod profiling;
+mod reduce;
 mod reportable;
 mod signature;
 #[cfg(test)]
@@ -19,25 +23,28 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use tempfile::TempDir;
 
 use crate::error::bad_input;
 use crate::process::{self, Exit, Finished, Job, Sandbox, Slots, TimeLimit};
-use crate::record::{Outcome, Program, Verdict};
+use crate::record::{CompilerInfo, Outcome, Program, Verdict};
 use crate::suite::CompilerSettings;
 pub use compiler::Compiler;
 pub use execution::Ran;
 use invocation::{ENVIRONMENT, Invocation};
 use output::Output;
+pub use panel::{Fault, Panel};
 
 /// Every program has this name, so that nothing can depend on the name it came with.
 pub const PROGRAM_FILE: &str = "program.rs";
+const BINARY: &str = "program.bin";
 const OUTPUT_BYTES: usize = 8 << 20;
 /// Changes whenever the same compile could get another verdict, which empties the cache of them.
 const RULES_VERSION: u32 = 1;
 
 pub struct Oracle {
     pub compiler: Compiler,
-    settings: CompilerSettings,
+    pub settings: CompilerSettings,
     sandbox: Option<Sandbox>,
     slots: Arc<Slots>,
     pass_order: OnceLock<Vec<String>>,
@@ -65,7 +72,7 @@ pub enum Internals {
 impl Oracle {
     /// Relative paths in `settings` start at `base`.
     pub fn new(settings: &CompilerSettings, base: &Path, slots: Arc<Slots>) -> Result<Self> {
-        let compiler = Compiler::find(settings.rustc(), base)?;
+        let compiler = Compiler::of(settings, base)?;
         let mut readable = compiler.readable.clone();
         for path in &settings.readable {
             let found = process::resolve(path, base).canonicalize();
@@ -86,6 +93,16 @@ impl Oracle {
 
     pub fn confinement(&self) -> &'static str {
         self.sandbox.as_ref().map_or("none", Sandbox::name)
+    }
+
+    pub fn info(&self) -> Result<CompilerInfo> {
+        let Compiler { version, host, .. } = &self.compiler;
+        Ok(CompilerInfo {
+            name: self.settings.name.clone(),
+            version: version.clone(),
+            host: host.clone(),
+            hash: self.compiler.hash()?,
+        })
     }
 
     pub fn jobs(&self) -> usize {
@@ -120,7 +137,7 @@ impl Oracle {
         let finished = self.probe("fn main() {}\n", &[])?;
         let output = Output::parse(&finished.stderr);
         if matches!(
-            classify::outcome(finished.exit, &output),
+            self.verdict(&finished, &output)?.outcome,
             Outcome::Rejected | Outcome::OutOfMemory
         ) {
             return Err(self.unusable(&format!(
@@ -132,45 +149,71 @@ impl Oracle {
     }
 
     pub fn judge(&self, program: &Program, internals: Internals) -> Result<Judgement> {
-        let mut invocation = Invocation::new(program, &self.settings);
-        let mut finished = self.compile_to_the_end(&invocation)?;
+        Ok(self.build(program, &self.settings, internals)?.0)
+    }
+
+    /// Judges with the flags and the `emit` of `settings`, and keeps what the compiler wrote.
+    fn build(
+        &self,
+        program: &Program,
+        settings: &CompilerSettings,
+        internals: Internals,
+    ) -> Result<(Judgement, TempDir)> {
+        let mut invocation = self.invocation(program, settings);
+        let (mut finished, mut folder) = self.compile_to_the_end(&invocation)?;
         if invocation.reconsider(&finished.stderr) {
-            finished = self.compile_to_the_end(&invocation)?;
+            (finished, folder) = self.compile_to_the_end(&invocation)?;
         }
         let output = Output::parse(&finished.stderr);
-        let outcome = classify::outcome(finished.exit, &output);
-        let signature = match outcome {
-            Outcome::Ice => Some(signature::of_ice(&output)),
-            Outcome::Crash => Some(signature::of_crash(
-                classify::fatal_signal(finished.exit),
-                &output,
-            )),
-            Outcome::Hang => Some(format!(
-                "hang: {}",
-                passes::stalled_in(self.pass_order()?, &output)
-            )),
-            Outcome::Accepted | Outcome::Rejected | Outcome::OutOfMemory => None,
-        };
-        let mut verdict = Verdict {
-            outcome,
-            reportable: signature.is_some(),
-            signature,
-            codes: output.error_codes(),
-            unreportable_because: None,
-        };
-        let mut stderr = String::new();
-        if verdict.reportable {
-            if let Some(reason) = reportable::objection(self, program, outcome, &output, internals)?
-            {
-                verdict.rule_out(&reason);
-            }
+        let (mut verdict, mut stderr) = (self.verdict(&finished, &output)?, String::new());
+        if verdict.reportable
+            && self.compiler.descriptor.is_none()
+            && let Some(reason) =
+                reportable::objection(self, &invocation, verdict.outcome, &output, internals)?
+        {
+            verdict.rule_out(&reason);
+        }
+        if verdict.signature.is_some() {
             stderr = self.compiler.without_its_path(&output.rendered());
         }
-        Ok(Judgement {
+        let judgement = Judgement {
             verdict,
             elapsed: finished.elapsed,
             stderr,
             command: invocation.for_shell(),
+        };
+        Ok((judgement, folder))
+    }
+
+    fn invocation<'a>(
+        &'a self,
+        program: &'a Program,
+        settings: &CompilerSettings,
+    ) -> Invocation<'a> {
+        Invocation::new(program, settings, self.compiler.descriptor.as_ref())
+    }
+
+    /// Before anything in the program is held against it.
+    fn verdict(&self, finished: &Finished, output: &Output) -> Result<Verdict> {
+        if let Some(descriptor) = &self.compiler.descriptor {
+            return Ok(described::verdict(descriptor, finished));
+        }
+        let outcome = classify::outcome(finished.exit, output);
+        let signature = match outcome {
+            Outcome::Ice => Some(signature::of_ice(output)),
+            Outcome::Crash => Some(signature::of_crash(
+                classify::fatal_signal(finished.exit),
+                output,
+            )),
+            Outcome::Hang => Some(format!(
+                "hang: {}",
+                passes::stalled_in(self.pass_order()?, output)
+            )),
+            _ => None,
+        };
+        Ok(Verdict {
+            codes: output.error_codes(),
+            ..Verdict::new(outcome, signature)
         })
     }
 
@@ -179,21 +222,28 @@ impl Oracle {
         self.slots.time_alone()
     }
 
-    fn compile_to_the_end(&self, invocation: &Invocation) -> Result<Finished> {
+    fn compile_to_the_end(&self, invocation: &Invocation) -> Result<(Finished, TempDir)> {
         let slot = self.slots.one();
-        let finished = self.compile(invocation, &[], TimeLimit::Wall(self.settings.timeout))?;
+        let first = self.compile(invocation, &[], TimeLimit::Wall(self.settings.timeout))?;
         drop(slot);
-        if finished.exit != Exit::TimedOut {
-            return Ok(finished);
+        if first.0.exit != Exit::TimedOut {
+            return Ok(first);
         }
         // A timeout under load is no hang: try again alone, against processor time.
         let _alone = self.slots.alone();
-        let watched: &[&str] = if self.pass_order()?.is_empty() {
+        self.compile(
+            invocation,
+            self.pass_flags()?,
+            TimeLimit::Cpu(self.settings.timeout),
+        )
+    }
+
+    fn pass_flags(&self) -> Result<&'static [&'static str]> {
+        Ok(if self.pass_order()?.is_empty() {
             &[]
         } else {
             &passes::FLAGS
-        };
-        self.compile(invocation, watched, TimeLimit::Cpu(self.settings.timeout))
+        })
     }
 
     fn compile(
@@ -201,8 +251,12 @@ impl Oracle {
         invocation: &Invocation,
         extra: &[&str],
         time: TimeLimit,
-    ) -> Result<Finished> {
-        self.compile_in(process::scratch()?.path(), invocation, extra, time, None)
+    ) -> Result<(Finished, TempDir)> {
+        let folder = process::scratch()?;
+        Ok((
+            self.compile_in(folder.path(), invocation, extra, time, None)?,
+            folder,
+        ))
     }
 
     /// `profile` is where an instrumented compiler writes its counters.
@@ -223,17 +277,21 @@ impl Oracle {
                 )
             },
         )?;
+        let is_rustc = self.compiler.descriptor.is_none();
         // As JSON, nothing that a program says can pass for the compiler's own words.
         let arguments = invocation
             .arguments
             .iter()
             .map(String::as_str)
-            .chain(["--error-format=json"]);
+            .chain(is_rustc.then_some("--error-format=json"));
         let mut env = self.compiler.environment.clone();
         env.extend(
             ENVIRONMENT
                 .iter()
-                .chain(&[("RUST_BACKTRACE", "0")])
+                .chain(&[(
+                    "RUST_BACKTRACE",
+                    if invocation.wants_backtrace { "1" } else { "0" },
+                )])
                 .map(|(key, value)| (key.into(), value.into())),
         );
         env.push(("TMPDIR".into(), folder.into()));
@@ -254,7 +312,9 @@ impl Oracle {
         }
         .run()?;
         // The shell's and the loader's ways to say that the compiler never started.
-        if matches!(finished.exit, Exit::Code(2 | 126 | 127)) {
+        if matches!(finished.exit, Exit::Code(126 | 127))
+            || is_rustc && finished.exit == Exit::Code(2)
+        {
             return Err(self.unusable(&format!("did not start ({})", finished.describe())));
         }
         if finished.exit != Exit::Code(0) && classify::disk_is_full(&finished.stderr, folder) {
@@ -273,15 +333,20 @@ impl Oracle {
             .timeout
             .clamp(Duration::from_secs(2), Duration::from_secs(20));
         let program = Program::default().with_text(text.to_owned());
-        self.compile(
-            &Invocation::new(&program, &self.settings),
-            extra,
-            TimeLimit::Cpu(limit),
-        )
+        Ok(self
+            .compile(
+                &self.invocation(&program, &self.settings),
+                extra,
+                TimeLimit::Cpu(limit),
+            )?
+            .0)
     }
 
     /// The passes of a whole compile as they end; none if this compiler cannot list them.
     fn pass_order(&self) -> Result<&[String]> {
+        if self.compiler.descriptor.is_some() {
+            return Ok(&[]);
+        }
         if let Some(order) = self.pass_order.get() {
             return Ok(order);
         }
@@ -311,7 +376,11 @@ impl Oracle {
         bad_input!(
             "the compiler `{}` {problem}\nIt ran with {} of memory and confinement `{}`. Raise `memory`, check \
              `flags`, or list what it needs under `readable`.",
-            self.settings.rustc(),
+            self.settings
+                .rustc
+                .as_deref()
+                .or(self.settings.descriptor.as_deref())
+                .unwrap_or("rustc"),
             bytesize::ByteSize(self.settings.memory),
             self.confinement(),
         )

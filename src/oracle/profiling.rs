@@ -5,7 +5,6 @@ use std::time::Duration;
 use anyhow::Result;
 use tempfile::TempDir;
 
-use super::invocation::Invocation;
 use super::output::Output;
 use super::{Oracle, classify};
 use crate::process::{self, TimeLimit};
@@ -29,7 +28,7 @@ impl Oracle {
     ) -> Result<Profiled> {
         let _slot = self.slots.one();
         let (mut invocation, time) = (
-            Invocation::new(program, &self.settings),
+            self.invocation(program, &self.settings),
             TimeLimit::Cpu(limit),
         );
         let mut finished = self.compile_in(folder.path(), &invocation, &[], time, Some(pattern))?;

@@ -2,9 +2,10 @@
 
 use anyhow::Result;
 
+use super::invocation::Invocation;
 use super::output::Output;
 use super::{Internals, Oracle};
-use crate::record::{Outcome, Program};
+use crate::record::Outcome;
 use crate::syntax;
 
 /// For compilers from before the `internal_features` lint.
@@ -20,17 +21,16 @@ const ALWAYS_INTERNAL: [&str; 6] = [
 /// Why a fault should not be reported, if there is a reason.
 pub fn objection(
     oracle: &Oracle,
-    program: &Program,
+    invocation: &Invocation,
     outcome: Outcome,
     output: &Output,
     internals: Internals,
 ) -> Result<Option<String>> {
+    let program = invocation.program;
     let words = syntax::words(&program.text);
-    let mut flags = program
-        .options
-        .flags
+    let mut flags = invocation
+        .arguments
         .iter()
-        .chain(&oracle.settings.flags)
         .map(|flag| flag.replace('-', "_"));
     let is_deliberate = |message: &str| {
         [

@@ -16,6 +16,8 @@ pub struct Manifest {
     /// The suite with every default filled in.
     pub suite: serde_json::Value,
     pub compiler: CompilerInfo,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_compilers: Vec<CompilerInfo>,
     pub confinement: String,
     pub corpus: CorpusInfo,
     pub fuzzers: Vec<FuzzerInfo>,
@@ -29,8 +31,26 @@ pub struct Manifest {
     pub mutant_findings: Vec<super::Record>,
 }
 
+impl Manifest {
+    pub fn compilers(&self) -> impl Iterator<Item = &CompilerInfo> {
+        [&self.compiler].into_iter().chain(&self.other_compilers)
+    }
+
+    /// The one that gave a finding's verdict, and its place in the suite.
+    pub fn compiler_of(&self, record: &super::Record) -> (usize, &CompilerInfo) {
+        let named = self
+            .compilers()
+            .enumerate()
+            .find(|(_, info)| info.name == record.compiler);
+        named.unwrap_or((0, &self.compiler))
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CompilerInfo {
+    /// In a suite with several.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
     /// The first line of `rustc -vV`.
     pub version: String,
     pub host: String,

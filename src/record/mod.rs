@@ -6,6 +6,7 @@ mod hole;
 mod manifest;
 mod program;
 mod runs;
+mod triage;
 mod trial;
 mod verdict;
 
@@ -17,11 +18,14 @@ pub use manifest::{
 };
 pub use program::{CompileOptions, DEFAULT_EDITION, MAX_PROGRAM_BYTES, Program};
 pub use runs::{LineSet, Runs};
-pub use trial::{Discard, Discards, Finding, Novelty, Record, TrialEnd, TrialStatus};
+pub use triage::{Replay, Triage};
+pub use trial::{Discard, Discards, Finding, Novelty, OtherVerdict, Record, TrialEnd, TrialStatus};
 pub use verdict::{Outcome, Verdict};
 
 /// The version of a results folder.
 pub const FORMAT_VERSION: u32 = 1;
+/// Of one with several compilers or the differential oracle, which an older reader would miscount.
+pub const NEWEST_FORMAT_VERSION: u32 = 2;
 
 /// Names content in records and manifests: the first 128 bits of its BLAKE3 hash.
 pub fn short_hash(hash: blake3::Hash) -> String {

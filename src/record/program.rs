@@ -10,6 +10,9 @@ pub struct CompileOptions {
     pub edition: u16,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub flags: Vec<String>,
+    /// For the program itself, when it is run.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub arguments: Vec<String>,
 }
 
 impl Default for CompileOptions {
@@ -17,6 +20,7 @@ impl Default for CompileOptions {
         Self {
             edition: DEFAULT_EDITION,
             flags: Vec::new(),
+            arguments: Vec::new(),
         }
     }
 }
@@ -38,13 +42,20 @@ impl Program {
 
     /// The text with its options as directives, so that `check` compiles the file as `run` did.
     pub fn to_file(&self) -> String {
-        let CompileOptions { edition, flags } = &self.options;
+        let CompileOptions {
+            edition,
+            flags,
+            arguments,
+        } = &self.options;
         let mut header = String::new();
         if *edition != DEFAULT_EDITION {
             header += &format!("//@ edition:{edition}\n");
         }
         if !flags.is_empty() {
             header += &format!("//@ compile-flags: {}\n", flags.join(" "));
+        }
+        if !arguments.is_empty() {
+            header += &format!("//@ run-with: {}\n", arguments.join(" "));
         }
         // Frontmatter and a shebang are only that at the very top.
         if self.text.trim_start().starts_with("---") && !header.is_empty() {

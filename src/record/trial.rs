@@ -77,6 +77,12 @@ pub struct Record {
     #[serde(flatten)]
     pub verdict: Verdict,
     pub inherited: bool,
+    /// What the suite's other compilers made of it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_compilers: Vec<OtherVerdict>,
+    /// In a finding: the compiler that gave the verdict, unless it is the suite's first.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub compiler: Option<String>,
     pub generate_seconds: f64,
     /// It came from the cache of a generator's output, so the trial's time says nothing of speed.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -91,7 +97,41 @@ pub struct Record {
     pub stored_at: (u64, u64),
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OtherVerdict {
+    pub compiler: String,
+    #[serde(flatten)]
+    pub verdict: Verdict,
+    pub inherited: bool,
+}
+
 impl Record {
+    /// For each compiler that gave a signature: its place in the suite, and the record as if it
+    /// were the only compiler.
+    pub fn faults(&self) -> impl Iterator<Item = (usize, Self)> {
+        let others = self
+            .other_compilers
+            .iter()
+            .map(|other| (Some(&other.compiler), &other.verdict, other.inherited));
+        let all = [(self.compiler.as_ref(), &self.verdict, self.inherited)]
+            .into_iter()
+            .chain(others)
+            .enumerate();
+        all.filter(|(_, (_, verdict, _))| verdict.signature.is_some())
+            .map(|(place, (compiler, verdict, inherited))| {
+                (
+                    place,
+                    Self {
+                        verdict: verdict.clone(),
+                        inherited,
+                        compiler: compiler.cloned(),
+                        other_compilers: Vec::new(),
+                        ..self.clone()
+                    },
+                )
+            })
+    }
+
     pub fn novelty(&self) -> Option<Novelty> {
         self.verdict.signature.as_ref()?;
         Some(match (self.inherited, self.verdict.reportable) {

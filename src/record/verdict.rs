@@ -11,16 +11,25 @@ pub enum Outcome {
     Crash,
     Hang,
     OutOfMemory,
+    /// Builds of the program ran to their ends, and printed different things.
+    Mismatch,
+    /// Only some builds ran to their ends.
+    OneSided,
+    /// The builds could not be compared.
+    Inconclusive,
 }
 
 impl Outcome {
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 9] = [
         Self::Accepted,
         Self::Rejected,
         Self::Ice,
         Self::Crash,
         Self::Hang,
         Self::OutOfMemory,
+        Self::Mismatch,
+        Self::OneSided,
+        Self::Inconclusive,
     ];
 
     pub fn name(self) -> &'static str {
@@ -31,7 +40,19 @@ impl Outcome {
             Self::Crash => "crash",
             Self::Hang => "hang",
             Self::OutOfMemory => "out-of-memory",
+            Self::Mismatch => "mismatch",
+            Self::OneSided => "one-sided",
+            Self::Inconclusive => "inconclusive",
         }
+    }
+
+    /// Whether it comes of running the program, which the compiler has then accepted.
+    pub fn is_of_a_run(self) -> bool {
+        matches!(self, Self::Mismatch | Self::OneSided | Self::Inconclusive)
+    }
+
+    pub fn is_accepted(self) -> bool {
+        self == Self::Accepted || self.is_of_a_run()
     }
 
     /// Whether the compiler came to a decision about the program.
@@ -50,7 +71,7 @@ impl fmt::Display for Outcome {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Verdict {
     pub outcome: Outcome,
-    /// Present for an ICE, a crash or a hang.
+    /// Present for an ICE, a crash, a hang, a mismatch or a one-sided run.
     pub signature: Option<String>,
     /// Distinct error codes, sorted.
     pub codes: Vec<String>,
@@ -58,9 +79,23 @@ pub struct Verdict {
     /// Why rustc's maintainers would not want this signature reported.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unreportable_because: Option<String>,
+    /// The flags of the differential oracle under which alone the compiler failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub level: Option<String>,
 }
 
 impl Verdict {
+    pub fn new(outcome: Outcome, signature: Option<String>) -> Self {
+        Self {
+            outcome,
+            reportable: signature.is_some(),
+            signature,
+            codes: Vec::new(),
+            unreportable_because: None,
+            level: None,
+        }
+    }
+
     pub fn rule_out(&mut self, reason: &str) {
         if self.reportable {
             self.reportable = false;

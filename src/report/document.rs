@@ -4,7 +4,9 @@ use serde_json::{Value, json};
 
 use super::figures::Figure;
 use super::table::Table;
-use super::{checkpoints, contamination, coverage, paper, render, significance, tables, verdict};
+use super::{
+    checkpoints, contamination, coverage, outcomes, paper, render, significance, tables, verdict,
+};
 use crate::analysis::{Analysis, Metric, claims};
 use crate::record::FORMAT_VERSION;
 
@@ -128,7 +130,9 @@ impl Document {
             growth.extend([coverage.growth(), coverage.efforts()]);
             pairs.extend([differences, coverage.pairwise()]);
         }
-        ranking.push(discards);
+        let outcomes = outcomes::table(analysis);
+        self.data.push(("outcomes", render::json(&outcomes)));
+        ranking.extend([outcomes, discards]);
         self.add("Ranking", Vec::new(), ranking);
         let growing = metrics.iter().filter(|metric| {
             matches!(

@@ -1,5 +1,6 @@
 //! Builds each table once, and renders it in every format.
 
+mod bug_report;
 mod checkpoints;
 mod contamination;
 mod coverage;
@@ -7,9 +8,11 @@ mod crates;
 mod document;
 mod escape;
 mod figures;
+pub mod findings;
 mod html;
 mod latex;
 mod mutants;
+mod outcomes;
 mod paper;
 mod plot;
 mod records;
@@ -24,6 +27,7 @@ use anyhow::Result;
 
 use crate::analysis::Analysis;
 use crate::store::Store;
+pub use bug_report::bug_report;
 pub use checkpoints::{ComparisonFormat, comparison};
 pub use crates::covered;
 use document::Document;

@@ -63,6 +63,17 @@ fn fields() -> Vec<(&'static str, Field)> {
     ];
     own.into_iter()
         .chain(Discard::ALL.map(|discard| (discard.column(), Discards(discard))))
+        .chain([
+            ("level", Text(|record| record.verdict.level.clone())),
+            (
+                "other_compilers",
+                Text(|record| {
+                    serde_json::to_string(&record.other_compilers)
+                        .ok()
+                        .filter(|list| list != "[]")
+                }),
+            ),
+        ])
         .collect()
 }
 

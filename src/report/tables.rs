@@ -39,6 +39,31 @@ pub fn facts(analysis: &Analysis) -> Vec<String> {
         ),
     ];
     facts.extend(
+        manifest
+            .other_compilers
+            .iter()
+            .map(|info| format!("also compiled by: {}", info.version)),
+    );
+    facts.extend(
+        manifest.suite["differential"]["levels"]
+            .as_array()
+            .map(|levels| {
+                let flags = |level: &Value| {
+                    level
+                        .as_array()
+                        .into_iter()
+                        .flatten()
+                        .filter_map(Value::as_str)
+                        .collect::<Vec<_>>()
+                        .join(" ")
+                };
+                format!(
+                    "levels compared: {}",
+                    levels.iter().map(flags).collect::<Vec<_>>().join("; ")
+                )
+            }),
+    );
+    facts.extend(
         manifest.suite["scale"]
             .as_f64()
             .map(|scale| format!("scale: {scale} of the suite's own budget")),
@@ -374,7 +399,10 @@ pub fn trials(analysis: &Analysis) -> Table {
     column("fuzzer", &|trial| trial.fuzzer.as_str().into());
     column("trial", &|trial| trial.trial.into());
     column("programs", &|trial| trial.programs.into());
-    for outcome in Outcome::ALL {
+    for outcome in Outcome::ALL
+        .into_iter()
+        .filter(|outcome| !outcome.is_of_a_run())
+    {
         column(outcome.name(), &|trial| trial.outcomes[&outcome].into());
     }
     for novelty in Novelty::ALL {
@@ -382,7 +410,7 @@ pub fn trials(analysis: &Analysis) -> Table {
             trial.signatures[&novelty].into()
         });
     }
-    column("error_codes", &|trial| trial.error_codes.into());
+    column("error_codes", &|trial| trial.error_codes().into());
     for discard in Discard::ALL {
         column(discard.column(), &|trial| {
             trial.discards.get(&discard).copied().unwrap_or(0).into()
@@ -406,5 +434,14 @@ pub fn trials(analysis: &Analysis) -> Table {
         info(trial).map_or(Value::Null, model_view)
     });
     super::coverage::add_trial_columns(&mut table, analysis);
+    // Last, so that the columns before them keep their places.
+    for outcome in Outcome::ALL
+        .into_iter()
+        .filter(|outcome| outcome.is_of_a_run())
+    {
+        table.add(outcome.name(), "", &analysis.trials, |trial| {
+            plain(trial.outcomes[&outcome])
+        });
+    }
     table
 }

@@ -1,13 +1,17 @@
 //! `findings/`: a folder for each signature, with all that is needed to see it again.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use super::{read_json, write_json};
 use crate::oracle::{Judgement, PROGRAM_FILE};
-use crate::record::{FORMAT_VERSION, Finding, Program, Record};
+use crate::record::{FORMAT_VERSION, Finding, Program, Record, Triage};
 use crate::text;
+
+const TRIAGE: &str = "triage.json";
+const REDUCED: &str = "reduced.rs";
+const BUG_REPORT: &str = "report.md";
 
 pub struct Findings {
     root: PathBuf,
@@ -48,7 +52,27 @@ impl Findings {
 
     /// `None` if its folder, or a file of it, has been removed.
     pub fn get(&self, signature: &str) -> Option<(Record, Evidence)> {
-        let folder = self.root.join(Self::name(signature));
+        Self::read(&self.root.join(Self::name(signature)))
+    }
+
+    /// Those that are whole, in the order of their names.
+    pub fn all(&self) -> Vec<(Record, Evidence)> {
+        let mut folders: Vec<PathBuf> = self
+            .root
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path())
+            .collect();
+        folders.sort();
+        folders
+            .iter()
+            .filter_map(|folder| Self::read(folder))
+            .collect()
+    }
+
+    fn read(folder: &Path) -> Option<(Record, Evidence)> {
         let read = |name: &str| std::fs::read_to_string(folder.join(name)).ok();
         let evidence = Evidence {
             program: read(PROGRAM_FILE)?,
@@ -62,6 +86,38 @@ impl Findings {
                 .record,
             evidence,
         ))
+    }
+
+    fn file(&self, signature: &str, name: &str) -> PathBuf {
+        self.root.join(Self::name(signature)).join(name)
+    }
+
+    pub fn triage(&self, signature: &str) -> Result<Triage> {
+        let path = self.file(signature, TRIAGE);
+        super::check_version(&path, FORMAT_VERSION)?;
+        Ok(read_json(&path)?.unwrap_or_default())
+    }
+
+    pub fn write_triage(&self, signature: &str, triage: Triage) -> Result<()> {
+        write_json(
+            &self.file(signature, TRIAGE),
+            &Triage {
+                format_version: FORMAT_VERSION,
+                ..triage
+            },
+        )
+    }
+
+    pub fn reduced(&self, signature: &str) -> Option<String> {
+        text::read(&self.file(signature, REDUCED), u64::from(u32::MAX)).ok()
+    }
+
+    pub fn write_reduced(&self, signature: &str, program: &Program) -> Result<()> {
+        text::write_atomically(&self.file(signature, REDUCED), program.to_file().as_bytes())
+    }
+
+    pub fn bug_report(&self, signature: &str) -> PathBuf {
+        self.file(signature, BUG_REPORT)
     }
 
     /// Keeps the first program with a signature, unless a later one has a stronger claim to it.
@@ -81,10 +137,12 @@ impl Findings {
         write(PROGRAM_FILE, &evidence.program)?;
         write("command.txt", &format!("{}\n", evidence.command))?;
         write("stderr.txt", &evidence.stderr)?;
-        match &evidence.parent {
-            Some(parent) => write("parent.rs", parent)?,
-            // It is there only if the program that this one replaces had a parent.
-            None => drop(std::fs::remove_file(folder.join("parent.rs"))),
+        // They are there only if this program replaces another.
+        for stale in ["parent.rs", TRIAGE, REDUCED, BUG_REPORT] {
+            let _ = std::fs::remove_file(folder.join(stale));
+        }
+        if let Some(parent) = &evidence.parent {
+            write("parent.rs", parent)?;
         }
         write_json(
             &summary,

@@ -47,14 +47,14 @@ impl KeptTrial {
         let Ok((records, Some(end))) = kept.read() else {
             return Ok(None);
         };
-        let signatures: BTreeSet<&String> = records
-            .iter()
-            .flat_map(|record| &record.verdict.signature)
+        let faults = records.iter().flat_map(Record::faults);
+        let signatures: BTreeSet<String> = faults
+            .flat_map(|(_, fault)| fault.verdict.signature)
             .collect();
         let findings = Findings::new(self.path.join("findings"));
         let findings: Option<Vec<_>> = signatures
             .into_iter()
-            .map(|signature| findings.get(signature))
+            .map(|signature| findings.get(&signature))
             .collect();
         let has_programs = records.last().is_none_or(|last| kept.program(last).is_ok());
         let has_coverage = store.manifest.coverage.as_ref().is_none_or(|info| {

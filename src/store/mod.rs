@@ -9,11 +9,11 @@ mod trial;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{bad_input, suggest};
-use crate::record::{FORMAT_VERSION, Manifest, Probe};
+use crate::record::{Manifest, NEWEST_FORMAT_VERSION, Probe};
 use crate::text;
 pub use coverage::{CoverageWriter, read_packed, write_packed};
 pub use findings::{Evidence, Findings};
@@ -82,23 +82,21 @@ impl Store {
 
     pub fn open(root: &Path) -> Result<Self> {
         let path = root.join(MANIFEST);
-        let Some(Versioned { format_version }) = read_json(&path)? else {
-            return Err(bad_input!(
+        check_version(&path, NEWEST_FORMAT_VERSION)?;
+        let manifest = read_json(&path)?.ok_or_else(|| {
+            bad_input!(
                 "{} has no {MANIFEST}; name a folder that `clozebench run` wrote",
                 root.display()
-            ));
-        };
-        if format_version > FORMAT_VERSION {
-            return Err(bad_input!(
-                "{} has format version {format_version}, and this clozebench reads up to {FORMAT_VERSION}; upgrade it",
-                path.display()
-            ));
-        }
-        let manifest = read_json(&path)?.with_context(|| format!("{} has gone", path.display()))?;
+            )
+        })?;
         Ok(Self {
             root: root.to_owned(),
             manifest,
         })
+    }
+
+    pub fn is_at(root: &Path) -> bool {
+        root.join(MANIFEST).is_file()
     }
 
     pub fn write_trials_csv(&self, csv: &str) -> Result<()> {
@@ -125,9 +123,7 @@ impl Store {
         let Some(path) = path.ancestors().find_map(|part| part.canonicalize().ok()) else {
             return false;
         };
-        let mut roots = path
-            .ancestors()
-            .filter(|folder| folder.join(MANIFEST).is_file());
+        let mut roots = path.ancestors().filter(|folder| Self::is_at(folder));
         roots.any(|root| {
             [
                 MANIFEST,
@@ -175,6 +171,16 @@ impl Store {
 
     pub fn findings(&self) -> Findings {
         Findings::new(self.root.join("findings"))
+    }
+}
+
+fn check_version(path: &Path, newest: u32) -> Result<()> {
+    match read_json(path)? {
+        Some(Versioned { format_version }) if format_version > newest => Err(bad_input!(
+            "{} has format version {format_version}, and this clozebench reads up to {newest}; upgrade it",
+            path.display()
+        )),
+        _ => Ok(()),
     }
 }
 

@@ -23,6 +23,14 @@ pub enum Kind {
     Seeds,
     /// Skeletal program enumeration
     Spe,
+    /// Ours: type-directed programs in safe Rust, which print a checksum
+    Smith,
+    /// Ours: programs in custom MIR, which print a checksum
+    Mir,
+    /// tree-splicer: subtrees of one seed put into another
+    TreeSplicer,
+    /// Damage to the tokens and bytes of seeds, for the parser
+    Bytes,
     /// RustSmith, as you installed it
     Rustsmith,
     /// Rustlantis, as you installed it
@@ -32,6 +40,14 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// Whether its programs owe nothing to a corpus. Those of such a kind are made to be run.
+    pub fn is_generative(self) -> bool {
+        matches!(
+            self,
+            Self::Smith | Self::Mir | Self::Rustsmith | Self::Rustlantis
+        )
+    }
+
     fn keys(self) -> Vec<&'static str> {
         const MASKING: &[&str] = &[
             "mask",
@@ -51,10 +67,12 @@ impl Kind {
             ]
             .concat(),
             Self::Splice => MASKING.to_vec(),
-            Self::Seeds => Vec::new(),
+            Self::Seeds | Self::Smith | Self::Mir => Vec::new(),
+            Self::TreeSplicer => vec!["mutations", "chaos", "deletions"],
+            Self::Bytes => vec!["mutations"],
             Self::Spe => vec!["variant", "keep_unchanged"],
             Self::Rustsmith | Self::Rustlantis => [&["path"], EXTERNAL].concat(),
-            Self::Command => EXTERNAL.to_vec(),
+            Self::Command => [&["deterministic"], EXTERNAL].concat(),
         }
     }
 }
@@ -85,7 +103,25 @@ pub enum Method {
     Splice(Masking),
     Seeds {},
     Spe(Spe),
+    Smith {},
+    Mir {},
+    TreeSplicer(Splicing),
+    Bytes {
+        /// The most changes to a seed.
+        mutations: usize,
+    },
     External(External),
+}
+
+/// tree-splicer's own settings, under its names.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Splicing {
+    /// A seed gets fewer changes than this.
+    pub mutations: usize,
+    /// The percentage of changes that take no heed of a node's kind.
+    pub chaos: u8,
+    /// The percentage that are deletions.
+    pub deletions: u8,
 }
 
 /// Which holes are filled. Rows that agree on this fill the same holes in the same order.
@@ -148,6 +184,9 @@ pub struct External {
     pub optional: bool,
     /// Keeps its programs for later runs.
     pub cache: bool,
+    /// The user's word that its programs are free of undefined behaviour, and always print the same.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub deterministic: bool,
 }
 
 impl fmt::Display for Kind {
@@ -175,6 +214,14 @@ impl FuzzerRow {
             }),
             Kind::Splice => Method::Splice(masking),
             Kind::Seeds => Method::Seeds {},
+            Kind::Smith => Method::Smith {},
+            Kind::Mir => Method::Mir {},
+            Kind::TreeSplicer => Method::TreeSplicer(Splicing {
+                mutations: 16,
+                chaos: 5,
+                deletions: 5,
+            }),
+            Kind::Bytes => Method::Bytes { mutations: 4 },
             Kind::Spe => Method::Spe(Spe {
                 variant: SpeVariant::Skeletal,
                 keep_unchanged: false,
@@ -185,6 +232,7 @@ impl FuzzerRow {
                 timeout: Duration::from_secs(60),
                 optional: false,
                 cache: false,
+                deterministic: false,
             }),
         };
         Self {
@@ -203,6 +251,12 @@ impl FuzzerRow {
             Method::Cloze(Cloze { masking, .. }) | Method::Splice(masking) => Some(masking),
             _ => None,
         }
+    }
+
+    /// Whether what its programs print says something of the compiler.
+    pub fn is_deterministic(&self) -> bool {
+        self.kind.is_generative()
+            || matches!(&self.method, Method::External(tool) if tool.deterministic)
     }
 
     pub fn is_guided(&self) -> bool {
@@ -277,7 +331,19 @@ impl FuzzerRow {
         match &mut row.method {
             Method::Cloze(cloze) => cloze.read(section)?,
             Method::Splice(masking) => masking.read(section)?,
-            Method::Seeds {} => {}
+            Method::Seeds {} | Method::Smith {} | Method::Mir {} => {}
+            Method::TreeSplicer(splicing) => {
+                section.set("mutations", &mut splicing.mutations, |value| {
+                    value.integer(2..=1_000)
+                })?;
+                section.set("chaos", &mut splicing.chaos, |value| value.integer(0..=100))?;
+                section.set("deletions", &mut splicing.deletions, |value| {
+                    value.integer(0..=100)
+                })?;
+            }
+            Method::Bytes { mutations } => {
+                section.set("mutations", mutations, |value| value.integer(1..=1_000))?
+            }
             Method::Spe(spe) => {
                 section.set("variant", &mut spe.variant, Value::choice)?;
                 section.set("keep_unchanged", &mut spe.keep_unchanged, Value::boolean)?;
@@ -338,6 +404,7 @@ impl External {
         })?;
         section.set("optional", &mut self.optional, Value::boolean)?;
         section.set("cache", &mut self.cache, Value::boolean)?;
+        section.set("deterministic", &mut self.deterministic, Value::boolean)?;
         if kind == Kind::Command && self.command.is_empty() {
             let cure = "add one, such as `command = [\"./my-fuzzer\", \"{seed}\"]`";
             return Err(section.error("this fuzzer has no `command`", cure));

@@ -1,8 +1,11 @@
 //! The suite file: what it can say, with every default filled in. docs/suites.md is its manual.
 
 mod checkpoints;
+mod compilers;
 mod contamination;
 mod coverage;
+mod descriptor;
+mod differential;
 mod fuzzers;
 mod model;
 mod operator;
@@ -24,11 +27,15 @@ use clap::ValueEnum;
 use serde::Serialize;
 
 use crate::error::bad_input;
-use crate::process::Confinement;
 use crate::text;
+pub use compilers::{CompilerSettings, Emit};
 pub use contamination::Contamination;
 pub use coverage::{CoverageSettings, Instrumented};
-pub use fuzzers::{Cloze, External, FuzzerRow, Kind, MaskUnit, Masking, Method, Spe, SpeVariant};
+pub use descriptor::Descriptor;
+pub use differential::Differential;
+pub use fuzzers::{
+    Cloze, External, FuzzerRow, Kind, MaskUnit, Masking, Method, Spe, SpeVariant, Splicing,
+};
 pub use model::{
     Api, Architecture, DeviceChoice, Endpoint, Filling, ModelChoice, Precision, PromptFormat,
     Sampling,
@@ -50,6 +57,13 @@ pub struct Suite {
     pub reference: String,
     pub budget: Budget,
     pub compiler: CompilerSettings,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub other_compilers: Vec<CompilerSettings>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub differential: Option<Differential>,
+    /// How long each new finding is reduced for when the run ends. It changes no result.
+    #[serde(skip)]
+    pub reduce_for: Option<Duration>,
     pub corpus: CorpusSettings,
     pub coverage: CoverageSettings,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -147,54 +161,6 @@ impl fmt::Display for Budget {
             Self::Time(time) => humantime::format_duration(time).fmt(formatter),
         }
     }
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct CompilerSettings {
-    /// With coverage on, `None` stands for the plain compiler of the instrumented one's release.
-    pub rustc: Option<String>,
-    #[serde(serialize_with = "units::serialize_duration")]
-    pub timeout: Duration,
-    /// In bytes.
-    pub memory: u64,
-    pub emit: Emit,
-    /// The user's own flags, which pass no allow-list.
-    pub flags: Vec<String>,
-    pub confinement: Confinement,
-    /// Further paths that a confined compiler may read.
-    pub readable: Vec<String>,
-}
-
-impl CompilerSettings {
-    pub fn rustc(&self) -> &str {
-        self.rustc.as_deref().unwrap_or("rustc")
-    }
-}
-
-impl Default for CompilerSettings {
-    fn default() -> Self {
-        Self {
-            rustc: None,
-            timeout: Duration::from_secs(180),
-            memory: 4 << 30,
-            emit: Emit::Obj,
-            flags: Vec::new(),
-            confinement: Confinement::Auto,
-            readable: Vec::new(),
-        }
-    }
-}
-
-/// How far a compile goes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum Emit {
-    /// Analysis only
-    Metadata,
-    /// Code generation, without the linker
-    Obj,
-    /// Code generation and linking
-    Link,
 }
 
 #[derive(Clone, Debug, Serialize)]

@@ -1,13 +1,14 @@
 //! Turns a suite's text into a [`Suite`].
 
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::Result;
 
 use super::section::{Section, Source, Value};
 use super::{
-    Budget, CompilerSettings, Contamination, CorpusSettings, CoverageSettings, FuzzerRow, Suite,
-    units,
+    Budget, CompilerSettings, Contamination, CorpusSettings, CoverageSettings, Differential,
+    FuzzerRow, Suite, compilers, units,
 };
 use crate::error::suggest;
 
@@ -21,25 +22,19 @@ const ROOT: &[&str] = &[
     "corpus",
     "coverage",
     "contamination",
+    "differential",
+    "findings",
     "fuzzer",
 ];
+const REDUCE_FOR: Duration = Duration::from_secs(30);
 const BUDGET: &[&str] = &["programs", "time"];
-const COMPILER: &[&str] = &[
-    "rustc",
-    "timeout",
-    "memory",
-    "emit",
-    "flags",
-    "confinement",
-    "readable",
-];
 const CORPUS: &[&str] = &["source", "sample", "keep_crashing"];
 
 /// Where a key goes that is right but in the wrong table.
 pub(super) fn home_of(key: &str) -> Option<String> {
     let tables = [
         ("budget", BUDGET),
-        ("compiler", COMPILER),
+        ("compiler", compilers::KEYS),
         ("corpus", CORPUS),
         ("coverage", CoverageSettings::KEYS),
     ];
@@ -72,6 +67,9 @@ pub fn suite(path: &Path, text: &str) -> Result<Suite> {
         reference: fuzzers[0].name.clone(),
         budget: Budget::Programs(100),
         compiler: CompilerSettings::default(),
+        other_compilers: Vec::new(),
+        differential: None,
+        reduce_for: Some(REDUCE_FOR),
         corpus: CorpusSettings::default(),
         coverage,
         contamination: None,
@@ -91,8 +89,14 @@ pub fn suite(path: &Path, text: &str) -> Result<Suite> {
     root.set("budget", &mut suite.budget, |value| {
         budget(&value.section()?)
     })?;
-    root.set("compiler", &mut suite.compiler, |value| {
-        compiler(&value.section()?, CompilerSettings::default())
+    if let Some(list) = root.get("compiler") {
+        (suite.compiler, suite.other_compilers) = compilers::read_all(&list)?;
+    }
+    root.set("differential", &mut suite.differential, |value| {
+        Differential::read(value, 1 + suite.other_compilers.len())
+    })?;
+    root.set("findings", &mut suite.reduce_for, |value| {
+        reduce_for(&value.section()?)
     })?;
     root.set("corpus", &mut suite.corpus, |value| {
         corpus(&value.section()?)
@@ -100,7 +104,7 @@ pub fn suite(path: &Path, text: &str) -> Result<Suite> {
     root.set("contamination", &mut suite.contamination, |value| {
         Contamination::read(&value.section()?, &suite.fuzzers).map(Some)
     })?;
-    if !suite.coverage.enabled {
+    if !suite.coverage.enabled && suite.compiler.descriptor.is_none() {
         suite.compiler.rustc = Some(suite.compiler.rustc().to_owned());
     }
     suite.drop_idle_limits();
@@ -148,25 +152,15 @@ fn budget(section: &Section) -> Result<Budget> {
     }
 }
 
-pub(super) fn compiler(
-    section: &Section,
-    mut compiler: CompilerSettings,
-) -> Result<CompilerSettings> {
-    section.allow(COMPILER, home_of)?;
-    section.set("rustc", &mut compiler.rustc, |value| {
-        value.string().map(Some)
-    })?;
-    section.set("timeout", &mut compiler.timeout, |value| {
-        value.parsed(units::duration)
-    })?;
-    section.set("memory", &mut compiler.memory, |value| {
-        value.parsed(units::memory)
-    })?;
-    section.set("emit", &mut compiler.emit, Value::choice)?;
-    section.set("flags", &mut compiler.flags, Value::words)?;
-    section.set("confinement", &mut compiler.confinement, Value::choice)?;
-    section.set("readable", &mut compiler.readable, Value::strings)?;
-    Ok(compiler)
+fn reduce_for(section: &Section) -> Result<Option<Duration>> {
+    section.allow(&["reduce"], home_of)?;
+    let Some(value) = section.get("reduce") else {
+        return Ok(Some(REDUCE_FOR));
+    };
+    match value.boolean() {
+        Ok(is_wanted) => Ok(is_wanted.then_some(REDUCE_FOR)),
+        Err(_) => value.parsed(units::duration).map(Some),
+    }
 }
 
 pub(super) fn corpus(section: &Section) -> Result<CorpusSettings> {

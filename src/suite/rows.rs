@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::section::{Section, Value};
-use super::{CoverageSettings, FuzzerRow, Kind, MaskUnit, checkpoints, parse};
+use super::{CoverageSettings, FuzzerRow, MaskUnit, checkpoints, parse};
 use crate::error::suggest;
 
 /// They say what a row is, not how it fuzzes.
@@ -151,8 +151,7 @@ fn refuse_idle<'a, 'b: 'a>(
     let mask = row
         .masking()
         .map_or(MaskUnit::Brackets, |masking| masking.mask);
-    let has_no_seeds =
-        mask == MaskUnit::None || matches!(row.kind, Kind::Rustsmith | Kind::Rustlantis);
+    let has_no_seeds = mask == MaskUnit::None || row.kind.is_generative();
     own.try_for_each(|value| {
         let reason = match &*value.key() {
             "brackets" if mask != MaskUnit::Brackets => "with this `mask`",

@@ -221,7 +221,7 @@ impl Training {
             parse::corpus(&section)
         })?;
         if let Some(value) = root.get("compiler") {
-            self.compiler = parse::compiler(&value.section()?, self.compiler.clone())?;
+            self.compiler = super::compilers::read(&value.section()?, self.compiler.clone())?;
         }
         if let Some(value) = root.get("augment") {
             let section = value.section()?;

@@ -36,3 +36,10 @@ pub fn serialize_duration<S: serde::Serializer>(
 ) -> Result<S::Ok, S::Error> {
     out.collect_str(&humantime::format_duration(*time))
 }
+
+pub fn deserialize_duration<'de, D: serde::Deserializer<'de>>(
+    input: D,
+) -> Result<Duration, D::Error> {
+    let text: String = serde::Deserialize::deserialize(input)?;
+    duration(&text).map_err(serde::de::Error::custom)
+}

@@ -23,7 +23,7 @@ pub use lexer::{Token, TokenKind, same_tokens, tokens, words};
 pub use parser::ParsedFile;
 pub use source::Source;
 pub use statements::statement_lists;
-pub use tree::Node;
+pub use tree::{Class, Node};
 pub use variables::{Spelling, Variables};
 
 /// Settings that make a property test give the same cases on every run.

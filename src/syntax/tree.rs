@@ -110,6 +110,13 @@ impl Tree {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Class {
+    Expression,
+    Type,
+    Pattern,
+}
+
 /// A node of a tree, or one of its tokens.
 #[derive(Clone, Copy)]
 pub struct Node<'t> {
@@ -171,15 +178,24 @@ impl<'t> Node<'t> {
             .filter(|child| !child.is_token() && child.kind() != SyntaxKind::ATTR)
     }
 
+    /// The parser has no list of these, but names their kinds alike.
+    pub fn class(self) -> Option<Class> {
+        match format!("{:?}", self.kind()).rsplit('_').next() {
+            _ if self.is_token() => None,
+            Some("EXPR" | "LITERAL") => Some(Class::Expression),
+            Some("TYPE") if self.kind() != SyntaxKind::RET_TYPE => Some(Class::Type),
+            Some("PAT") => Some(Class::Pattern),
+            _ => None,
+        }
+    }
+
     pub fn is_token(self) -> bool {
         self.entry().is_token
     }
 
     /// The node's tokens, spelled with a space between each two.
     pub fn words(self, source: &Source) -> String {
-        let last = self.descendants().rfind(|node| node.is_token());
-        let end = last.map_or(0, |last| last.first_token() + 1);
-        (self.first_token()..end)
+        self.tokens()
             .map(|token| source.word(token))
             .collect::<Vec<_>>()
             .join(" ")

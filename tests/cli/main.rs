@@ -3,13 +3,17 @@
 mod ablations;
 mod checkpoints;
 mod compare;
+mod compilers;
 mod confinement;
 mod contamination;
 mod corpus;
 mod coverage;
 mod coverage_runs;
+mod differential;
 mod documents;
+mod findings;
 mod fuzzers;
+mod generators;
 mod http;
 mod llvm;
 mod models;

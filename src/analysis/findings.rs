@@ -1,0 +1,154 @@
+//! Each signature of a run, with what shows it and where in the compiler it lies.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::{Analysis, SignatureSummary};
+use crate::record::{CompilerInfo, Novelty, Record, Triage};
+use crate::store::{Evidence, Store};
+use crate::syntax;
+
+/// Parts of the names of crates, queries and passes. The first row with a match counts.
+const COMPONENTS: [(&str, &str); 12] = [
+    ("borrow checking", "borrowck"),
+    ("constant evaluation", "const_eval eval_to_ eval_static"),
+    (
+        "code generation",
+        "codegen LLVM llvm monomorphize collect_and_partition items_of_instance symbol_mangling symbol_name",
+    ),
+    (
+        "layout",
+        "layout rustc_abi fn_abi rustc_target rustc_transmute",
+    ),
+    ("MIR", "mir_ _mir MIR thir pattern_analysis check_match"),
+    (
+        "trait solving",
+        "trait_selection trait_solver rustc_traits obligation normalize",
+    ),
+    (
+        "type checking",
+        "typeck type_check hir_analysis rustc_infer well_formed wf_check coheren type_of predicates_of",
+    ),
+    ("lints and late checks", "lint rustc_passes privacy"),
+    ("lowering to HIR", "ast_lowering hir_crate"),
+    ("name resolution", "rustc_resolve resolve_crate resolver"),
+    ("macro expansion", "expand builtin_macros"),
+    ("parsing", "parse lexer rustc_ast"),
+];
+
+pub struct Finding<'a> {
+    pub summary: &'a SignatureSummary,
+    pub record: Record,
+    pub compiler: &'a CompilerInfo,
+    pub evidence: Evidence,
+    pub triage: Triage,
+    pub reduced: Option<String>,
+    pub bug_report: PathBuf,
+}
+
+/// Those whose folders are whole.
+pub fn all<'a>(analysis: &'a Analysis, store: &Store) -> Result<Vec<Finding<'a>>> {
+    let (findings, mut all) = (store.findings(), Vec::new());
+    for summary in &analysis.signatures {
+        let signature = &summary.signature;
+        if let Some((record, evidence)) = findings.get(signature) {
+            let triage = findings.triage(signature)?;
+            all.push(Finding {
+                summary,
+                compiler: analysis.manifest.compiler_of(&record).1,
+                record,
+                evidence,
+                reduced: findings
+                    .reduced(signature)
+                    .filter(|_| triage.reduced.is_some()),
+                triage,
+                bug_report: findings.bug_report(signature),
+            });
+        }
+    }
+    Ok(all)
+}
+
+impl Finding<'_> {
+    /// As `novelty`, unless it matches a known crash.
+    pub fn status(&self) -> &'static str {
+        match self.summary.novelty {
+            Novelty::New if !self.triage.known_as.is_empty() => "known",
+            novelty => novelty.name(),
+        }
+    }
+
+    /// The smallest program that shows it, the command for that, and what it prints.
+    pub fn smallest(&self) -> [&str; 3] {
+        match self.reduced.as_ref().zip(self.triage.reduced.as_ref()) {
+            Some((program, (command, stderr))) => [program, command, stderr],
+            None => [
+                &self.evidence.program,
+                &self.evidence.command,
+                &self.evidence.stderr,
+            ],
+        }
+    }
+
+    /// Those that the program opens, or uses without: reduction drops a gate that only adds an error.
+    pub fn features(&self) -> BTreeSet<String> {
+        let [program, _, stderr] = self.smallest();
+        let advice = stderr
+            .lines()
+            .filter(|line| line.contains("to the crate attributes to enable"));
+        advice.chain([program]).flat_map(syntax::features).collect()
+    }
+
+    pub fn component(&self) -> &'static str {
+        match self.record.verdict.outcome.is_of_a_run() {
+            true => "wrong code",
+            false => component(&self.summary.signature),
+        }
+    }
+}
+
+/// By the source file, or the pass or frame. Where that serves all of the compiler, by the query.
+fn component(signature: &str) -> &'static str {
+    let mut places = signature
+        .split(' ')
+        .filter(|word| word.contains(['/', '_']) || word.starts_with(['[', 'L']));
+    let of = |place: &str| {
+        let krate = place
+            .strip_prefix("compiler/")
+            .map_or(place, |path| path.split('/').next().unwrap_or(path));
+        COMPONENTS
+            .iter()
+            .find(|(_, parts)| parts.split(' ').any(|part| krate.contains(part)))
+    };
+    places.find_map(of).map_or("other", |(name, _)| name)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_crate_decides_and_then_the_query() {
+        for (signature, component) in [
+            (
+                "ice: compiler/rustc_borrowck/src/type_check/mod.rs: broken MIR [typeck]",
+                "borrow checking",
+            ),
+            (
+                "ice: compiler/rustc_middle/src/ty/layout.rs: cannot parse _ [typeck]",
+                "type checking",
+            ),
+            (
+                "ice: compiler/rustc_mir_transform/src/validate.rs: broken MIR in _",
+                "MIR",
+            ),
+            ("hang: macro_expand_crate", "macro expansion"),
+            (
+                "crash: stack overflow in librustc_driver+0x4e3b14a",
+                "other",
+            ),
+        ] {
+            assert_eq!(super::component(signature), component, "{signature}");
+        }
+    }
+}

@@ -1,0 +1,81 @@
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail, ensure};
+
+use super::options::{CompilerOptions, DifferentialOptions, Jobs, edition};
+use super::output::{self, remark};
+use crate::campaign::judge_file;
+use crate::corpus::directives;
+use crate::oracle::{Fault, Panel};
+use crate::progress;
+use crate::record::DEFAULT_EDITION;
+use crate::report::printable;
+use crate::suite::units;
+
+#[derive(clap::Args)]
+pub struct Args {
+    file: PathBuf,
+    #[command(flatten)]
+    compiler: CompilerOptions,
+    #[command(flatten)]
+    differential: DifferentialOptions,
+    /// For a file without an edition directive; rustc's own tests assume 2015
+    #[arg(long, default_value_t = DEFAULT_EDITION, value_parser = edition)]
+    edition: u16,
+    /// Stop after this long, as Ctrl-C does, and print the smallest so far
+    #[arg(long, value_parser = units::duration)]
+    time: Option<Duration>,
+    #[command(flatten)]
+    jobs: Jobs,
+}
+
+impl Args {
+    pub fn run(self) -> Result<()> {
+        let deadline = self.time.map(|time| Instant::now() + time);
+        let oracle = self
+            .compiler
+            .oracle(Some(Duration::from_secs(10)), &self.jobs)?;
+        let differential = self.differential.settings()?;
+        let panel = Panel {
+            oracles: vec![&oracle],
+            differential: differential.as_ref(),
+        };
+        let (judged, file) = (
+            judge_file(&panel, &self.file, self.edition)?,
+            self.file.display(),
+        );
+        output::warn_of_unmet(&file.to_string(), &judged.unmet);
+        let Some(signature) = &judged.verdict.signature else {
+            bail!(
+                "{file} is {} by {}, so it has no signature to keep; check --rustc and --edition",
+                judged.verdict.outcome,
+                oracle.compiler.version
+            );
+        };
+        let fault = Fault {
+            panel: &panel,
+            place: judged.place,
+            verdict: &judged.verdict,
+        };
+        let program = judged
+            .program
+            .with_text(directives::strip(&judged.program.text));
+        ensure!(
+            fault.can_be_reduced_in(&program),
+            "{file} has unsafe code, and cutting that could make its behaviour undefined; reduce it under Miri"
+        );
+        let spinner = progress::spinner("reducing");
+        let mut reduced = fault.reduce(&program, judged.elapsed, deadline)?;
+        drop(spinner);
+        // A fault at one level alone needs that level's flags.
+        reduced.options.flags.extend(judged.verdict.level.clone());
+        let smallest = reduced.to_file();
+        remark(printable(&format!(
+            "{} to {} bytes, keeping {signature}",
+            judged.program.text.len(),
+            smallest.len()
+        )));
+        output::print(smallest)
+    }
+}

@@ -1,0 +1,142 @@
+//! Damage to the tokens and bytes of seeds, for the lexer, the parser and its recovery.
+
+use std::ops::Range;
+
+use anyhow::Result;
+use rand::Rng as _;
+use rand::seq::IndexedRandom;
+
+use super::rounds::Rounds;
+use super::{Attempt, Candidate, Fuzzer};
+use crate::corpus::Seed;
+use crate::random::{Rng, Stream};
+use crate::syntax::{self, Source};
+
+/// Keywords, punctuation, and the starts and ends of literals.
+const WORDS: &str = r##"as async await box break const continue crate do dyn else enum extern fn for
+    gen if impl in let loop macro macro_rules! match mod move mut pub raw ref return safe self Self
+    static struct super trait try type union unsafe use where while yield _ ( ) [ ] { } < > :: : ; ,
+    . .. ... ..= -> => = == & && | || ! ? # #[ #![ $ @ ~ + - * / ^ << >> ' 'a 'static 'r#a " \ \u{
+    \x r# r#" "# b' b" c" br" /* */ /** /// //! 0x 0b2 1e 1. 1.0.0 0_u256 <<<<<<< ======= >>>>>>>"##;
+
+/// rustc takes the look-alikes for the ASCII that they resemble, and goes on with spans of another
+/// length. The rest are of several widths, invisible, or change the direction of text.
+const CHARACTERS: [char; 24] = [
+    '\u{ff08}', '\u{ff09}', '\u{ff5b}', '\u{ff5d}', '\u{ff0c}', '\u{37e}', '\u{ff1a}', '\u{2212}',
+    '\u{ff1c}', '\u{ff1e}', '\u{ff06}', '\u{2a75}', '\u{201c}', '\u{2019}', '\u{a0}', '\u{3000}',
+    'é', '漢', '🦀', '\u{301}', '\u{202e}', '\u{feff}', '\0', '\r',
+];
+
+pub struct Bytes<'a> {
+    pub seeds: &'a [Seed],
+    pub rounds: Rounds,
+    pub most_changes: usize,
+    pub stream: Stream,
+    pub attempts: u64,
+}
+
+impl Fuzzer for Bytes<'_> {
+    fn next(&mut self, _: u64) -> Result<Option<Attempt>> {
+        let mut rng = self.stream.at(self.attempts).rng();
+        self.attempts += 1;
+        Ok(self.rounds.next().map(|(seed, _)| {
+            let mut text = self.seeds[seed].program.text.clone();
+            for _ in 0..rng.random_range(1..=self.most_changes) {
+                let (place, new) = match rng.random_ratio(2, 3) {
+                    true => token_damage(&text, &mut rng),
+                    false => byte_damage(&text, &mut rng),
+                };
+                text.replace_range(place, &new);
+            }
+            // A stored program's file is read back for its directives.
+            Candidate::mutant(self.seeds, seed, text.replace("//@", "// @")).into()
+        }))
+    }
+}
+
+fn token_damage(text: &str, rng: &mut Rng) -> (Range<usize>, String) {
+    let source = Source::new(text);
+    let any = |rng: &mut Rng| rng.random_range(0..source.all().end.max(1));
+    let token = any(rng);
+    let (own, next, other) = (
+        source.range(token),
+        source.range(token + 1),
+        source.range(any(rng)),
+    );
+    let word = WORDS
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .choose(rng)
+        .copied()
+        .unwrap_or_default();
+    match rng.random_range(0..7) {
+        0 => (own, String::new()),
+        1 => (
+            own.start..source.range(token + rng.random_range(1..8)).end,
+            String::new(),
+        ),
+        2 => (
+            own.clone(),
+            vec![&text[own]; rng.random_range(2..5)].join(" "),
+        ),
+        3 => (
+            own.start..next.end,
+            format!("{} {}", &text[next], &text[own]),
+        ),
+        4 => (own, text[other].to_owned()),
+        5 => (own, word.to_owned()),
+        _ => (own.start..own.start, format!("{word} ")),
+    }
+}
+
+/// The text stays UTF-8, since rustc refuses any other before its lexer begins.
+fn byte_damage(text: &str, rng: &mut Rng) -> (Range<usize>, String) {
+    let stretch = |rng: &mut Rng, longest: usize| {
+        let start = text.floor_char_boundary(rng.random_range(0..=text.len()));
+        start..text.ceil_char_boundary(text.len().min(start + rng.random_range(1..=longest)))
+    };
+    let (one, odd) = (
+        stretch(rng, 1),
+        CHARACTERS[rng.random_range(0..CHARACTERS.len())],
+    );
+    match rng.random_range(0..6) {
+        0 => {
+            let byte = text.as_bytes().get(one.start).copied().unwrap_or_default();
+            (one, char::from(byte ^ (1 << rng.random_range(0..7))).into())
+        }
+        1 => (one.start..one.start, odd.into()),
+        2 => {
+            let tokens = syntax::tokens(text);
+            let marks: Vec<_> = tokens
+                .iter()
+                .filter(|token| token.kind == syntax::TokenKind::Punct)
+                .collect();
+            (
+                marks.choose(rng).map_or(one, |mark| mark.range.clone()),
+                odd.into(),
+            )
+        }
+        3 => (stretch(rng, 16), String::new()),
+        4 => (one.start..one.start, text[stretch(rng, 32)].to_owned()),
+        _ => (one.start..text.len(), String::new()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(syntax::seeded_cases(500))]
+
+        #[test]
+        fn damage_lies_within_any_text_and_between_its_characters(text in syntax::token_soup(), seed: u64) {
+            let mut rng = Stream::new(seed).rng();
+            for (place, _) in [token_damage(&text, &mut rng), byte_damage(&text, &mut rng)] {
+                prop_assert!(text.get(place).is_some());
+            }
+        }
+    }
+}

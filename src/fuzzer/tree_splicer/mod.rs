@@ -1,0 +1,147 @@
+//! tree-splicer, by its own crate: subtrees of one seed are put in place of another's.
+
+mod pinned;
+
+use std::collections::HashMap;
+
+use anyhow::{Context, Result};
+use rand::Rng as _;
+use tree_sitter::{Node, Parser, Tree};
+use tree_splicer::node_types::NodeTypes;
+use tree_splicer::splice::{Config, Splicer};
+
+use super::rounds::Rounds;
+use super::{Attempt, Candidate, Fuzzer};
+use crate::corpus::{MAX_SEED_BYTES, Seed};
+use crate::random::Stream;
+use crate::suite::Splicing;
+
+/// The corpus as the crate takes it.
+pub struct Forest {
+    files: HashMap<String, (Vec<u8>, Tree)>,
+    /// The kinds of node that stand in the corpus with more than one text.
+    varied: Vec<&'static str>,
+}
+
+fn parse(text: &[u8]) -> Result<Tree> {
+    let mut parser = Parser::new();
+    parser.set_language(&tree_sitter_rust::LANGUAGE.into())?;
+    parser.parse(text, None).context("tree-sitter gave no tree")
+}
+
+fn below_the_root(tree: &Tree) -> impl Iterator<Item = Node<'_>> {
+    let mut cursor = tree.walk();
+    std::iter::from_fn(move || {
+        if !cursor.goto_first_child() {
+            while !cursor.goto_next_sibling() {
+                cursor.goto_parent().then_some(())?;
+            }
+        }
+        Some(cursor.node())
+    })
+    .fuse()
+}
+
+impl Forest {
+    pub fn new(seeds: &[Seed]) -> Result<Self> {
+        pinned::prepare()?;
+        pinned::on_thread(|| {
+            let (mut files, mut first_texts, mut varied) =
+                (HashMap::new(), HashMap::new(), Vec::new());
+            for (index, seed) in seeds.iter().enumerate() {
+                let text = seed.program.text.as_bytes();
+                let tree = parse(text)?;
+                for node in below_the_root(&tree) {
+                    let own = &text[node.byte_range()];
+                    if *first_texts.entry(node.kind()).or_insert(own) != own
+                        && !varied.contains(&node.kind())
+                    {
+                        varied.push(node.kind());
+                    }
+                }
+                files.insert(index.to_string(), (text.to_vec(), tree));
+            }
+            Ok(Self { files, varied })
+        })
+    }
+}
+
+pub struct TreeSplicer<'a> {
+    seeds: &'a [Seed],
+    forest: &'a Forest,
+    /// `None` if the corpus has no code.
+    splicer: Option<Splicer<'a>>,
+    settings: Splicing,
+    rounds: Rounds,
+    stream: Stream,
+    attempts: u64,
+}
+
+impl<'a> TreeSplicer<'a> {
+    pub fn new(
+        seeds: &'a [Seed],
+        forest: &'a Forest,
+        settings: Splicing,
+        shared: Stream,
+        own: Stream,
+    ) -> Result<Self> {
+        let splicer = pinned::on_thread(|| {
+            let config = Config {
+                chaos: settings.chaos,
+                deletions: settings.deletions,
+                language: tree_sitter_rust::LANGUAGE.into(),
+                // One change a call, so that each is made on a tree whose addresses are pinned.
+                inter_splices: 2,
+                max_size: MAX_SEED_BYTES,
+                node_types: NodeTypes::new(tree_sitter_rust::NODE_TYPES)?,
+                reparse: 1,
+                seed: own.named("splicer").rng().random(),
+            };
+            Ok(Splicer::new(config, &forest.files))
+        })?;
+        Ok(Self {
+            seeds,
+            forest,
+            splicer,
+            settings,
+            rounds: Rounds::new(seeds.len(), shared),
+            stream: own,
+            attempts: 0,
+        })
+    }
+}
+
+impl Fuzzer for TreeSplicer<'_> {
+    fn next(&mut self, _: u64) -> Result<Option<Attempt>> {
+        let Some((splicer, (seed, _))) = self.splicer.as_mut().zip(self.rounds.next()) else {
+            return Ok(None);
+        };
+        let changes = self
+            .stream
+            .at(self.attempts)
+            .rng()
+            .random_range(1..self.settings.mutations);
+        self.attempts += 1;
+        let mut text = self.seeds[seed].program.text.clone().into_bytes();
+        pinned::on_thread(|| {
+            for _ in 0..changes {
+                let changed = pinned::with_tree(
+                    || parse(&text),
+                    |tree| {
+                        // Without such a node the crate would look for one for ever.
+                        let can_change = below_the_root(&tree)
+                            .any(|node| self.forest.varied.contains(&node.kind()));
+                        can_change.then(|| splicer.splice_tree(&text, tree))?
+                    },
+                )?;
+                match changed.filter(|changed| changed.len() <= MAX_SEED_BYTES) {
+                    Some(changed) => text = changed,
+                    None => break,
+                }
+            }
+            Ok(())
+        })?;
+        let text = String::from_utf8_lossy(&text).into_owned();
+        Ok(Some(Candidate::mutant(self.seeds, seed, text).into()))
+    }
+}

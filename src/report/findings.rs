@@ -1,0 +1,159 @@
+//! The tables of `findings`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Value, json};
+
+use super::table::Table;
+use super::tables::plain;
+use crate::analysis::findings::Finding;
+use crate::record::Replay;
+use crate::store::Findings;
+
+const STATUSES: [&str; 4] = ["new", "known", "inherited", "unreportable"];
+
+fn name(finding: &Finding) -> String {
+    Findings::name(&finding.summary.signature)
+}
+
+pub fn json(finding: &Finding) -> Value {
+    let Finding {
+        summary,
+        record,
+        triage,
+        ..
+    } = finding;
+    let versions = triage.versions();
+    json!({
+        "finding": name(finding),
+        "signature": summary.signature,
+        "outcome": record.verdict.outcome,
+        "status": finding.status(),
+        "novelty": summary.novelty,
+        "reportable": record.verdict.reportable,
+        "unreportable_because": summary.unreportable_because,
+        "known_as": triage.known_as,
+        "component": finding.component(),
+        "features": finding.features(),
+        "compiler": finding.compiler.version,
+        "fuzzers": BTreeSet::from_iter(summary.programs.keys().map(|(fuzzer, _)| fuzzer)),
+        "programs": summary.programs.values().sum::<u64>(),
+        "reduced": finding.reduced.is_some(),
+        "replays": triage.replays,
+        "first_affected": versions.as_ref().map(|versions| versions.first_affected),
+        "still_there": versions.as_ref().map(|versions| versions.fixed_in.is_none()),
+        "fixed_in": versions.and_then(|versions| versions.fixed_in),
+        "report": finding.bug_report.to_string_lossy(),
+    })
+}
+
+pub fn tables(findings: &[Finding]) -> Vec<Table> {
+    let mut list = Table::titled("Findings");
+    list.add("", "in findings/", findings, |finding| plain(name(finding)));
+    list.add("", "status", findings, |finding| plain(finding.status()));
+    list.add("", "component", findings, |finding| {
+        plain(finding.component())
+    });
+    list.add("", "programs", findings, |finding| {
+        plain(finding.summary.programs.values().sum::<u64>())
+    });
+    list.add("", "lines", findings, |finding| {
+        plain(finding.smallest()[0].lines().count())
+    });
+    list.add("", "signature", findings, |finding| {
+        plain(&*finding.summary.signature)
+    });
+    let known = findings
+        .iter()
+        .filter(|finding| !finding.triage.known_as.is_empty());
+    list.notes.extend(known.map(|finding| {
+        format!(
+            "{} has the signature of {}.",
+            name(finding),
+            finding.triage.known_as.join(", ")
+        )
+    }));
+    list.notes
+        .push("Each folder has a bug report, report.md. Nothing has been sent anywhere.".into());
+    let gates = |finding: &Finding| match finding.features() {
+        features if features.is_empty() => vec!["(none)".to_owned()],
+        features => Vec::from_iter(features),
+    };
+    let mut tables = vec![
+        list,
+        grouped("component", findings, |finding| {
+            vec![finding.component().to_owned()]
+        }),
+        grouped("feature gate", findings, gates),
+        versions(findings),
+    ];
+    tables.retain(|table| !table.rows.is_empty());
+    tables
+}
+
+fn grouped(
+    heading: &str,
+    findings: &[Finding],
+    groups_of: impl Fn(&Finding) -> Vec<String>,
+) -> Table {
+    let mut groups = BTreeMap::<String, Vec<&str>>::new();
+    for finding in findings {
+        for group in groups_of(finding) {
+            groups.entry(group).or_default().push(finding.status());
+        }
+    }
+    let mut rows = Vec::from_iter(groups);
+    rows.sort_by_key(|(_, statuses)| std::cmp::Reverse(statuses.len()));
+    let mut table = Table::titled(format!("Signatures by {heading}"));
+    table.add("", heading, &rows, |(group, _)| plain(&**group));
+    for status in STATUSES {
+        table.add("", status, &rows, |(_, statuses)| {
+            plain(statuses.iter().filter(|&&own| own == status).count())
+        });
+    }
+    table
+}
+
+pub(super) fn replayed(replay: &Replay, finding: &Finding) -> String {
+    match &replay.signature {
+        Some(signature) if *signature != finding.summary.signature => {
+            format!("another {}", replay.outcome)
+        }
+        _ => replay.outcome.to_string(),
+    }
+}
+
+fn versions(findings: &[Finding]) -> Table {
+    let rows: Vec<_> = findings
+        .iter()
+        .filter_map(|finding| Some((finding, finding.triage.versions()?)))
+        .collect();
+    let tried = findings.iter().flat_map(|finding| &finding.triage.replays);
+    let tried: BTreeMap<_, _> = tried
+        .map(|replay| ((replay.age(), &replay.version), replay.release()))
+        .collect();
+    let mut table = Table::titled("Affected versions");
+    table.add("", "in findings/", &rows, |(finding, _)| {
+        plain(name(finding))
+    });
+    for ((_, version), release) in tried {
+        table.add("", release, &rows, |(finding, _)| {
+            let replay = finding
+                .triage
+                .replays
+                .iter()
+                .find(|replay| replay.version == *version);
+            plain(replay.map(|replay| replayed(replay, finding)))
+        });
+    }
+    table.add("", "first affected", &rows, |(_, versions)| {
+        plain(versions.first_affected)
+    });
+    table.add("", "now", &rows, |(_, versions)| {
+        plain(versions.fixed_in.map_or("still there".into(), |release| {
+            format!("fixed in {release}")
+        }))
+    });
+    table.notes.push("Among the versions tried. Another signature counts as affected, since files and messages change.".into());
+    table
+}

@@ -1,0 +1,231 @@
+//! A compiler other than rustc, as data: its command line, and how its endings look.
+
+use std::path::Path;
+
+use anyhow::Result;
+use regex::Regex;
+
+use super::section::{Section, Source, Value};
+use super::{Emit, MAX_SUITE_BYTES, parse};
+use crate::error::{bad_input, suggest};
+use crate::record::Outcome;
+use crate::{process, text};
+
+const BUILT_IN: [(&str, &str); 2] = [
+    (
+        "gccrs",
+        include_str!("../../baselines/compilers/gccrs.toml"),
+    ),
+    (
+        "mrustc",
+        include_str!("../../baselines/compilers/mrustc.toml"),
+    ),
+];
+const KEYS: &[&str] = &[
+    "name",
+    "executables",
+    "version",
+    "arguments",
+    "library",
+    "metadata",
+    "obj",
+    "link",
+    "levels",
+    "newest_edition",
+    "environment",
+    "readable",
+    "codes",
+    "ending",
+];
+
+#[derive(Debug, Default)]
+pub struct Descriptor {
+    pub name: String,
+    /// The file, which verdicts depend on.
+    pub text: String,
+    pub executables: Vec<String>,
+    pub version: Vec<String>,
+    arguments: Vec<String>,
+    library: Vec<String>,
+    /// For each `Emit`.
+    stages: [Vec<String>; 3],
+    pub levels: Vec<Vec<String>>,
+    newest_edition: Option<u16>,
+    /// Variables that it gets from the user's environment.
+    pub environment: Vec<String>,
+    /// From the folder of its executable.
+    pub readable: Vec<String>,
+    pub codes: Option<Regex>,
+    /// The first that fits counts.
+    pub endings: Vec<Ending>,
+}
+
+/// One way in which a compile can fail. All of its conditions must hold.
+#[derive(Debug)]
+pub struct Ending {
+    pub outcome: Outcome,
+    pub exit: Vec<i32>,
+    pub signal: Option<String>,
+    /// Matched against each line. Its groups `place` and `message` make the signature.
+    pub stderr: Option<Regex>,
+    pub unreportable: Option<String>,
+}
+
+impl Descriptor {
+    /// `name` is one of ours, or a file. `None` for rustc, which needs none.
+    pub fn load(name: &str, base: &Path) -> Result<Option<Self>> {
+        let path = process::resolve(name, base);
+        let text = match BUILT_IN
+            .iter()
+            .find(|(own, _)| own.eq_ignore_ascii_case(name))
+        {
+            Some((_, text)) => (*text).to_owned(),
+            None if name.eq_ignore_ascii_case("rustc") => return Ok(None),
+            None if path.exists() || name.contains(['/', '.']) => {
+                text::read(&path, MAX_SUITE_BYTES)?
+            }
+            None => {
+                let cure = suggest(name, &BUILT_IN.map(|(own, _)| own));
+                return Err(bad_input!(
+                    "`{name}` is neither a descriptor of ours nor a file; {cure}"
+                ));
+            }
+        };
+        let source = Source {
+            path: &path,
+            text: &text,
+        };
+        let table = source.parse()?;
+        let descriptor = Self::read(&Section::root(&source, table.get_ref()))?;
+        Ok(Some(Self {
+            text: text.clone(),
+            ..descriptor
+        }))
+    }
+
+    fn read(root: &Section) -> Result<Self> {
+        root.allow(KEYS, |_| None)?;
+        let required = |key| {
+            root.get(key)
+                .ok_or_else(|| root.error(format!("the descriptor has no `{key}`"), "add it"))
+        };
+        let (name, arguments) = (parse::label(&required("name")?)?, required("arguments")?);
+        let mut own = Self {
+            executables: vec![name.clone()],
+            version: vec!["--version".into()],
+            arguments: arguments.words()?,
+            levels: vec![Vec::new()],
+            name,
+            ..Self::default()
+        };
+        if !own.arguments.iter().any(|word| word.contains("{program}")) {
+            return Err(arguments.error("no argument names the program", "add \"{program}\""));
+        }
+        root.set("executables", &mut own.executables, Value::strings)?;
+        root.set("version", &mut own.version, Value::words)?;
+        root.set("library", &mut own.library, Value::words)?;
+        for (key, stage) in ["metadata", "obj", "link"].into_iter().zip(&mut own.stages) {
+            root.set(key, stage, Value::words)?;
+        }
+        root.set("levels", &mut own.levels, |list| {
+            list.each(|level| level.words())
+        })?;
+        root.set("newest_edition", &mut own.newest_edition, |value| {
+            value.integer(2015..=9999).map(Some)
+        })?;
+        root.set("environment", &mut own.environment, Value::strings)?;
+        root.set("readable", &mut own.readable, Value::strings)?;
+        root.set("codes", &mut own.codes, pattern)?;
+        root.set("ending", &mut own.endings, |list| {
+            list.each(|item| Ending::read(&item.section()?))
+        })?;
+        Ok(own)
+    }
+
+    /// `files` are the program and the output.
+    pub fn command_line(
+        &self,
+        files: [&str; 2],
+        edition: u16,
+        emit: Emit,
+        is_library: bool,
+    ) -> Vec<String> {
+        let edition = edition
+            .min(self.newest_edition.unwrap_or(edition))
+            .to_string();
+        let words = self
+            .arguments
+            .iter()
+            .chain(&self.stages[emit as usize])
+            .chain(self.library.iter().filter(|_| is_library));
+        words
+            .map(|word| {
+                word.replace("{program}", files[0])
+                    .replace("{output}", files[1])
+                    .replace("{edition}", &edition)
+            })
+            .collect()
+    }
+}
+
+impl Ending {
+    fn read(section: &Section) -> Result<Self> {
+        section.allow(
+            &["outcome", "exit", "signal", "stderr", "unreportable"],
+            |_| None,
+        )?;
+        const CURE: &str = "use \"rejected\", \"ice\", \"crash\" or \"out-of-memory\"";
+        let value = section
+            .get("outcome")
+            .ok_or_else(|| section.error("this ending has no `outcome`", CURE))?;
+        let word = value.string()?;
+        let outcome = [
+            Outcome::Rejected,
+            Outcome::Ice,
+            Outcome::Crash,
+            Outcome::OutOfMemory,
+        ]
+        .into_iter()
+        .find(|outcome| outcome.name().eq_ignore_ascii_case(word.trim()))
+        .ok_or_else(|| value.error(format!("a compile cannot end as `{word}`"), CURE))?;
+        let mut ending = Self {
+            outcome,
+            exit: Vec::new(),
+            signal: None,
+            stderr: None,
+            unreportable: None,
+        };
+        section.set("exit", &mut ending.exit, |list| {
+            list.each(|code| code.integer(1..=255))
+        })?;
+        section.set("signal", &mut ending.signal, |value| {
+            let name = value.string()?.trim().to_uppercase();
+            match (1..32).any(|signal| process::signal_name(signal) == name) {
+                true => Ok(Some(name)),
+                false => Err(value.error(
+                    format!("there is no signal `{name}`"),
+                    "write one such as \"SIGABRT\"",
+                )),
+            }
+        })?;
+        section.set("stderr", &mut ending.stderr, pattern)?;
+        section.set("unreportable", &mut ending.unreportable, |value| {
+            value.string().map(Some)
+        })?;
+        Ok(ending)
+    }
+}
+
+fn pattern(value: &Value) -> Result<Option<Regex>> {
+    Regex::new(&value.string()?).map(Some).map_err(|error| {
+        let error = error.to_string();
+        value.error(
+            "this is no regular expression",
+            error
+                .lines()
+                .last()
+                .unwrap_or_default()
+                .trim_start_matches("error: "),
+        )
+    })
+}

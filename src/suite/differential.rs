@@ -1,0 +1,84 @@
+//! `[differential]`: build each program in several ways, and compare what the builds print.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::section::Value;
+use super::{parse, units};
+
+const MAX_LEVELS: usize = 32;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Differential {
+    /// rustc's flags for each build.
+    pub levels: Vec<Vec<String>>,
+    /// Processor time for a run.
+    #[serde(
+        serialize_with = "units::serialize_duration",
+        deserialize_with = "units::deserialize_duration"
+    )]
+    pub timeout: Duration,
+}
+
+impl Default for Differential {
+    fn default() -> Self {
+        let levels = [
+            "-Copt-level=0 -Zmir-opt-level=0",
+            "-Copt-level=3",
+            "-Copt-level=1 -Zmir-opt-level=4",
+        ];
+        Self {
+            levels: levels
+                .map(|level| level.split(' ').map(String::from).collect())
+                .into(),
+            timeout: Duration::from_secs(10),
+        }
+    }
+}
+
+impl Differential {
+    /// From a table, or from `true` for the defaults.
+    pub(super) fn read(value: &Value, compilers: usize) -> Result<Option<Self>> {
+        if let Ok(is_on) = value.boolean() {
+            return Ok(is_on.then(Self::default));
+        }
+        let (section, mut settings, mut is_on) = (value.section()?, Self::default(), true);
+        section.allow(&["enabled", "levels", "timeout"], parse::home_of)?;
+        section.set("enabled", &mut is_on, Value::boolean)?;
+        section.set("timeout", &mut settings.timeout, |value| {
+            value.parsed(units::duration)
+        })?;
+        section.set("levels", &mut settings.levels, |list| {
+            let levels = list.each(|level| level.words())?;
+            match Self::objection(&levels, compilers) {
+                Some((problem, cure)) => Err(list.error(problem, cure)),
+                None => Ok(levels),
+            }
+        })?;
+        Ok(is_on.then_some(settings))
+    }
+
+    /// What is wrong with `levels`, and the cure.
+    pub fn objection(levels: &[Vec<String>], compilers: usize) -> Option<(String, &'static str)> {
+        let stray = levels
+            .iter()
+            .find(|level| !level.first().is_some_and(|flag| flag.starts_with('-')));
+        match stray {
+            Some(level) => Some((
+                format!("the level `{}` is no flag of rustc's", level.join(" ")),
+                "write each level as its flags, such as \"-Copt-level=3\"",
+            )),
+            None if levels.len() * compilers < 2 => Some((
+                "there are no two builds to compare".into(),
+                "add a level, or a compiler",
+            )),
+            None if levels.len() > MAX_LEVELS => Some((
+                format!("there are more than {MAX_LEVELS} levels"),
+                "remove some",
+            )),
+            None => None,
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! The differential oracle, on the real rustc and on wrappers that miscompile on purpose.
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+const TWO_LEVELS: &str = "[differential]\nlevels = ['-Copt-level=0', '-Copt-level=1']\n";
+
+/// `./rustc`, which first passes the program through `sed` if it is to optimise.
+fn miscompiling(desk: &Desk, change: &str) {
+    let body = format!(
+        "case \"$*\" in *opt-level=1*) sed -i '{change}' program.rs;; esac\nexec rustc \"$@\""
+    );
+    desk.script("rustc", &body);
+}
+
+fn checked(desk: &Desk, program: &str) -> Value {
+    desk.write("p.rs", program);
+    let line = "check p.rs --json --rustc ./rustc --differential --level -Copt-level=0 --level -Copt-level=1 --run-timeout 300ms";
+    json_lines(&desk.run(line, 0).stdout).remove(0)
+}
+
+#[test]
+fn a_miscompilation_is_found_and_the_real_compiler_has_none() {
+    let desk = Desk::new();
+    miscompiling(&desk, "s/wrapping_mul/wrapping_add/");
+    let rows = "trials = 1\nbudget.programs = 3\nfindings.reduce = false\nfuzzer = [{ kind = 'smith' }, { kind = 'mir' }]\n";
+    desk.write(
+        "bad.toml",
+        format!("{rows}compiler.rustc = './rustc'\n{TWO_LEVELS}"),
+    );
+    desk.write("good.toml", format!("{rows}[differential]\n"));
+    desk.run("run bad.toml --out bad", 0);
+    desk.run("run good.toml --out good", 0);
+    for (results, outcome, bugs) in [("bad", "mismatch", "1"), ("good", "accepted", "0")] {
+        for trial in desk.trials(results) {
+            assert_eq!(
+                (&*trial[outcome], &*trial["new_bugs"]),
+                ("3", bugs),
+                "{trial:?}"
+            );
+        }
+        assert_eq!(desk.report(results)["fuzzers"][0]["share_accepted"], 1.0);
+    }
+    let [finding] = &desk.list("bad/findings")[..] else {
+        panic!()
+    };
+    let said = desk.read(&format!("bad/findings/{finding}/stderr.txt"));
+    assert_has(&said, "== -Copt-level=1: exit code 0");
+    assert_has(&desk.run("compare good bad", 4).stdout, "differential");
+}
+
+#[test]
+fn only_a_steady_difference_between_finished_builds_is_a_mismatch() {
+    let desk = Desk::new();
+    miscompiling(&desk, "s/false/true/");
+    let program = |body: &str| format!("fn main() {{ let optimised = false; {body} }}");
+    for (body, outcome, reportable) in [
+        ("println!(\"{optimised}\")", "mismatch", true),
+        ("std::process::exit(optimised as i32)", "mismatch", true),
+        (
+            "println!(\"{:?} {optimised:.0}\", std::env::current_exe())",
+            "accepted",
+            false,
+        ),
+        (
+            "println!(\"{}\", std::hint::black_box(255_u8) + 1)",
+            "accepted",
+            false,
+        ),
+        (
+            "println!(\"{:?}\", std::time::SystemTime::now())",
+            "inconclusive",
+            false,
+        ),
+        ("loop { print!(\"{optimised:.0}\") }", "inconclusive", false),
+        (
+            "println!(\"{optimised}\"); std::process::exit(124)",
+            "inconclusive",
+            false,
+        ),
+        ("while optimised {}", "one-sided", false),
+        ("if optimised { std::process::abort() }", "one-sided", true),
+    ] {
+        let verdict = checked(&desk, &program(body));
+        assert_eq!(
+            (&verdict["outcome"], &verdict["reportable"]),
+            (&json!(outcome), &json!(reportable)),
+            "{body}"
+        );
+    }
+}
+
+#[test]
+fn a_program_is_run_confined_and_with_its_arguments() {
+    let desk = Desk::new();
+    miscompiling(&desk, "");
+    let (secret, planted) = (
+        desk.write("secret", "x").path("secret"),
+        desk.path("planted"),
+    );
+    let program = format!(
+        "//@ run-with: 4 five\nfn main() {{
+            assert!(std::fs::read({secret:?}).is_err());
+            let _ = std::fs::write({planted:?}, \"x\");
+            assert_eq!(std::env::args().nth(2).unwrap(), \"five\");
+        }}"
+    );
+    assert_eq!(checked(&desk, &program)["outcome"], "accepted");
+    assert!(!planted.exists());
+}
+
+#[test]
+fn programs_that_nobody_vouches_for_are_compiled_at_each_level_but_not_run() {
+    let desk = Desk::new();
+    let wrapper = format!(
+        "case \"$*\" in *opt-level=1*) sed -i s/false/true/ program.rs; if grep -q fragile program.rs; then {}; fi;; esac\nexec rustc \"$@\"",
+        panic_with("too clever")
+    );
+    desk.script("rustc", &wrapper).script(
+        "make",
+        "echo \"fn main() { let gone = $1_u64; println!(\\\"{}\\\", false); }\"",
+    );
+    desk.write("seeds/a.rs", "fn main() { let fragile = 1; }");
+    let rows = "fuzzer = [
+        { name = 'unknown', kind = 'command', command = './make {seed}' },
+        { name = 'vouched', kind = 'command', command = './make {seed}', deterministic = true },
+        { kind = 'seeds' },
+    ]";
+    desk.write("s.toml", format!("trials = 1\nbudget.programs = 1\ncorpus.source = 'seeds'\ncompiler.rustc = './rustc'\n{rows}\n{TWO_LEVELS}"));
+    desk.run("run s.toml --out out", 0);
+    let records = desk.records("out");
+    assert_eq!(
+        Vec::from_iter(records.iter().map(|record| &record["outcome"])),
+        ["accepted", "mismatch", "ice"]
+    );
+    assert_eq!(
+        (&records[2]["level"], &records[2]["inherited"]),
+        (&json!("-Copt-level=1"), &json!(true))
+    );
+    let mismatch = desk
+        .list("out/findings")
+        .into_iter()
+        .find(|name| name.starts_with("mismatch"))
+        .unwrap();
+    let reduced = desk.read(&format!("out/findings/{mismatch}/reduced.rs"));
+    assert!(
+        reduced.contains("false") && !reduced.contains("let"),
+        "{reduced}"
+    );
+}
+
+#[test]
+fn levels_that_cannot_be_compared_are_refused() {
+    let desk = Desk::new();
+    for (levels, complaint) in [
+        ("['-O']", "no two builds"),
+        ("['0', '3']", "no flag of rustc's"),
+        (
+            "['-O', '-Copt-level=9']",
+            "cannot build an empty program at the level `-Copt-level=9`",
+        ),
+    ] {
+        desk.write(
+            "s.toml",
+            format!("differential.levels = {levels}\n[[fuzzer]]\nkind = 'smith'"),
+        );
+        assert_has(&desk.run("run s.toml --out out", 2).stderr, complaint);
+        assert!(!desk.path("out").exists());
+    }
+}
