@@ -86,13 +86,33 @@ pub fn while_to_loop(subject: &Subject, rewrite: &mut Rewrite) {
     }
 }
 
+/// A function that returns `impl Trait` and names itself uses its own hidden type, of which rustc
+/// knows more or less by which branch it has seen.
+fn has_order_of_inference(subject: &Subject, node: Node) -> bool {
+    let mut functions = node.ancestors().filter(|outer| outer.kind() == FN);
+    functions.any(|function| {
+        let is_opaque = function
+            .child(RET_TYPE)
+            .is_some_and(|result| result.descendants().any(|part| part.kind() == IMPL_TRAIT_TYPE));
+        let is_its_name = |token| Some(subject.source().name(token)) == subject.name_of(function);
+        is_opaque && node.tokens().any(is_its_name)
+    })
+}
+
 pub fn swap_branches(subject: &Subject, rewrite: &mut Rewrite) {
     let branches = subject.all(IF_EXPR).filter_map(|node| {
         let [condition, then, otherwise] = node.parts().collect::<Vec<_>>().try_into().ok()?;
         let binds = condition.descendants().any(|part| part.kind() == LET_EXPR);
-        (!binds).then_some([condition, then, otherwise])
+        (!binds).then_some((node, [condition, then, otherwise]))
     });
-    for [condition, then, otherwise] in rewrite.found(branches) {
+    for (node, [condition, then, otherwise]) in rewrite.found(branches) {
+        // An attribute on a branch is an error in some places only.
+        let (head, tail) = (subject.bytes(then).end, subject.bytes(otherwise).start);
+        let has_attribute = subject.text[head..tail].contains(['#', '/'])
+            || [then, otherwise].iter().any(|branch| branch.has(ATTR));
+        if has_attribute || has_order_of_inference(subject, node) {
+            continue;
+        }
         // A literal of another type, or a path that may be one, is a different error under `!`.
         if condition.kind() == LITERAL && !matches!(subject.text_of(condition), "true" | "false")
             || subject.mentions("no_core")

@@ -112,7 +112,8 @@ pub fn compact(subject: &Subject, rewrite: &mut Rewrite) {
     }
 }
 
-/// Gives each statement, field, arm and parameter a line, with a blank one between statements.
+/// Gives each statement, field, arm and parameter a line, with a blank one between statements. So
+/// does the brace that opens a list of them.
 pub fn expand(subject: &Subject, rewrite: &mut Rewrite) {
     let is_list = |node: &Node| match node.kind() {
         STMT_LIST | ITEM_LIST | ASSOC_ITEM_LIST | EXTERN_ITEM_LIST | RECORD_FIELD_LIST
@@ -136,6 +137,9 @@ pub fn expand(subject: &Subject, rewrite: &mut Rewrite) {
                 rewrite.replace(gap.start..bytes.end, pieces![space, bytes]);
             }
         };
+        if let Some(opener) = list.child(L_CURLY) {
+            break_before(opener.first_token(), 1, outer);
+        }
         let is_airy = matches!(
             list.kind(),
             STMT_LIST | ITEM_LIST | ASSOC_ITEM_LIST | SOURCE_FILE

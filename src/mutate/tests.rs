@@ -27,7 +27,7 @@ fn operators_without_a_draw_write_what_the_manual_shows() {
         (
             FormatExpanded,
             "fn f(a: u8) { g(); h() }",
-            "fn f(\n    a: u8\n) {\n    g();\n\n    h()\n}",
+            "fn f(\n    a: u8\n)\n{\n    g();\n\n    h()\n}",
         ),
         (
             WhileToLoop,
