@@ -34,6 +34,14 @@ macro_rules! bad_input {
 }
 pub(crate) use bad_input;
 
+/// For a file that clozebench wrote.
+pub fn damaged(path: &std::path::Path, line: usize, problem: &dyn fmt::Display) -> anyhow::Error {
+    bad_input!(
+        "{}:{line}: this file is damaged ({problem}); restore it from a copy",
+        path.display()
+    )
+}
+
 /// The choice that `word` is most likely a misspelling of.
 pub fn closest<'a>(word: &str, choices: &[&'a str]) -> Option<&'a str> {
     let word = word.to_lowercase();

@@ -61,6 +61,23 @@ pub fn check() -> Result<()> {
     }
 }
 
+pub fn sleep(time: std::time::Duration) -> Result<()> {
+    let started = std::time::Instant::now();
+    while let Some(left) = time.checked_sub(started.elapsed()) {
+        check()?;
+        std::thread::sleep(left.min(POLL));
+    }
+    check()
+}
+
+/// Makes one more signal stop the work. The flag that it returns tells that one from the others.
+pub fn catch_also(signal: i32) -> Result<Arc<AtomicBool>> {
+    let own = Arc::default();
+    signal_hook::flag::register(signal, Arc::clone(&own))?;
+    signal_hook::flag::register(signal, Arc::clone(&RAISED))?;
+    Ok(own)
+}
+
 /// Runs blocking work that cannot poll the flag, such as a download, and abandons it on a signal.
 pub fn abandonable<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 
 use crate::error::bad_input;
 
-/// Bytes that are neither UTF-8 nor UTF-16 with a byte order mark.
+/// Bytes that are neither UTF-8 nor UTF-16.
 #[derive(Debug, PartialEq, Eq)]
 pub struct NotUnicode {
     pub line: usize,
@@ -36,6 +36,9 @@ pub fn decode(bytes: &[u8]) -> Result<String, NotUnicode> {
     let text = match bytes {
         [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes)?,
         [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes)?,
+        // Without a mark, UTF-16 shows by the zero beside each ASCII character.
+        [1..=127, 0, 1..=127, 0, 1..=127, 0, ..] => utf16(bytes, u16::from_le_bytes)?,
+        [0, 1..=127, 0, 1..=127, 0, 1..=127, ..] => utf16(bytes, u16::from_be_bytes)?,
         [0xEF, 0xBB, 0xBF, rest @ ..] | rest => utf8(rest)?.to_owned(),
     };
     Ok(text.replace("\r\n", "\n"))
@@ -72,6 +75,19 @@ pub fn read(path: &Path, limit: u64) -> Result<String> {
 
 /// Replaces `path` in one step, so that a crash leaves the old file or the new one.
 pub fn write_atomically(path: &Path, contents: &[u8]) -> Result<()> {
+    replace(path, contents, |_| Ok(()))
+}
+
+/// The same, even if the power fails. It waits for the disk.
+pub fn write_durably(path: &Path, contents: &[u8]) -> Result<()> {
+    replace(path, contents, std::fs::File::sync_data)
+}
+
+fn replace(
+    path: &Path,
+    contents: &[u8],
+    settle: fn(&std::fs::File) -> std::io::Result<()>,
+) -> Result<()> {
     let write = || -> std::io::Result<()> {
         let folder = path
             .parent()
@@ -82,6 +98,7 @@ pub fn write_atomically(path: &Path, contents: &[u8]) -> Result<()> {
             .permissions(std::fs::Permissions::from_mode(0o666))
             .tempfile_in(folder)?;
         file.write_all(contents)?;
+        settle(file.as_file())?;
         file.persist(path)?;
         Ok(())
     };
@@ -115,6 +132,7 @@ mod tests {
         let utf16: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
         assert_eq!(decode(windows.as_bytes()).unwrap(), "é = 1\nb\n");
         assert_eq!(decode(&utf16).unwrap(), "é = 1\nb\n");
+        assert_eq!(decode(b"a\0=\x001\0\xe9\0").unwrap(), "a=1é");
     }
 
     #[test]

@@ -4,16 +4,20 @@
 use std::collections::BTreeMap;
 
 use super::{Metric, TrialSummary};
-use crate::record::{Discards, Record, TrialEnd};
+use crate::record::Record;
 use crate::stats::{self, Estimate, Pair, Test};
 
 /// Groups are merged down to this many, which keeps them independent and the tests quick.
 const MOST: u16 = 1024;
+/// Far more than any fuzzer has in a row, so that a damaged count cannot fill the memory.
+const MOST_MISSES: u64 = 1 << 20;
 
 /// Each try in its order: its group, and whether it was a hit.
 type Tries = Vec<(u16, bool)>;
 
 pub struct Clusters {
+    trial: u32,
+    holes_per_seed: u64,
     /// Programs that were accepted, grouped by their seed.
     accepted: Tries,
     /// Attempts that gave a program. A record does not say which seed a discarded one had, so they
@@ -27,34 +31,40 @@ fn group(name: &str) -> u16 {
 }
 
 impl Clusters {
-    pub(super) fn of(
-        trial: u32,
-        records: &[Record],
-        end: Option<&TrialEnd>,
-        holes_per_seed: u64,
-    ) -> Self {
-        let at = |place: u64| group(&format!("{trial} {place}"));
-        let accepted = |record: &Record| {
-            (
-                record
-                    .parent
-                    .as_deref()
-                    .map_or_else(|| at(record.index), group),
-                record.verdict.outcome.is_accepted(),
-            )
-        };
-        let misses = |discards: &Discards| (0..discards.values().sum::<u64>()).map(|_| false);
-        let attempts = records
-            .iter()
-            .flat_map(|record| misses(&record.discards).chain([true]))
-            .chain(end.into_iter().flat_map(|end| misses(&end.discards)));
+    pub(super) fn new(trial: u32, holes_per_seed: u64) -> Self {
         Self {
-            accepted: records.iter().map(accepted).collect(),
-            usable: (0..)
-                .map(|place| at(place / (2 * holes_per_seed)))
-                .zip(attempts)
-                .collect(),
+            trial,
+            holes_per_seed,
+            accepted: Tries::new(),
+            usable: Tries::new(),
         }
+    }
+
+    pub(super) fn add_program(&mut self, record: &Record) {
+        let group = record
+            .parent
+            .as_deref()
+            .map_or_else(|| self.group_at(record.index), group);
+        self.accepted
+            .push((group, record.verdict.outcome.is_accepted()));
+        self.add_attempt(true);
+    }
+
+    pub(super) fn add_misses(&mut self, count: u64) {
+        (0..count.min(MOST_MISSES)).for_each(|_| self.add_attempt(false));
+    }
+
+    fn add_attempt(&mut self, is_hit: bool) {
+        let (place, size) = (self.usable.len() as u64, 2 * self.holes_per_seed);
+        let group = match self.usable.last() {
+            Some(&(same, _)) if place % size > 0 => same,
+            _ => self.group_at(place / size),
+        };
+        self.usable.push((group, is_hit));
+    }
+
+    fn group_at(&self, place: u64) -> u16 {
+        group(&format!("{} {place}", self.trial))
     }
 }
 

@@ -3,12 +3,15 @@
 use anyhow::Result;
 
 use super::Spread;
-use crate::record::{Amounts, ByCrate, CoverageInfo, LineSet, LineTable, Record};
+use crate::record::{Amounts, ByCrate, CoverageInfo, LineSet, LineTable, Outcome};
 use crate::store::{Store, TrialFolder};
 
 /// Without levels of the suite's: the highest few multiples of this that any trial reached.
 const LEVEL_STEP: f64 = 5.0;
 const LEVELS: usize = 4;
+
+/// For each program of a trial: when its verdict came, and what it was.
+pub(super) type Verdicts = Vec<(f64, Outcome)>;
 
 pub struct Coverage {
     pub info: CoverageInfo,
@@ -48,15 +51,15 @@ impl Coverage {
             return Ok(None);
         };
         let table = store.line_table(info.total.lines)?;
-        let mut seeds = LineSet::with_capacity(info.total.lines as usize);
-        seeds.extend(table.seed_lines.iter());
+        let seeds = table.seed_set();
         Ok(Some(Self { info, table, seeds }))
     }
 
     pub(super) fn of_trial(
         &self,
         folder: &TrialFolder,
-        records: &[Record],
+        verdicts: &Verdicts,
+        is_cached: bool,
         is_finished: bool,
     ) -> Result<TrialCoverage> {
         let mut trial = TrialCoverage {
@@ -64,16 +67,14 @@ impl Coverage {
             ..TrialCoverage::default()
         };
         let mut point = Point {
-            seconds: (!records.iter().any(|record| record.cached)).then_some(0.0),
+            seconds: (!is_cached).then_some(0.0),
             ..Point::default()
         };
         trial.crates =
-            folder.read_coverage(self.seeds.len(), (records.len(), is_finished), |entry| {
+            folder.read_coverage(self.seeds.len(), (verdicts.len(), is_finished), |entry| {
                 // Verdicts arrive out of order, so the first N are in when the latest of them is.
-                let record = &records[entry.index as usize];
-                point.seconds = point
-                    .seconds
-                    .map(|seconds| seconds.max(record.elapsed_seconds));
+                let (elapsed, outcome) = verdicts[entry.index as usize];
+                point.seconds = point.seconds.map(|seconds| seconds.max(elapsed));
                 point.programs += 1;
                 for (lines, is_covered) in [(&entry.reached, true), (&entry.withdrawn, false)] {
                     for line in lines.iter() {
@@ -89,7 +90,7 @@ impl Coverage {
                 if !entry.reached.is_empty() || !entry.withdrawn.is_empty() {
                     trial.growth.push(point);
                 }
-                if !record.verdict.outcome.is_answer() {
+                if !outcome.is_answer() {
                     trial.beyond_by_faults += entry
                         .reached
                         .iter()

@@ -56,17 +56,14 @@ impl Analysis {
             for number in 1..=manifest.trials {
                 let folder = store.trial(position, number);
                 if folder.has_begun() {
-                    let (records, end) = folder.read()?;
-                    for (_, fault) in records.iter().flat_map(Record::faults) {
-                        tally(&mut signatures, &fault);
-                    }
-                    let mut trial =
-                        TrialSummary::of(&info.name, number, &records, end, holes_per_seed)?;
-                    if let Some(coverage) = &coverage {
-                        trial.coverage =
-                            Some(coverage.of_trial(&folder, &records, trial.is_finished())?);
-                    }
-                    trials.push(trial);
+                    let on_fault = |fault: &Record| tally(&mut signatures, fault);
+                    trials.push(TrialSummary::read(
+                        &folder,
+                        (&info.name, number),
+                        holes_per_seed,
+                        coverage.as_ref(),
+                        on_fault,
+                    )?);
                 }
             }
             fuzzers.push(FuzzerSummary::of(info, &trials[first..]));

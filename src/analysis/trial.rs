@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, HashSet};
 
 use anyhow::Result;
-use polars::prelude::*;
 
 use super::clusters::Clusters;
-use crate::record::{Discards, Novelty, Outcome, Record, TrialEnd, TrialStatus};
+use super::coverage::{Coverage, Verdicts};
+use crate::record::{Discards, Novelty, Outcome, Record, TrialStatus};
+use crate::store::TrialFolder;
 
 pub struct TrialSummary {
     pub fuzzer: String,
@@ -33,94 +34,94 @@ pub struct TrialSummary {
 }
 
 impl TrialSummary {
-    pub(super) fn of(
-        fuzzer: &str,
-        trial: u32,
-        records: &[Record],
-        end: Option<TrialEnd>,
+    /// A record at a time, since a trial may have millions. `on_fault` hears of each signature.
+    pub(super) fn read(
+        folder: &TrialFolder,
+        (fuzzer, trial): (&str, u32),
         holes_per_seed: u64,
+        coverage: Option<&Coverage>,
+        mut on_fault: impl FnMut(&Record),
     ) -> Result<Self> {
-        let (mut outcomes, mut other_outcomes) = (
-            BTreeMap::from(Outcome::ALL.map(|outcome| (outcome, 0))),
-            BTreeMap::new(),
-        );
-        for record in records {
-            *outcomes.entry(record.verdict.outcome).or_default() += 1;
-            for (place, other) in (1..).zip(&record.other_compilers) {
-                *other_outcomes
-                    .entry((place, other.verdict.outcome))
-                    .or_default() += 1;
-            }
-        }
-        let found: Vec<Record> = records
-            .iter()
-            .flat_map(Record::faults)
-            .map(|(_, fault)| fault)
-            .collect();
-        let faults = df!(
-            "signature" => found.iter().map(|fault| fault.verdict.signature.as_deref()).collect::<Vec<_>>(),
-            "novelty" => found.iter().map(|fault| fault.novelty().map(|novelty| novelty as u32)).collect::<Vec<_>>(),
-        )?;
-        let mut signatures = BTreeMap::from(Novelty::ALL.map(|novelty| (novelty, 0)));
-        if faults.height() > 0 {
-            for same_signature in faults.partition_by(["signature"], false)? {
-                let strongest = same_signature
-                    .column("novelty")?
-                    .u32()?
-                    .min()
-                    .unwrap_or_default();
-                *signatures
-                    .entry(Novelty::ALL[strongest as usize])
-                    .or_default() += 1;
-            }
-        }
-        let (mut codes, mut codes_after) = (HashSet::new(), Vec::new());
-        for record in records {
-            codes_after.extend(
-                record
-                    .verdict
-                    .codes
-                    .iter()
-                    .filter(|&code| codes.insert(code))
-                    .map(|_| (record.index + 1, record.elapsed_seconds)),
-            );
-        }
-        let clusters = Clusters::of(trial, records, end.as_ref(), holes_per_seed);
-        let mut discards = Discards::new();
-        for (discard, count) in records
-            .iter()
-            .map(|record| &record.discards)
-            .chain(end.iter().map(|end| &end.discards))
-            .flatten()
-        {
-            *discards.entry(*discard).or_default() += count;
-        }
-        let last_seen = || {
-            records
-                .iter()
-                .map(|record| record.elapsed_seconds)
-                .fold(0.0, f64::max)
-        };
-        Ok(Self {
+        let mut summary = Self {
             fuzzer: fuzzer.to_owned(),
             trial,
-            status: end.as_ref().map(|end| end.status),
-            seconds: end.as_ref().map_or_else(last_seen, |end| end.seconds),
-            error: end.and_then(|end| end.error),
-            programs: records.len() as u64,
-            outcomes,
-            other_outcomes,
-            signatures,
-            discards,
-            is_cached: records.iter().any(|record| record.cached),
+            status: None,
+            error: None,
+            programs: 0,
+            outcomes: BTreeMap::from(Outcome::ALL.map(|outcome| (outcome, 0))),
+            other_outcomes: BTreeMap::new(),
+            signatures: BTreeMap::from(Novelty::ALL.map(|novelty| (novelty, 0))),
+            discards: Discards::new(),
+            seconds: 0.0,
+            is_cached: false,
             coverage: None,
-            codes_after,
-            first_new: found
-                .iter()
-                .find(|record| record.novelty() == Some(Novelty::New))
-                .map(|record| (record.index + 1, record.elapsed_seconds)),
-            clusters,
-        })
+            codes_after: Vec::new(),
+            first_new: None,
+            clusters: Clusters::new(trial, holes_per_seed),
+        };
+        let (mut codes, mut strongest, mut verdicts) =
+            (HashSet::new(), BTreeMap::new(), Verdicts::new());
+        let end = folder.each_record(|record| {
+            summary.count(&record);
+            let effort = (record.index.saturating_add(1), record.elapsed_seconds);
+            for (_, fault) in record.faults() {
+                on_fault(&fault);
+                let Some((novelty, signature)) = fault.novelty().zip(fault.verdict.signature)
+                else {
+                    continue;
+                };
+                let held = strongest.entry(signature).or_insert(novelty);
+                *held = novelty.min(*held);
+                summary.first_new = summary
+                    .first_new
+                    .or((novelty == Novelty::New).then_some(effort));
+            }
+            verdicts.extend(coverage.map(|_| (record.elapsed_seconds, record.verdict.outcome)));
+            let new_codes = record
+                .verdict
+                .codes
+                .into_iter()
+                .filter(|code| codes.insert(code.clone()));
+            summary.codes_after.extend(new_codes.map(|_| effort));
+            Ok(())
+        })?;
+        for novelty in strongest.into_values() {
+            *summary.signatures.entry(novelty).or_default() += 1;
+        }
+        if let Some(end) = end {
+            summary.count_discards(&end.discards);
+            (summary.status, summary.seconds, summary.error) =
+                (Some(end.status), end.seconds, end.error);
+        }
+        summary.coverage = coverage
+            .map(|coverage| {
+                coverage.of_trial(folder, &verdicts, summary.is_cached, summary.is_finished())
+            })
+            .transpose()?;
+        Ok(summary)
+    }
+
+    fn count(&mut self, record: &Record) {
+        self.programs += 1;
+        self.seconds = self.seconds.max(record.elapsed_seconds);
+        self.is_cached |= record.cached;
+        *self.outcomes.entry(record.verdict.outcome).or_default() += 1;
+        for (place, other) in (1..).zip(&record.other_compilers) {
+            *self
+                .other_outcomes
+                .entry((place, other.verdict.outcome))
+                .or_default() += 1;
+        }
+        self.count_discards(&record.discards);
+        self.clusters.add_program(record);
+    }
+
+    fn count_discards(&mut self, discards: &Discards) {
+        for (&discard, &count) in discards {
+            let total = self.discards.entry(discard).or_default();
+            *total = total.saturating_add(count);
+            self.clusters.add_misses(count);
+        }
     }
 
     /// Its coverage, unless some of its programs were never measured.

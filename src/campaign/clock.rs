@@ -9,15 +9,18 @@ use crate::oracle::Oracle;
 pub struct Clock<'a> {
     oracle: &'a Oracle,
     started: Instant,
+    /// Before a resume.
+    spent: Duration,
     stopped_before: Duration,
     paused: Duration,
 }
 
 impl<'a> Clock<'a> {
-    pub fn start(oracle: &'a Oracle) -> Self {
+    pub fn start(oracle: &'a Oracle, seconds_spent: f64) -> Self {
         Self {
             oracle,
             started: Instant::now(),
+            spent: Duration::try_from_secs_f64(seconds_spent).unwrap_or_default(),
             stopped_before: oracle.time_confirming(),
             paused: Duration::ZERO,
         }
@@ -25,7 +28,8 @@ impl<'a> Clock<'a> {
 
     pub fn elapsed(&self) -> Duration {
         let stopped = self.oracle.time_confirming() - self.stopped_before;
-        self.started.elapsed().saturating_sub(stopped + self.paused)
+        self.spent
+            .saturating_add(self.started.elapsed().saturating_sub(stopped + self.paused))
     }
 
     pub fn paused_for<T>(&mut self, work: impl FnOnce() -> T) -> T {

@@ -4,12 +4,11 @@
 use anyhow::Result;
 
 use super::in_order_and_bounded;
-use super::seed_coverage::SeedCoverage;
 use super::tracker::Tracker;
-use crate::coverage::{Measured, Tally};
-use crate::fuzzer::Candidate;
-use crate::record::{Outcome, ProgramCoverage};
-use crate::store::CoverageWriter;
+use crate::coverage::{Measured, Meter, Tally};
+use crate::fuzzer::{Candidate, Supply};
+use crate::record::{LineSet, Outcome, ProgramCoverage, Record};
+use crate::store::{CoverageWriter, Measurements};
 
 /// Programs between measurements. Guidance wants short stretches, and a model's batch long ones.
 const STRETCH: u64 = 1000;
@@ -23,23 +22,72 @@ pub struct Judged {
     pub outcome: Outcome,
 }
 
+impl Judged {
+    pub fn new(record: &Record, candidate: Candidate) -> Self {
+        // The instrumented compiler is asked at no level, and nothing of its is run.
+        let verdict = &record.verdict;
+        let is_accepted = verdict.outcome.is_accepted() || verdict.level.is_some();
+        Self {
+            index: record.index,
+            outcome: if is_accepted {
+                Outcome::Accepted
+            } else {
+                verdict.outcome
+            },
+            candidate,
+        }
+    }
+}
+
+pub struct Yardstick<'a> {
+    pub meter: &'a Meter,
+    /// What the seeds cover.
+    pub lines: LineSet,
+}
+
 pub struct Measuring<'a> {
-    seeds: &'a SeedCoverage<'a>,
+    seeds: &'a Yardstick<'a>,
     tally: Tally<'a>,
     writer: CoverageWriter,
     is_guided: bool,
-    measured: u64,
+    so_far: Measurements,
 }
 
 impl<'a> Measuring<'a> {
-    pub fn new(seeds: &'a SeedCoverage, writer: CoverageWriter, is_guided: bool) -> Self {
-        Self {
+    pub fn new(
+        seeds: &'a Yardstick,
+        (writer, so_far): (CoverageWriter, Measurements),
+        is_guided: bool,
+    ) -> Result<Self> {
+        let mut tally = seeds.meter.tally();
+        if so_far.programs > 0 {
+            tally.add_counters(&so_far.counters)?;
+        }
+        Ok(Self {
             seeds,
-            tally: seeds.meter.tally(),
+            tally,
             writer,
             is_guided,
-            measured: 0,
-        }
+            so_far,
+        })
+    }
+
+    pub fn measured(&self) -> u64 {
+        self.so_far.programs
+    }
+
+    pub fn was_rewarded(&self, index: u64) -> bool {
+        self.so_far.rewarded.binary_search(&index).is_ok()
+    }
+
+    /// Lets a resumed trial go on from here.
+    pub fn save(&mut self) -> Result<()> {
+        self.so_far.counters = self.tally.counters().to_vec();
+        self.writer.save(&mut self.so_far)
+    }
+
+    pub fn end_of_stretch(&self) -> u64 {
+        self.measured() + self.stretch()
     }
 
     pub fn stretch(&self) -> u64 {
@@ -50,8 +98,13 @@ impl<'a> Measuring<'a> {
         }
     }
 
-    /// Returns the programs that a guided fuzzer should build on.
-    pub fn measure(&mut self, stretch: Vec<Judged>, tracker: &Tracker) -> Result<Vec<Judged>> {
+    /// Tells a guided fuzzer which programs to build on.
+    pub fn measure(
+        &mut self,
+        stretch: Vec<Judged>,
+        supply: &mut Supply,
+        tracker: &Tracker,
+    ) -> Result<()> {
         let (meter, mut promising) = (self.seeds.meter, Vec::new());
         let jobs = meter.oracle.jobs();
         let work = |judged: Judged| {
@@ -62,7 +115,7 @@ impl<'a> Measuring<'a> {
         };
         in_order_and_bounded(stretch.into_iter(), jobs, work, |(measured, judged)| {
             // After an interrupt, later ones can arrive past a gap.
-            if judged.index == self.measured {
+            if judged.index == self.measured() {
                 let beyond = self.record(&judged, &measured)?;
                 // One that breaks the compiler would only hand its bug on.
                 if self.is_guided && !beyond.is_empty() && judged.outcome.is_answer() {
@@ -72,7 +125,11 @@ impl<'a> Measuring<'a> {
             }
             Ok(())
         })?;
-        self.confirm(promising)
+        for judged in self.confirm(promising)? {
+            supply.reward(judged.index, &judged.candidate);
+            self.so_far.rewarded.push(judged.index);
+        }
+        Ok(())
     }
 
     /// Returns the lines that neither the seeds nor an earlier program reached.
@@ -92,7 +149,7 @@ impl<'a> Measuring<'a> {
             lost: measured.counts.is_none(),
             other_outcome: Some(measured.outcome).filter(|&outcome| outcome != judged.outcome),
         })?;
-        self.measured += 1;
+        self.so_far.programs += 1;
         Ok(beyond)
     }
 

@@ -154,6 +154,7 @@ fn means(row: &FuzzerRow, suite: &Suite, oracle: &Oracle) -> Result<Option<Strin
             ));
         }
         Method::Smith {} | Method::Mir {} | Method::Bytes { .. } => "built in".to_owned(),
+        Method::Custom {} => "added to this program".to_owned(),
         Method::TreeSplicer(_) => "the crate tree-splicer".to_owned(),
         Method::External(external) => {
             let Some(tool) = find_tool(&row.name, row.kind, external, &suite.folder)? else {

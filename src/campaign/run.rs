@@ -1,29 +1,35 @@
-//! A run from its plan to its last trial.
+//! A run from its plan to its last trial, in a new folder or in one where it has begun.
 
 use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
-use serde_json::json;
 
 use super::judging::Judging;
+use super::measuring::Yardstick;
 use super::probing::Probing;
-use super::seed_coverage::SeedCoverage;
 use super::seedbed::Seedbeds;
-use super::tracker::Tracker;
-use super::trial::Trial;
-use super::{Plan, hardware, training, triage};
+use super::trials::Trials;
+use super::{Plan, hardware, resume, training, triage};
 use crate::fuzzer::{Setup, Workshop};
 use crate::oracle::{Oracle, Panel};
-use crate::record::{
-    FORMAT_VERSION, FuzzerInfo, Manifest, NEWEST_FORMAT_VERSION, TrialStatus, Tuned, short_hash,
-};
-use crate::store::{KeptTrial, Store};
-use crate::suite::{Budget, FuzzerRow, Suite};
+use crate::record::{FORMAT_VERSION, FuzzerInfo, Manifest, NEWEST_FORMAT_VERSION, Tuned};
+use crate::store::Store;
+use crate::suite::{FuzzerRow, Suite};
 
-/// Runs every trial into a new results folder. An interrupt or a failed trial is no error here:
-/// the store says what became of each.
-pub fn run(plan: Plan, out: &Path) -> Result<Store> {
+/// How much of a run this process does.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Part {
+    Whole,
+    /// All that comes before the trials.
+    Preparation,
+    /// That trial of each of the plan's rows.
+    Trial(u32),
+}
+
+/// Does what is left of `part` in `out`, which the caller has claimed. An interrupt or a failed trial
+/// is no error here: the store says what became of each.
+pub fn run(plan: Plan, out: &Path, part: Part) -> Result<Store> {
     let Plan {
         suite,
         oracle,
@@ -34,10 +40,11 @@ pub fn run(plan: Plan, out: &Path) -> Result<Store> {
         own_corpora,
         ..
     } = plan;
-    let panel = Panel {
-        oracles: [&oracle].into_iter().chain(&other_oracles).collect(),
-        differential: suite.differential.as_ref(),
-    };
+    let panel = Panel::of(&oracle, &other_oracles, suite.differential.as_ref());
+    let earlier = Store::is_at(out).then(|| Store::open(out)).transpose()?;
+    if let Some(store) = &earlier {
+        resume::check_compilers(&store.manifest, &panel, meter.as_ref(), out)?;
+    }
     panel.self_test()?;
     let (rows, origins): (Vec<_>, Vec<_>) = suite
         .fuzzers
@@ -50,65 +57,55 @@ pub fn run(plan: Plan, out: &Path) -> Result<Store> {
     let probing = suite
         .contamination
         .as_ref()
+        .filter(|_| !earlier.as_ref().is_some_and(Store::is_prepared))
         .map(|settings| Probing::new(settings, &suite, &beds.all[0].corpus, &oracle, &mut faults))
         .transpose()?;
-    let coverage = meter
-        .as_ref()
-        .map(|meter| beds.coverage(meter))
-        .transpose()?;
-    let mut fuzzers = setups
-        .iter()
-        .map(Setup::info)
-        .collect::<Result<Vec<FuzzerInfo>>>()?;
-    for ((info, origin), &bed) in fuzzers.iter_mut().zip(origins).zip(&beds.of_row) {
-        let bed = &beds.all[bed];
-        (info.corpus, info.mutants) = (
-            Some(bed.info.clone()).filter(|own| *own != beds.all[0].info),
-            bed.mutants.clone(),
-        );
-        if let (Some(model), Some((name, tuned))) = (&mut info.model, origin) {
-            (model.name, model.tuned) = (name, Some(tuned));
+    let fuzzers = describe(&setups, origins, &beds)?;
+    let store = match earlier {
+        Some(store) => {
+            resume::check_inputs(&store.manifest, &beds.all[0].info, &fuzzers, out)?;
+            store
         }
-    }
-    let manifest = Manifest {
-        format_version: match suite.differential.is_some() || !other_oracles.is_empty() {
-            true => NEWEST_FORMAT_VERSION,
-            false => FORMAT_VERSION,
-        },
-        clozebench_version: env!("CARGO_PKG_VERSION").to_owned(),
-        started: humantime::format_rfc3339_seconds(std::time::SystemTime::now()).to_string(),
-        name: suite.name.clone(),
-        trials: suite.trials,
-        budget: suite.budget.to_string(),
-        jobs: slots.total(),
-        // Through text, so that a temperature of 0.2 is not widened to 0.20000000298.
-        suite: serde_json::from_str(&serde_json::to_string(&suite)?)?,
-        compiler: oracle.info()?,
-        other_compilers: other_oracles
-            .iter()
-            .map(Oracle::info)
-            .collect::<Result<_>>()?,
-        confinement: oracle.confinement().to_owned(),
-        corpus: beds.all[0].info.clone(),
-        fuzzers,
-        hardware: hardware::describe(),
-        coverage: coverage
-            .as_ref()
-            .map(|coverage| coverage.info(&suite.coverage.levels))
-            .transpose()?,
-        contamination: probing.as_ref().map(|probing| probing.info.clone()),
-        mutant_findings: faults.iter().map(|(record, _)| record.clone()).collect(),
+        None => {
+            let coverage = meter
+                .as_ref()
+                .map(|meter| beds.coverage(meter))
+                .transpose()?;
+            let manifest = Manifest {
+                coverage: coverage
+                    .as_ref()
+                    .map(|coverage| coverage.info(&suite.coverage.levels))
+                    .transpose()?,
+                contamination: probing.as_ref().map(|probing| probing.info.clone()),
+                mutant_findings: faults.iter().map(|(record, _)| record.clone()).collect(),
+                ..manifest(&suite, &panel, &beds, fuzzers)?
+            };
+            Store::create(
+                out,
+                manifest,
+                coverage.map(|coverage| coverage.line_table()),
+            )?
+        }
     };
-    let store = Store::create(out, manifest)?;
-    if let Some(coverage) = &coverage {
-        store.write_line_table(&coverage.line_table())?;
-    }
     for (record, evidence) in &faults {
         store.findings().offer(record, evidence)?;
     }
     if let Some(probing) = &probing {
         store.write_probes(&probing.probe(&setups)?)?;
     }
+    let numbers = match part {
+        Part::Whole => 1..=suite.trials,
+        Part::Trial(number) => number..=number,
+        Part::Preparation => return Ok(store),
+    };
+    // From the store, so that every trial has the same, wherever and whenever it runs.
+    let yardstick = match meter.as_ref().zip(store.manifest.coverage.as_ref()) {
+        Some((meter, info)) => Some(Yardstick {
+            meter,
+            lines: store.line_table(info.total.lines)?.seed_set(),
+        }),
+        None => None,
+    };
     let workshops = beds
         .all
         .iter()
@@ -123,12 +120,69 @@ pub fn run(plan: Plan, out: &Path) -> Result<Store> {
             .iter()
             .map(|bed| Judging::new(&panel, &bed.corpus.seeds, &bed.verdicts))
             .collect(),
-        coverage: coverage.as_ref(),
+        coverage: yardstick.as_ref(),
         store: &store,
     };
-    trials.run(&workshops.collect::<Vec<_>>())?;
-    triage::after_the_run(&store, &panel, suite.reduce_for)?;
+    trials.run(&workshops.collect::<Vec<_>>(), numbers)?;
+    if part == Part::Whole {
+        triage::after_the_run(&store, &panel, suite.reduce_for)?;
+    }
     Ok(store)
+}
+
+fn describe(
+    setups: &[Setup],
+    origins: Vec<Option<(String, Tuned)>>,
+    beds: &Seedbeds,
+) -> Result<Vec<FuzzerInfo>> {
+    let mut fuzzers = setups.iter().map(Setup::info).collect::<Result<Vec<_>>>()?;
+    for ((info, origin), &bed) in fuzzers.iter_mut().zip(origins).zip(&beds.of_row) {
+        let bed = &beds.all[bed];
+        (info.corpus, info.mutants) = (
+            Some(bed.info.clone()).filter(|own| *own != beds.all[0].info),
+            bed.mutants.clone(),
+        );
+        if let (Some(model), Some((name, tuned))) = (&mut info.model, origin) {
+            (model.name, model.tuned) = (name, Some(tuned));
+        }
+    }
+    Ok(fuzzers)
+}
+
+/// Of a run with no coverage, probes or mutants.
+fn manifest(
+    suite: &Suite,
+    panel: &Panel,
+    beds: &Seedbeds,
+    fuzzers: Vec<FuzzerInfo>,
+) -> Result<Manifest> {
+    let (oracle, others) = (panel.oracles[0], &panel.oracles[1..]);
+    Ok(Manifest {
+        format_version: match suite.differential.is_some() || !others.is_empty() {
+            true => NEWEST_FORMAT_VERSION,
+            false => FORMAT_VERSION,
+        },
+        clozebench_version: env!("CARGO_PKG_VERSION").to_owned(),
+        started: humantime::format_rfc3339_seconds(std::time::SystemTime::now()).to_string(),
+        name: suite.name.clone(),
+        trials: suite.trials,
+        budget: suite.budget.to_string(),
+        jobs: oracle.jobs(),
+        suite: suite.resolved()?,
+        compiler: oracle.info()?,
+        other_compilers: others
+            .iter()
+            .copied()
+            .map(Oracle::info)
+            .collect::<Result<_>>()?,
+        confinement: oracle.confinement().to_owned(),
+        corpus: beds.all[0].info.clone(),
+        fuzzers,
+        hardware: hardware::describe(),
+        coverage: None,
+        contamination: None,
+        mutant_findings: Vec::new(),
+    })
 }
 
 /// The row with a checkpoint in place of any training configuration. With that come the model's
@@ -152,119 +206,4 @@ fn with_its_model(
         ));
     }
     Ok((row, origin))
-}
-
-struct Trials<'a> {
-    suite: &'a Suite,
-    setups: &'a [Setup<'a>],
-    beds: &'a Seedbeds,
-    oracle: &'a Oracle,
-    /// For each seedbed.
-    judgings: Vec<Judging<'a>>,
-    coverage: Option<&'a SeedCoverage<'a>>,
-    store: &'a Store,
-}
-
-impl Trials<'_> {
-    /// Trial by trial, not fuzzer by fuzzer: a run that is cut short stays balanced, and a machine
-    /// that slows down over the day slows every fuzzer alike.
-    fn run(&self, workshops: &[Workshop]) -> Result<()> {
-        let Self {
-            suite,
-            beds,
-            oracle,
-            coverage,
-            store,
-            ..
-        } = *self;
-        let installed = || {
-            self.setups
-                .iter()
-                .enumerate()
-                .filter(|(_, setup)| setup.is_installed())
-        };
-        let tracker = &Tracker::new(suite, installed().map(|(position, _)| position));
-        let keys: Vec<Option<String>> = (0..self.setups.len())
-            .map(|position| self.key(position))
-            .collect::<Result<_>>()?;
-        for number in 1..=suite.trials {
-            for (position, setup) in installed() {
-                let kept = keys[position]
-                    .as_ref()
-                    .and_then(|key| KeptTrial::new(&format!("{key}-{number}")));
-                if let Some(end) = kept
-                    .as_ref()
-                    .map_or(Ok(None), |kept| kept.reuse(store, position, number))?
-                {
-                    tracker.begin(position, number);
-                    tracker.reused(&end);
-                    continue;
-                }
-                let bed = beds.of_row[position];
-                let trial = Trial {
-                    setup,
-                    position,
-                    number,
-                    budget: suite.budget,
-                    judging: &self.judgings[bed],
-                    oracle,
-                    coverage,
-                    store,
-                    kept: kept.as_ref(),
-                    tracker,
-                };
-                if trial.run(workshops[bed].start(setup, number)?)? == TrialStatus::Interrupted {
-                    return Ok(());
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// For a checkpoint, a name for all that its trials depend on. The model counts by its content.
-    fn key(&self, position: usize) -> Result<Option<String>> {
-        let (manifest, mut row) = (&self.store.manifest, self.setups[position].row.clone());
-        let model = manifest.fuzzers[position]
-            .model
-            .as_ref()
-            .filter(|model| !model.hash.is_empty());
-        let (Some(series), Some(model)) = (row.role.series.clone(), model) else {
-            return Ok(None);
-        };
-        row.name = series;
-        if let Some(choice) = row.model() {
-            (choice.model, choice.revision) = (model.hash.clone(), None);
-        }
-        let seeds = &self.beds.all[self.beds.of_row[position]].corpus.seeds;
-        let mut parts = json!([
-            (
-                FORMAT_VERSION,
-                &manifest.clozebench_version,
-                self.oracle.fingerprint()?
-            ),
-            (
-                self.suite.seed,
-                self.suite.budget,
-                &row,
-                &model.device,
-                &manifest.hardware.cpu
-            ),
-            short_hash(blake3::hash(&serde_json::to_vec(seeds)?)),
-            manifest.coverage.as_ref().map(|info| (
-                &info.compiler,
-                &info.map_hash,
-                row.is_guided().then_some(info.seeds)
-            )),
-            matches!(self.suite.budget, Budget::Time(_)).then_some(manifest.jobs),
-        ]);
-        if manifest.format_version > FORMAT_VERSION {
-            parts = json!([
-                parts,
-                &self.suite.differential,
-                &self.suite.other_compilers,
-                &manifest.other_compilers
-            ]);
-        }
-        Ok(Some(short_hash(blake3::hash(parts.to_string().as_bytes()))))
-    }
 }

@@ -25,8 +25,8 @@ const NOISE_SEEDS: usize = 200;
 type Screened<'a> = (&'a Seed, &'a Verdict);
 
 pub struct SeedCoverage<'a> {
-    pub meter: &'a Meter,
-    pub lines: LineSet,
+    meter: &'a Meter,
+    lines: LineSet,
     crates: ByCrate,
     lost: u64,
     other_outcomes: u64,

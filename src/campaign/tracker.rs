@@ -25,9 +25,17 @@ pub struct Tracker {
     state: Mutex<State>,
 }
 
+/// One fuzzer's trials.
+struct Pace {
+    left: u32,
+    /// Those that ran here, and what they took.
+    timed: u32,
+    seconds: f64,
+}
+
 struct State {
-    /// For each fuzzer that runs: its finished trials, and their seconds.
-    finished: BTreeMap<usize, (u32, f64)>,
+    /// For each fuzzer that runs.
+    paces: BTreeMap<usize, Pace>,
     fuzzer: usize,
     trial: u32,
     programs: u64,
@@ -37,10 +45,22 @@ struct State {
 }
 
 impl Tracker {
-    pub fn new(suite: &Suite, fuzzers: impl Iterator<Item = usize>) -> Self {
+    /// Each of `fuzzers` has `trials_each` to run here.
+    pub fn new(suite: &Suite, fuzzers: impl Iterator<Item = usize>, trials_each: u32) -> Self {
         let bar = progress::styled("", BAR_STEPS as u64, "[{bar:24}] {wide_msg}");
-        let (finished, now) = (
-            fuzzers.map(|fuzzer| (fuzzer, (0, 0.0))).collect(),
+        let (paces, now) = (
+            fuzzers
+                .map(|fuzzer| {
+                    (
+                        fuzzer,
+                        Pace {
+                            left: trials_each,
+                            timed: 0,
+                            seconds: 0.0,
+                        },
+                    )
+                })
+                .collect(),
             Instant::now(),
         );
         Self {
@@ -55,7 +75,7 @@ impl Tracker {
             has_coverage: suite.coverage.enabled,
             bar,
             state: Mutex::new(State {
-                finished,
+                paces,
                 fuzzer: 0,
                 trial: 0,
                 programs: 0,
@@ -81,6 +101,17 @@ impl Tracker {
             state.last_line,
         ) = (fuzzer, trial, 0, 0, now, now);
         self.draw(&state);
+    }
+
+    /// What the trial that has just begun had done before.
+    pub fn resume(&self, programs: u64, measured: u64, seconds: f64) {
+        let mut state = self.state();
+        let spent = Duration::try_from_secs_f64(seconds).unwrap_or_default();
+        (state.programs, state.measured) = (programs, measured);
+        state.started = state.started.checked_sub(spent).unwrap_or(state.started);
+        if programs > 0 {
+            self.say(&format!("{} so far, going on", self.heading(&state)));
+        }
     }
 
     pub fn advance(&self) {
@@ -115,10 +146,10 @@ impl Tracker {
         let mut state = self.state();
         // By the wall, since a trial's own seconds leave out the measuring of coverage.
         let (fuzzer, took) = (state.fuzzer, state.started.elapsed().as_secs_f64());
-        state
-            .finished
-            .entry(fuzzer)
-            .and_modify(|(trials, seconds)| (*trials, *seconds) = (*trials + 1, *seconds + took));
+        state.paces.entry(fuzzer).and_modify(|pace| {
+            (pace.left, pace.timed, pace.seconds) =
+                (pace.left - 1, pace.timed + 1, pace.seconds + took)
+        });
         let eta = eta(self.seconds_left(&state, took));
         let remark = match end.status {
             TrialStatus::Complete => eta,
@@ -139,15 +170,13 @@ impl Tracker {
         ));
     }
 
-    pub fn reused(&self, end: &TrialEnd) {
+    /// For a trial that need not run.
+    pub fn passed(&self, end: &TrialEnd, why: &str) {
         let mut state = self.state();
         let fuzzer = state.fuzzer;
         state.programs = end.programs;
-        state
-            .finished
-            .entry(fuzzer)
-            .and_modify(|(trials, _)| *trials += 1);
-        self.say(&format!("{}, measured before", self.heading(&state)));
+        state.paces.entry(fuzzer).and_modify(|pace| pace.left -= 1);
+        self.say(&format!("{}, {why}", self.heading(&state)));
     }
 
     fn say(&self, line: &str) {
@@ -175,12 +204,7 @@ impl Tracker {
             (Budget::Time(time), _) => time.as_secs_f64(),
             (_, count) => elapsed * (steps * count.unwrap_or(1)) as f64 / done.max(1) as f64,
         };
-        let spent = state
-            .finished
-            .values()
-            .map(|(_, seconds)| seconds)
-            .sum::<f64>()
-            + elapsed;
+        let spent = state.paces.values().map(|pace| pace.seconds).sum::<f64>() + elapsed;
         let left = (self.seconds_left(state, projected) - elapsed).max(0.0);
         let measured = match self.has_coverage {
             true => format!(", {} measured", state.measured),
@@ -196,15 +220,15 @@ impl Tracker {
     /// Fuzzers differ a hundredfold in speed, so each is judged by its own past trials. One that
     /// has had none is taken to be like the trial now running, which takes `current` seconds.
     fn seconds_left(&self, state: &State, current: f64) -> f64 {
-        let left = |&(trials, seconds): &(u32, f64)| {
-            f64::from(self.trials - trials)
-                * if trials == 0 {
+        let left = |pace: &Pace| {
+            f64::from(pace.left)
+                * if pace.timed == 0 {
                     current
                 } else {
-                    seconds / f64::from(trials)
+                    pace.seconds / f64::from(pace.timed)
                 }
         };
-        state.finished.values().map(left).sum()
+        state.paces.values().map(left).sum()
     }
 }
 

@@ -132,7 +132,9 @@ pub(super) fn after_the_run(
     for case in Case::all(store) {
         let place = store.manifest.compiler_of(&case.record).0;
         case.update(|triage| triage.version = Some(panel.oracles[place].compiler.details.clone()))?;
-        let is_wanted = case.record.novelty() == Some(Novelty::New) && !crate::interrupt::raised();
+        let is_wanted = case.record.novelty() == Some(Novelty::New)
+            && case.findings.triage(&case.signature)?.reduced.is_none()
+            && !crate::interrupt::raised();
         if let Some(time) = reduce_for.filter(|_| is_wanted)
             && let Err(error) = case.reduce(panel, place, time)
             && !error.is::<Interrupted>()

@@ -5,14 +5,14 @@ use anyhow::{Error, Result};
 use super::clock::Clock;
 use super::in_order;
 use super::judging::Judging;
-use super::measuring::{Judged, Measuring, STRETCH_BYTES};
-use super::seed_coverage::SeedCoverage;
+use super::measuring::{Judged, Measuring, STRETCH_BYTES, Yardstick};
+use super::recall::Recall;
 use super::tracker::Tracker;
 use crate::error::Interrupted;
 use crate::fuzzer::{Candidate, Descendant, Setup, Supplied, Supply};
 use crate::oracle::{Internals, Judgement, Oracle};
-use crate::record::{Discards, OtherVerdict, Outcome, Record, TrialEnd, TrialStatus};
-use crate::store::{self, Evidence, KeptTrial, Store, TrialWriter};
+use crate::record::{Discards, OtherVerdict, Record, TrialEnd, TrialStatus};
+use crate::store::{self, Evidence, KeptTrial, Store, TrialFolder, TrialWriter};
 use crate::suite::{Budget, Kind};
 
 /// A model gives its programs in bursts. With room for them it never waits for the compiler.
@@ -20,13 +20,13 @@ const MODEL_QUEUE: usize = 128;
 
 pub struct Trial<'a> {
     pub setup: &'a Setup<'a>,
-    /// The fuzzer's place in the suite.
+    /// The fuzzer's place in the manifest.
     pub position: usize,
     pub number: u32,
     pub budget: Budget,
     pub judging: &'a Judging<'a>,
     pub oracle: &'a Oracle,
-    pub coverage: Option<&'a SeedCoverage<'a>>,
+    pub coverage: Option<&'a Yardstick<'a>>,
     pub store: &'a Store,
     /// If later runs may reuse the trial.
     pub kept: Option<&'a KeptTrial>,
@@ -55,49 +55,105 @@ struct Progress {
 }
 
 impl Trial<'_> {
-    /// Only a failure to store results is an error. Any other is recorded as the trial's own.
+    /// Goes on from what the trial's folder holds. Only a failure to store results is an error. Any
+    /// other is recorded as the trial's own.
     pub fn run(&self, mut supply: Supply) -> Result<TrialStatus> {
         let folder = self.store.trial(self.position, self.number);
-        let mut writer = folder.begin()?;
-        let mut measuring = match self.coverage {
-            Some(seeds) => Some(Measuring::new(
-                seeds,
-                folder.begin_coverage()?,
-                self.setup.row.is_guided(),
-            )),
-            None => None,
+        let mut writer = folder.open()?;
+        let (past, is_guided) = (writer.past, self.setup.row.is_guided());
+        let mut measuring = self
+            .coverage
+            .map(|yardstick| {
+                Measuring::new(yardstick, folder.open_coverage(past.programs)?, is_guided)
+            })
+            .transpose()?;
+        self.tracker.resume(
+            past.programs,
+            measuring.as_ref().map_or(0, Measuring::measured),
+            past.seconds,
+        );
+        let mut progress = Progress {
+            programs: past.programs,
+            last_verdict: past.seconds,
+            ..Progress::default()
         };
-        self.tracker.begin(self.position, self.number);
-        let (mut clock, mut progress) = (Clock::start(self.oracle), Progress::default());
+        progress.error = self
+            .catch_up(&folder, &mut supply, &mut measuring, &mut progress)
+            .err();
+        let mut clock = Clock::start(self.oracle, past.seconds);
         let limit = self.budget.programs_for(self.setup.row).unwrap_or(u64::MAX);
-        while progress.programs < limit
-            && !progress.ran_dry
-            && progress.error.is_none()
-            && !self.is_late(&clock)
-        {
-            let stretch = measuring.as_ref().map_or(u64::MAX, Measuring::stretch);
-            let end = limit.min(progress.programs.saturating_add(stretch));
+        let mut goes_on = progress.error.is_none();
+        while goes_on {
+            let end = measuring
+                .as_ref()
+                .map_or(limit, |measuring| limit.min(measuring.end_of_stretch()));
             self.fuzz_until(end, &mut supply, &mut writer, &clock, &mut progress)?;
+            goes_on = progress.programs < limit
+                && !progress.ran_dry
+                && progress.error.is_none()
+                && !self.is_late(&clock);
             if let Some(measuring) = &mut measuring {
                 let stretch = std::mem::take(&mut progress.unmeasured);
-                match clock.paused_for(|| measuring.measure(stretch, self.tracker)) {
-                    Ok(rewarded) => {
-                        for judged in rewarded {
-                            supply.reward(judged.index, &judged.candidate);
-                        }
-                    }
-                    Err(error) => drop(progress.error.get_or_insert(error)),
-                }
+                // A stretch that was cut short is measured again on a resume, when it is whole.
+                let measured = clock.paused_for(|| {
+                    measuring.measure(stretch, &mut supply, self.tracker)?;
+                    if goes_on { measuring.save() } else { Ok(()) }
+                });
+                progress.error = progress.error.or(measured.err());
+                goes_on &= progress.error.is_none();
             }
         }
         let end = self.ending(progress, &mut supply, &clock);
         measuring.map_or(Ok(()), Measuring::end)?;
         writer.end(&end)?;
-        if let Some(kept) = self.kept.filter(|_| end.status.is_finished()) {
-            kept.keep(&folder);
+        if end.status.is_finished() {
+            folder.forget_measurements();
+            self.kept.inspect(|kept| kept.keep(&folder));
         }
         self.tracker.end(&end);
         Ok(end.status)
+    }
+
+    /// Takes the fuzzer, and the coverage, through the records that the trial already has.
+    fn catch_up(
+        &self,
+        folder: &TrialFolder,
+        supply: &mut Supply,
+        measuring: &mut Option<Measuring>,
+        progress: &mut Progress,
+    ) -> Result<()> {
+        let (mut recall, mut rewarded, mut bytes) =
+            (Recall::new(folder, self.judging.seeds), Vec::new(), 0);
+        for record in folder.records()? {
+            let record = record?;
+            supply.pass_over(&record)?;
+            let Some(measuring) = measuring else { continue };
+            let count = record.index + 1;
+            if count <= measuring.measured() {
+                if measuring.was_rewarded(record.index) {
+                    rewarded.push(Judged::new(&record, recall.candidate(&record)?));
+                }
+                if count.is_multiple_of(measuring.stretch()) {
+                    rewarded
+                        .drain(..)
+                        .for_each(|judged| supply.reward(judged.index, &judged.candidate));
+                }
+                continue;
+            }
+            let candidate = recall.candidate(&record)?;
+            bytes += candidate.program.text.len();
+            progress.unmeasured.push(Judged::new(&record, candidate));
+            if count == measuring.end_of_stretch() || bytes >= STRETCH_BYTES {
+                measuring.measure(
+                    std::mem::take(&mut progress.unmeasured),
+                    supply,
+                    self.tracker,
+                )?;
+                measuring.save()?;
+                bytes = 0;
+            }
+        }
+        Ok(())
     }
 
     fn is_late(&self, clock: &Clock) -> bool {
@@ -149,24 +205,17 @@ impl Trial<'_> {
             let Some(mut compiled) = compiled.filter(|_| !progress.was_cut) else {
                 return Ok(());
             };
-            let stored = writer
-                .append(&mut compiled.record, &compiled.packed)
-                .and_then(|()| self.file_findings(&compiled));
+            // The finding goes first: a program that has its record is never compiled again.
+            writer.place(&mut compiled.record, &compiled.packed);
+            let stored = self
+                .file_findings(&compiled)
+                .and_then(|()| writer.append(&compiled.record, &compiled.packed));
             progress.programs += 1;
             progress.last_verdict = progress.last_verdict.max(compiled.record.elapsed_seconds);
             if self.coverage.is_some() {
-                // The instrumented compiler is asked at no level, and nothing of its is run.
-                let verdict = &compiled.record.verdict;
-                let is_accepted = verdict.outcome.is_accepted() || verdict.level.is_some();
-                progress.unmeasured.push(Judged {
-                    index: compiled.record.index,
-                    outcome: if is_accepted {
-                        Outcome::Accepted
-                    } else {
-                        verdict.outcome
-                    },
-                    candidate: compiled.candidate,
-                });
+                progress
+                    .unmeasured
+                    .push(Judged::new(&compiled.record, compiled.candidate));
             }
             self.tracker.advance();
             stored.map_err(|error| Error::msg(store_error.insert(error).to_string()))

@@ -1,6 +1,8 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use clap::ValueEnum;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
 use super::options::{Jobs, ModelOptions, here};
 use super::output::remark;
@@ -13,7 +15,7 @@ use crate::text::counted;
 
 #[derive(clap::Args)]
 pub struct Args {
-    #[arg(ignore_case = true)]
+    #[arg(ignore_case = true, value_parser = kinds())]
     kind: Kind,
     /// Programs to write; fewer if the fuzzer has no more
     #[arg(long, value_name = "N", default_value_t = 10)]
@@ -35,6 +37,15 @@ pub struct Args {
     command: Vec<String>,
     #[command(flatten)]
     model: ModelOptions,
+}
+
+fn kinds() -> impl TypedValueParser<Value = Kind> {
+    let choice = |kind: Kind| match kind {
+        Kind::Custom(name) => Some(PossibleValue::new(name)),
+        _ => kind.to_possible_value(),
+    };
+    PossibleValuesParser::new(Kind::all().filter_map(choice))
+        .try_map(|word| Kind::named(&word).ok_or("unknown kind"))
 }
 
 impl Args {

@@ -1,9 +1,12 @@
 //! The command line: a file for each subcommand. Data goes to stdout, progress to stderr.
 
 mod check;
+mod cluster;
 mod compare;
+mod conclusion;
 mod coverage;
 mod doctor;
+mod dry_run;
 mod fill;
 mod findings;
 mod generate;
@@ -21,10 +24,12 @@ mod train;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::error::{BadInput, Interrupted};
-use crate::interrupt;
+use crate::extension::{self, Fuzzer};
+use crate::suite::Kind;
+use crate::{interrupt, process};
 
 const FAILED: u8 = 1;
 const BAD_INPUT: u8 = 2;
@@ -46,6 +51,12 @@ struct Cli {
 enum Command {
     /// Run a suite and print its tables
     Run(run::Args),
+    /// Follow a run on Slurm, submit what it lacks, and print its tables
+    Attach(cluster::Args),
+    /// End the tasks of a run on Slurm, and keep what they did
+    Cancel(cluster::Args),
+    #[command(hide = true)]
+    Task(cluster::Task),
     /// Draw the tables of stored results again
     Report(report::Args),
     /// Say whether a run is worse than an earlier one
@@ -77,6 +88,37 @@ enum Command {
     Init(init::Args),
     /// Say what is installed, what is missing and how to get it
     Doctor(doctor::Args),
+    /// Print the script that completes clozebench's commands in a shell
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
+}
+
+fn completions(shell: clap_complete::Shell) -> anyhow::Result<()> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "clozebench", &mut script);
+    output::print(String::from_utf8(script)?)
+}
+
+/// The same as [`main`], with more kinds of fuzzer for suites and for `generate`.
+///
+/// # Panics
+///
+/// If two kinds have one name, or if this is called twice.
+pub fn main_with(fuzzers: impl IntoIterator<Item = Fuzzer>) -> ExitCode {
+    assert!(
+        extension::ADDED.set(fuzzers.into_iter().collect()).is_ok(),
+        "`main_with` is called twice"
+    );
+    let mut names = std::collections::HashSet::new();
+    for kind in Kind::all() {
+        assert!(
+            names.insert(kind.to_string().to_lowercase()),
+            "there is already a kind `{kind}`; choose another name"
+        );
+    }
+    main()
 }
 
 /// Runs the `clozebench` command with this process's arguments. It sets environment variables, so
@@ -87,6 +129,10 @@ pub fn main() -> ExitCode {
     let command = Cli::parse().command;
     let result = interrupt::catch().and_then(|()| match command {
         Command::Run(args) => args.run(),
+        Command::Attach(args) => args.attach(),
+        Command::Cancel(args) => args.cancel(),
+        Command::Task(task) => task.run(),
+        Command::Completions { shell } => completions(shell),
         Command::Report(args) => args.run(),
         Command::Compare(args) => args.run(),
         Command::Mutate(args) => args.run(),
@@ -103,6 +149,7 @@ pub fn main() -> ExitCode {
         Command::Init(args) => args.run(),
         Command::Doctor(args) => args.run(),
     });
+    process::dismiss_watchdog();
     match result {
         // Whatever else went wrong after a signal is most likely its doing.
         _ if interrupt::raised() => {

@@ -22,6 +22,10 @@ pub struct Jobs {
 }
 
 impl Jobs {
+    pub fn given(&self) -> Option<usize> {
+        self.jobs.map(usize::from)
+    }
+
     pub fn count(&self) -> usize {
         self.jobs.map_or_else(
             || std::thread::available_parallelism().map_or(1, usize::from),

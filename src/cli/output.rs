@@ -53,6 +53,12 @@ pub fn remark(text: impl Display) {
     let _ = writeln!(std::io::stderr(), "{text}");
 }
 
+/// A path as a word of a shell command.
+pub fn quoted(path: &Path) -> String {
+    let text = path.to_string_lossy();
+    shlex::try_quote(&text).map_or_else(|_| text.to_string(), String::from)
+}
+
 pub fn terminal_width() -> Option<u16> {
     std::io::stdout()
         .is_terminal()

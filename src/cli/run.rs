@@ -1,18 +1,18 @@
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
+use super::conclusion::conclude;
 use super::options::Jobs;
 use super::output::{self, remark};
-use crate::analysis::Analysis;
-use crate::campaign::{self, Plan};
-use crate::record::Amounts;
-use crate::report::{self, Report, Table};
-use crate::store::{self, Store};
-use crate::suite::Suite;
-use crate::text::counted;
+use crate::campaign::slurm::{self, Order};
+use crate::campaign::{self, Part, Plan, resume};
+use crate::error::{BadInput, bad_input};
+use crate::report;
+use crate::store::{self, Claim};
+use crate::suite::Request;
 
-const PAGE: &str = "report.html";
+const RESULTS: &str = "results";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,15 +23,32 @@ pub struct Args {
     out: Option<PathBuf>,
     #[command(flatten)]
     jobs: Jobs,
+    /// Go on with the run in --out, or without that with the suite's latest in results/
+    #[arg(long)]
+    resume: bool,
     /// Check the suite and print its plan, without downloading a model or fuzzing
     #[arg(long)]
     dry_run: bool,
+    /// Where the trials run [default: local, or where a resumed run began]
+    #[arg(long, ignore_case = true)]
+    executor: Option<Executor>,
+    /// With Slurm: submit the trials, and do not wait for them
+    #[arg(long)]
+    detach: bool,
     /// Run this fraction of the budget, and of the steps of any training, such as 0.01 or 1%
     #[arg(long, value_name = "FRACTION", value_parser = fraction)]
     scale: Option<f64>,
     /// Use this in place of the suite's first model: a hub id, a folder or a training configuration
     #[arg(long, value_name = "M")]
     model: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Executor {
+    /// On this machine, one after another
+    Local,
+    /// As a job array, with --out on a file system that the nodes share
+    Slurm,
 }
 
 fn fraction(text: &str) -> Result<f64, &'static str> {
@@ -48,81 +65,73 @@ fn fraction(text: &str) -> Result<f64, &'static str> {
         .ok_or("write a fraction above 0 and up to 1, such as 0.01, 1% or 1/100")
 }
 
-/// A path from the command line, as the suite would spell it.
-fn from_suite(model: String, suite: &Suite) -> String {
-    let (Ok(path), Ok(folder)) = (
-        Path::new(&model).canonicalize(),
-        suite.folder.canonicalize(),
-    ) else {
-        return model;
-    };
-    let common = folder
-        .ancestors()
-        .enumerate()
-        .find_map(|(up, start)| Some((up, path.strip_prefix(start).ok()?)));
-    common.map_or(model, |(up, rest)| {
-        format!(
-            "{}{}",
-            if up == 0 {
-                "./".into()
-            } else {
-                "../".repeat(up)
-            },
-            rest.display()
-        )
-    })
-}
-
 impl Args {
     pub fn run(self) -> Result<()> {
-        let mut suite = Suite::load(&self.suite)?;
-        if let Some(model) = self.model {
-            suite.use_model(&from_suite(model, &suite))?;
+        let request = Request::read(&self.suite, self.scale, self.model.clone())?;
+        let suite = request.suite()?;
+        let latest = || latest_folder(&suite.name).filter(|_| self.resume);
+        let out = self
+            .out
+            .clone()
+            .or_else(latest)
+            .unwrap_or_else(|| fresh_folder(&suite.name));
+        Claim::check(&out, self.resume)?;
+        let earlier = Order::read(&out)?;
+        let on_slurm = self
+            .executor
+            .map_or(earlier.is_some(), |executor| executor == Executor::Slurm);
+        if self.detach && !on_slurm {
+            return Err(bad_input!(
+                "only a run on Slurm can be detached; add `--executor slurm`, or leave --detach out"
+            ));
         }
-        if let Some(scale) = self.scale {
-            suite.scale_by(scale);
-        }
-        let out = self.out.unwrap_or_else(|| fresh_folder(&suite.name));
-        Store::check_unused(&out)?;
-        let plan = Plan::new(suite, self.jobs.count())?;
+        let jobs = self.jobs.given().or(suite.slurm.cpus.filter(|_| on_slurm));
+        let jobs = resume::check_suite(&suite, jobs, &out)?;
+        let plan = match on_slurm {
+            true => slurm::plan(
+                &suite,
+                jobs.or(earlier.map(|order| order.jobs)).unwrap_or(1),
+            )?,
+            false => Plan::new(suite, jobs.unwrap_or(self.jobs.count()))?,
+        };
         output::warn_if_unconfined(&plan.oracle);
-        if let Some(warning) = plan.lack_of_power().filter(|_| !self.dry_run) {
+        if self.dry_run {
+            let mut table = super::dry_run::describe(&plan, &out);
+            table.notes.extend(
+                on_slurm
+                    .then(|| slurm::submissions(&plan))
+                    .into_iter()
+                    .flatten(),
+            );
+            return output::print(report::terminal(&table, output::terminal_width()));
+        }
+        if let Some(warning) = plan.lack_of_power() {
             remark(report::printable(&format!("warning: {warning}")));
         }
-        if self.dry_run {
-            return output::print(report::terminal(
-                &describe(&plan, &out),
-                output::terminal_width(),
-            ));
-        }
-        let store = campaign::run(plan, &out)?;
-        let analysis = Analysis::of(&store)?;
-        store.write_trials_csv(&report::trials_csv(&analysis)?)?;
-        let report = Report::new(&analysis, false);
-        let printed = output::print(report.terminal(output::terminal_width()));
-        output::write_file(&out.join(PAGE), report.html(Some(&store))?)?;
-        super::report::write_plots(&report, &out.join("plots"))?;
-        let findings = crate::analysis::findings::all(&analysis, &store)?;
-        super::findings::write_bug_reports(&findings)?;
-        if !findings.is_empty() {
-            remark(format_args!(
-                "`clozebench findings {}` lists the bug reports",
+        let _claim = Claim::take(&out, self.resume)?;
+        match (self.resume, store::has_run(&out)) {
+            (true, true) => remark(format_args!("resuming {}", out.display())),
+            (true, false) => remark(format_args!(
+                "{} holds no run yet, so it begins now",
                 out.display()
+            )),
+            (false, _) => {}
+        }
+        if on_slurm {
+            let order = Order::new(request, &plan.suite, plan.oracle.jobs(), &out)?;
+            return super::cluster::follow(&plan, &order, &out, self.detach);
+        }
+        slurm::check_idle(&out)?;
+        let ran = campaign::run(plan, &out, Part::Whole).and_then(|store| conclude(&store, &out));
+        let is_open =
+            |error: &anyhow::Error| !error.is::<BadInput>() && !error.is::<output::ReaderLeft>();
+        if ran.as_ref().is_err_and(is_open) && store::has_run(&out) {
+            remark(format_args!(
+                "to go on, give the same command with `--resume --out {}`",
+                output::quoted(&out)
             ));
         }
-        remark(format_args!(
-            "results are in {}; open {PAGE} there for the plots",
-            out.display()
-        ));
-        match analysis
-            .fuzzers
-            .iter()
-            .map(|fuzzer| fuzzer.failed)
-            .sum::<usize>()
-        {
-            0 => printed,
-            failed => bail!("{} failed", counted(failed, "trial")),
-        }
+        ran
     }
 }
 
@@ -130,7 +139,7 @@ fn fresh_folder(name: &str) -> PathBuf {
     let now = humantime::format_rfc3339_seconds(std::time::SystemTime::now())
         .to_string()
         .replace(['-', ':'], "");
-    let first = format!("results/{}-{now}", store::slug(name));
+    let first = format!("{RESULTS}/{}-{now}", store::slug(name));
     let others = (2..).map(|number| format!("{first}-{number}"));
     [first.clone()]
         .into_iter()
@@ -140,78 +149,13 @@ fn fresh_folder(name: &str) -> PathBuf {
         .unwrap_or_default()
 }
 
-fn describe(plan: &Plan, out: &Path) -> Table {
-    let Plan {
-        suite,
-        oracle,
-        meter,
-        corpus,
-        means,
-        ..
-    } = plan;
-    let rows = suite.fuzzers.iter().zip(means).map(|(row, means)| {
-        let trials = if means.is_some() { suite.trials } else { 0 };
-        vec![
-            row.name.clone(),
-            row.kind.to_string(),
-            trials.to_string(),
-            means.as_deref().unwrap_or("not installed").to_owned(),
-        ]
-    });
-    let mut table = Table::of_text(
-        &format!("Plan of {}", suite.name),
-        &["fuzzer", "kind", "trials", "uses"],
-        rows,
-    );
-    let trials = means.iter().flatten().count() * suite.trials as usize;
-    table.notes = vec![
-        format!(
-            "{} of {} each, with {}",
-            counted(trials, "trial"),
-            suite.budget,
-            counted(oracle.jobs(), "job")
-        ),
-        format!(
-            "compiler: {}, confinement: {}",
-            oracle.compiler.version,
-            oracle.confinement()
-        ),
-        format!(
-            "corpus: {} from {}, before screening",
-            counted(corpus.seeds.len(), "seed"),
-            suite.corpus.source.join(", ")
-        ),
-    ];
-    table.notes.extend(
-        plan.other_oracles
-            .iter()
-            .map(|other| format!("also compiled by: {}", other.compiler.version)),
-    );
-    table
-        .notes
-        .extend(suite.differential.iter().map(|settings| {
-            format!(
-                "levels compared: {}",
-                Vec::from_iter(settings.levels.iter().map(|level| level.join(" "))).join("; ")
-            )
-        }));
-    table.notes.extend(meter.iter().map(|meter| {
-        let lines = Amounts::of_all(&meter.map.totals()).lines;
-        format!(
-            "coverage: {} in {}",
-            counted(lines, "line"),
-            meter.subject.scope()
-        )
-    }));
-    table.notes.extend(
-        corpus
-            .skipped
-            .iter()
-            .map(|(reason, count)| format!("left out: {count} {reason}")),
-    );
-    table.notes.extend(plan.lack_of_power());
-    table
-        .notes
-        .push(format!("results would go to {}", out.display()));
-    table
+/// Of those that [`fresh_folder`] named.
+fn latest_folder(name: &str) -> Option<PathBuf> {
+    let pattern =
+        regex::Regex::new(&format!(r"^{}-\d{{8}}T\d{{6}}Z(-\d+)?$", store::slug(name))).ok()?;
+    let folders = Path::new(RESULTS).read_dir().ok()?.flatten();
+    folders
+        .filter(|folder| pattern.is_match(&folder.file_name().to_string_lossy()))
+        .map(|folder| folder.path())
+        .max()
 }

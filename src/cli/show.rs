@@ -30,11 +30,16 @@ impl Args {
         } = self;
         let store = Store::open(&results)?;
         let folder = store.trial(store.position_of(&fuzzer)?, trial);
-        let (records, _) = folder.read()?;
-        let record = records.iter().find(|record| record.index == index).ok_or_else(|| {
-            let programs = counted(records.len(), "program");
+        let (mut found, mut count) = (None, 0_u64);
+        folder.each_record(|record| {
+            count += 1;
+            found = found.take().or((record.index == index).then_some(record));
+            Ok(())
+        })?;
+        let record = found.ok_or_else(|| {
+            let programs = counted(count, "program");
             bad_input!("trial {trial} of `{fuzzer}` has {programs}, and none is number {index}; trials count from 1, programs from 0")
         })?;
-        output::print(folder.program(record)?)
+        output::print(folder.program(&record)?)
     }
 }

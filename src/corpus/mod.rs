@@ -36,6 +36,8 @@ pub const CRASH_TEST_OBJECTION: &str =
 
 /// Above every test of rustc's but one, a stress test of 8 MB.
 pub const MAX_SEED_BYTES: usize = 1 << 20;
+const MAX_HOLES: usize = 100_000;
+const TOO_DEEP: &str = "nested too deeply";
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Seed {
@@ -102,7 +104,13 @@ impl Corpus {
         let skips: Vec<String> = self
             .skipped
             .iter()
-            .map(|(reason, count)| format!("{count} {reason}"))
+            .map(|(reason, count)| match &**reason {
+                TOO_DEEP => format!(
+                    "{count} {reason}, past the limit of {} levels",
+                    syntax::MAX_DEPTH
+                ),
+                _ => format!("{count} {reason}"),
+            })
             .collect();
         let why = if skips.is_empty() {
             "no Rust program found".to_owned()
@@ -166,10 +174,11 @@ impl Corpus {
             Some("no code")
         } else if dialect == Dialect::RustcTests && reads_other_files(&words) {
             Some("needs another file")
-        } else if syntax::holes(&text).is_err() {
-            Some("nested too deeply")
         } else {
-            None
+            match syntax::holes(&text) {
+                Err(_) => Some(TOO_DEEP),
+                Ok(holes) => (holes.len() > MAX_HOLES).then_some("over the limit of 100,000 holes"),
+            }
         };
         for revision in revisions {
             match revision.unmet.first().map(|unmet| unmet.reason).or(flaw) {

@@ -103,6 +103,12 @@ impl Fuzzer for ClozeMaster<'_> {
         self.masks.reward(index, program);
     }
 
+    fn skip(&mut self) -> Result<()> {
+        self.masks.of_next_seed(1);
+        self.given += 1;
+        Ok(())
+    }
+
     fn next(&mut self, wanted: u64) -> Result<Option<Attempt>> {
         loop {
             if let Some((_, attempt)) = self.pending.pop_front_if(|(_, attempt)| attempt.is_some())

@@ -79,6 +79,12 @@ impl<'a> Generator<'a> {
 }
 
 impl Fuzzer for Generator<'_> {
+    fn skip(&mut self) -> Result<()> {
+        self.rounds.next();
+        (self.calls, self.has_worked) = (self.calls + 1, true);
+        Ok(())
+    }
+
     fn next(&mut self, wanted: u64) -> Result<Option<Attempt>> {
         if self.failures.len()
             >= if self.has_worked {

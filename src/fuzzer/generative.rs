@@ -15,6 +15,11 @@ pub struct Generative {
 }
 
 impl Fuzzer for Generative {
+    fn skip(&mut self) -> Result<()> {
+        self.attempts += 1;
+        Ok(())
+    }
+
     fn next(&mut self, _: u64) -> Result<Option<Attempt>> {
         let text = (self.write)(&mut self.stream.at(self.attempts).rng());
         self.attempts += 1;

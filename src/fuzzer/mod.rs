@@ -4,6 +4,7 @@ mod baseline;
 mod bytes;
 mod cloze;
 mod controls;
+mod custom;
 mod external;
 mod generative;
 mod guide;
@@ -37,6 +38,12 @@ trait Fuzzer {
     ///
     /// A fuzzer works at most `wanted` programs ahead. That must not change what it gives.
     fn next(&mut self, wanted: u64) -> Result<Option<Attempt>>;
+
+    /// Moves on by one attempt whose result is known from before a resume. Those that are slow do
+    /// so without making it.
+    fn skip(&mut self) -> Result<()> {
+        self.next(1).map(drop)
+    }
 
     /// Hears of one of its programs that reached new lines.
     fn reward(&mut self, _index: u64, _program: &Candidate) {}

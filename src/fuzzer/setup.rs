@@ -9,16 +9,18 @@ use anyhow::Result;
 use super::bytes::Bytes;
 use super::cloze::ClozeMaster;
 use super::controls::{Donors, Splice, Unchanged};
+use super::custom::Custom;
 use super::external::Generator;
 use super::generative::{Generative, Write};
 use super::masks::Masks;
 use super::rounds::Rounds;
 use super::spe::Enumerator;
 use super::supply::Supply;
-use super::tool::{Tool, find_tool};
+use super::tool::{Tool, find_tool, hash_of};
 use super::tree_splicer::{Forest, TreeSplicer};
 use super::{mir, smith};
 use crate::corpus::Seed;
+use crate::extension;
 use crate::model::Engine;
 use crate::process::Slots;
 use crate::random::Stream;
@@ -44,6 +46,7 @@ enum Means<'a> {
     TreeSplicer(Splicing),
     Bytes(usize),
     Tool(Arc<Tool>),
+    Custom(&'static extension::Fuzzer),
     NotInstalled,
 }
 
@@ -71,6 +74,8 @@ impl<'a> Setup<'a> {
                 Method::Mir {} => Means::Generative(mir::program),
                 Method::TreeSplicer(settings) => Means::TreeSplicer(*settings),
                 Method::Bytes { mutations } => Means::Bytes(*mutations),
+                Method::Custom {} => extension::named(&row.kind.to_string())
+                    .map_or(Means::NotInstalled, Means::Custom),
                 Method::Spe(spe) => Means::Spe(*spe),
                 Method::External(external) => find_tool(&row.name, row.kind, external, base)?
                     .map_or(Means::NotInstalled, |tool| Means::Tool(Arc::new(tool))),
@@ -106,10 +111,10 @@ impl<'a> Setup<'a> {
             corpus: None,
             mutants: None,
             model: self.model().map(|(_, engine)| engine.info().clone()),
-            tool_hash: if let Means::Tool(tool) = &self.means {
-                Some(tool.hash()?)
-            } else {
-                None
+            tool_hash: match &self.means {
+                Means::Tool(tool) => Some(tool.hash()?),
+                Means::Custom(_) => Some(hash_of(&std::env::current_exe()?)?),
+                _ => None,
             },
         })
     }
@@ -209,6 +214,9 @@ impl<'a> Workshop<'a> {
                 ),
                 PATIENCE_OF_SLOW,
             ),
+            Means::Custom(added) => {
+                Supply::new(Custom::new(added, seeds, shared, own), PATIENCE_OF_FAST)
+            }
             Means::NotInstalled => {
                 anyhow::bail!("the fuzzer `{}` is not installed", setup.row.name)
             }

@@ -1,19 +1,20 @@
 //! Turns a fuzzer's attempts into distinct programs, and counts the attempts that came to nothing.
 
 use std::collections::HashSet;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 
 use super::{Candidate, Fuzzer};
 use crate::interrupt;
-use crate::record::{Discard, Discards};
+use crate::record::{Discard, Discards, Record};
 
 pub struct Supply<'a> {
     fuzzer: Box<dyn Fuzzer + 'a>,
     /// After this many repeats with no new program between them, the fuzzer has run dry.
     patience: u64,
-    seen: HashSet<String>,
+    seen: HashSet<u128>,
     /// Since the last program.
     pub discards: Discards,
 }
@@ -41,20 +42,35 @@ impl<'a> Supply<'a> {
         self.fuzzer.reward(index, program);
     }
 
+    /// Takes the fuzzer to where it was after this record's program.
+    pub fn pass_over(&mut self, record: &Record) -> Result<()> {
+        for _ in record
+            .discards
+            .values()
+            .flat_map(|&count| 0..count)
+            .chain([0])
+        {
+            interrupt::check()?;
+            surviving(|| self.fuzzer.skip())?;
+        }
+        self.seen.insert(as_number(&record.hash));
+        Ok(())
+    }
+
     /// The next new program, or `None` if there is none or time is up.
     pub fn next(&mut self, wanted: u64, is_late: impl Fn() -> bool) -> Result<Option<Supplied>> {
         let mut time = Duration::ZERO;
         while self.discards.values().sum::<u64>() < self.patience && !is_late() {
             interrupt::check()?;
             let started = Instant::now();
-            let Some(attempt) = self.fuzzer.next(wanted)? else {
+            let Some(attempt) = surviving(|| self.fuzzer.next(wanted))? else {
                 break;
             };
             time += attempt.time.unwrap_or_else(|| started.elapsed());
             let discard = match attempt.result {
                 Ok(candidate) => {
                     let hash = candidate.program.hash();
-                    if self.seen.insert(hash.clone()) {
+                    if self.seen.insert(as_number(&hash)) {
                         return Ok(Some(Supplied {
                             candidate,
                             hash,
@@ -70,4 +86,23 @@ impl<'a> Supply<'a> {
         }
         Ok(None)
     }
+}
+
+/// A trial remembers millions, and as text each takes five times the room.
+fn as_number(hash: &str) -> u128 {
+    u128::from_str_radix(hash, 16).unwrap_or_default()
+}
+
+/// A fuzzer that panics fails its own trial, and is not called again.
+fn surviving<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+        let message = panic
+            .downcast_ref::<String>()
+            .map(String::as_str)
+            .or(panic.downcast_ref::<&str>().copied());
+        Err(anyhow!(
+            "the fuzzer panicked: {}",
+            message.unwrap_or("no message")
+        ))
+    })
 }

@@ -104,7 +104,7 @@ fn interpreter_problem(script: &Path) -> Option<String> {
         .then(|| format!("{interpreter} does not exist; install it, or correct this line"))
 }
 
-fn hash_of(file: &Path) -> Result<String> {
+pub(super) fn hash_of(file: &Path) -> Result<String> {
     let bytes = std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
     Ok(short_hash(blake3::hash(&bytes)))
 }

@@ -91,9 +91,11 @@ pub fn while_to_loop(subject: &Subject, rewrite: &mut Rewrite) {
 fn has_order_of_inference(subject: &Subject, node: Node) -> bool {
     let mut functions = node.ancestors().filter(|outer| outer.kind() == FN);
     functions.any(|function| {
-        let is_opaque = function
-            .child(RET_TYPE)
-            .is_some_and(|result| result.descendants().any(|part| part.kind() == IMPL_TRAIT_TYPE));
+        let is_opaque = function.child(RET_TYPE).is_some_and(|result| {
+            result
+                .descendants()
+                .any(|part| part.kind() == IMPL_TRAIT_TYPE)
+        });
         let is_its_name = |token| Some(subject.source().name(token)) == subject.name_of(function);
         is_opaque && node.tokens().any(is_its_name)
     })

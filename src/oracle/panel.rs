@@ -38,6 +38,17 @@ impl Oracle {
 }
 
 impl<'a> Panel<'a> {
+    pub fn of(
+        first: &'a Oracle,
+        others: &'a [Oracle],
+        differential: Option<&'a Differential>,
+    ) -> Self {
+        Self {
+            oracles: [first].into_iter().chain(others).collect(),
+            differential,
+        }
+    }
+
     fn levels(&self, oracle: &'a Oracle) -> &'a [Vec<String>] {
         match (self.differential, &oracle.compiler.descriptor) {
             (None, _) => &[],

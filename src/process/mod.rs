@@ -10,6 +10,7 @@ mod slots;
 mod spawn;
 #[cfg(test)]
 mod tests;
+mod watchdog;
 
 use std::ffi::OsString;
 use std::os::unix::fs::PermissionsExt;
@@ -26,6 +27,7 @@ pub use confine::{Confinement, Sandbox};
 use cpu_time::CpuWatch;
 pub use slots::Slots;
 use spawn::Child;
+pub use watchdog::dismiss_watchdog;
 
 /// How often a quiet child's limits are looked at.
 const TICK: Duration = Duration::from_millis(25);
@@ -168,6 +170,13 @@ impl Finished {
     }
 }
 
+/// Runs `program` in place of this process, as its last act. It returns only if that fails.
+pub fn hand_over_to(program: &str, arguments: &[&str]) -> anyhow::Error {
+    use std::os::unix::process::CommandExt;
+    let error = std::process::Command::new(program).args(arguments).exec();
+    anyhow::Error::new(error).context(format!("cannot start {program}"))
+}
+
 pub fn signal_name(signal: i32) -> String {
     signal_hook::low_level::signal_name(signal)
         .map_or_else(|| format!("signal {signal}"), String::from)
@@ -177,7 +186,7 @@ pub fn signal_name(signal: i32) -> String {
 pub fn scratch() -> Result<tempfile::TempDir> {
     let parent = std::path::absolute(std::env::temp_dir())?;
     tempfile::Builder::new()
-        .prefix("clozebench-")
+        .prefix(&*watchdog::SCRATCH_PREFIX)
         .tempdir_in(&parent)
         .with_context(|| {
             format!(

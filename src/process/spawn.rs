@@ -14,6 +14,7 @@ use std::sync::atomic::{AtomicI32, Ordering};
 use rustix::process::{Pid, Resource, Rlimit, Signal, WaitId, WaitIdOptions, WaitOptions};
 
 use super::confine::Restriction;
+use super::watchdog::Watchdog;
 use super::{Exit, Job};
 
 pub struct Child {
@@ -29,6 +30,7 @@ struct Launch<'a> {
     stdio: [RawFd; 3],
     limits: &'a [(Resource, Rlimit)],
     restriction: &'a Restriction<'a>,
+    watchdog: Option<&'a Watchdog>,
     errno: AtomicI32,
 }
 
@@ -65,6 +67,7 @@ impl Child {
             ],
             limits: &limits,
             restriction: &restriction,
+            watchdog: Watchdog::get(),
             errno: AtomicI32::new(0),
         };
         let pid = Pid::from_raw(split(&launch).max(0)).ok_or_else(io::Error::last_os_error)?;
@@ -91,6 +94,7 @@ impl Child {
         // Either fails only when there is nothing left to kill.
         let _ = rustix::process::kill_process_group(self.pid, Signal::KILL);
         let _ = rustix::process::kill_process(self.pid, Signal::KILL);
+        Watchdog::get().inspect(|watchdog| watchdog.ended(self.group()));
         let wait = || rustix::process::waitpid(Some(self.pid), WaitOptions::empty());
         let (_, status) = rustix::io::retry_on_intr(wait)?.ok_or(io::ErrorKind::WouldBlock)?;
         Ok(match status.terminating_signal() {
@@ -173,6 +177,9 @@ extern "C" fn become_program(launch: *mut c_void) -> c_int {
         };
         let attempt = || -> io::Result<()> {
             succeeded(libc::setpgid(0, 0))?;
+            launch
+                .watchdog
+                .inspect(|watchdog| watchdog.began(rustix::process::getpid().as_raw_pid()));
             #[cfg(target_os = "linux")]
             rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
             // Rust ignores SIGPIPE, and a child would inherit that.

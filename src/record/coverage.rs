@@ -95,3 +95,12 @@ pub struct ProgramCoverage {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub other_outcome: Option<Outcome>,
 }
+
+impl LineTable {
+    pub fn seed_set(&self) -> super::LineSet {
+        let mut set =
+            super::LineSet::with_capacity(self.files.iter().map(|file| file.lines.len()).sum());
+        set.extend(self.seed_lines.iter());
+        set
+    }
+}

@@ -1,4 +1,4 @@
-//! Every record of a run as one Parquet file, with a row group for each trial.
+//! Every record of a run as one Parquet file, with row groups that keep the trials apart.
 
 use std::sync::Arc;
 
@@ -13,6 +13,9 @@ use parquet::schema::parser::parse_message_type;
 
 use crate::record::{Discard, FORMAT_VERSION, Record};
 use crate::store::Store;
+
+/// Of a row group, which is held in memory.
+const MOST_ROWS: usize = 20_000;
 
 enum Field {
     Text(fn(&Record) -> Option<String>),
@@ -112,40 +115,53 @@ pub fn parquet(store: &Store) -> Result<Vec<u8>> {
     for (position, number) in (0..store.manifest.fuzzers.len())
         .flat_map(|position| (1..=store.manifest.trials).map(move |number| (position, number)))
     {
-        let (records, _) = store.trial(position, number).read()?;
-        if records.is_empty() {
-            continue;
+        let mut records = Vec::new();
+        store.trial(position, number).each_record(|record| {
+            records.push(record);
+            match records.len() {
+                MOST_ROWS => write_group(&mut file, &fields, &std::mem::take(&mut records)),
+                _ => Ok(()),
+            }
+        })?;
+        if !records.is_empty() {
+            write_group(&mut file, &fields, &records)?;
         }
-        let mut group = file.next_row_group()?;
-        for (_, field) in &fields {
-            let mut column = group.next_column()?.context("the schema lacks a column")?;
-            match *field {
-                Field::Text(of) => write(column.typed::<ByteArrayType>(), &records, |record| {
-                    Some(of(record)?.into_bytes().into())
-                }),
-                Field::Whole(of) => write(column.typed::<Int64Type>(), &records, |record| {
-                    Some(of(record)? as i64)
-                }),
-                Field::Seconds(of) => write(column.typed::<DoubleType>(), &records, |record| {
-                    Some(of(record))
-                }),
-                Field::Flag(of) => write(column.typed::<BoolType>(), &records, |record| {
-                    Some(of(record))
-                }),
-                Field::Discards(discard) => {
-                    write(column.typed::<Int64Type>(), &records, |record| {
-                        Some(
-                            record
-                                .discards
-                                .get(&discard)
-                                .map_or(0, |&count| count as i64),
-                        )
-                    })
-                }
-            }?;
-            column.close()?;
-        }
-        group.close()?;
     }
     Ok(file.into_inner()?)
+}
+
+fn write_group(
+    file: &mut SerializedFileWriter<Vec<u8>>,
+    fields: &[(&str, Field)],
+    records: &[Record],
+) -> Result<()> {
+    let mut group = file.next_row_group()?;
+    for (_, field) in fields {
+        let mut column = group.next_column()?.context("the schema lacks a column")?;
+        match *field {
+            Field::Text(of) => write(column.typed::<ByteArrayType>(), records, |record| {
+                Some(of(record)?.into_bytes().into())
+            }),
+            Field::Whole(of) => write(column.typed::<Int64Type>(), records, |record| {
+                Some(of(record)? as i64)
+            }),
+            Field::Seconds(of) => write(column.typed::<DoubleType>(), records, |record| {
+                Some(of(record))
+            }),
+            Field::Flag(of) => write(column.typed::<BoolType>(), records, |record| {
+                Some(of(record))
+            }),
+            Field::Discards(discard) => write(column.typed::<Int64Type>(), records, |record| {
+                Some(
+                    record
+                        .discards
+                        .get(&discard)
+                        .map_or(0, |&count| count as i64),
+                )
+            }),
+        }?;
+        column.close()?;
+    }
+    group.close()?;
+    Ok(())
 }

@@ -8,17 +8,32 @@ use anyhow::{Context, Result};
 use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
-use super::{Store, TrialFolder, damaged, log, read_json, write_json};
-use crate::record::{Amounts, ByCrate, LineTable, ProgramCoverage};
+use super::claim::appending;
+use super::log::Log;
+use super::{Store, TrialFolder, cannot_write_in, damaged, read_json, write_json};
+use crate::record::{Amounts, ByCrate, FORMAT_VERSION, LineTable, ProgramCoverage};
 use crate::text;
 
 pub(super) const LINES: &str = "lines.json.gz";
 const LOG: &str = "coverage.jsonl";
 const CRATES: &str = "crates.json";
 const COUNTERS: &str = "counters.json.gz";
+const MEASURED: &str = "measured.json.gz";
+
+/// How far an unfinished trial's coverage had come after its last whole stretch.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Measurements {
+    format_version: u32,
+    log_bytes: u64,
+    pub programs: u64,
+    /// Empty before the first program.
+    pub counters: Vec<u64>,
+    /// The programs that a guided fuzzer was told to build on, in order.
+    pub rewarded: Vec<u64>,
+}
 
 pub struct CoverageWriter {
     folder: PathBuf,
@@ -26,10 +41,6 @@ pub struct CoverageWriter {
 }
 
 impl Store {
-    pub fn write_line_table(&self, table: &LineTable) -> Result<()> {
-        write_packed(&self.root.join(LINES), table)
-    }
-
     /// `lines` is how many the manifest says that there are.
     pub fn line_table(&self, lines: u64) -> Result<LineTable> {
         let path = self.root.join(LINES);
@@ -47,12 +58,40 @@ impl Store {
 }
 
 impl TrialFolder {
-    pub fn begin_coverage(&self) -> Result<CoverageWriter> {
-        Ok(CoverageWriter {
-            log: File::create_new(self.path.join(LOG))
-                .with_context(|| format!("cannot write in {}", self.path.display()))?,
-            folder: self.path.clone(),
-        })
+    /// For a trial that goes on from `programs`. What was measured after the last save is dropped.
+    pub fn open_coverage(&self, programs: u64) -> Result<(CoverageWriter, Measurements)> {
+        let open = || {
+            let log = appending(&self.path.join(LOG))?;
+            let length = log.metadata()?.len();
+            let saved = read_packed::<Measurements>(&self.path.join(MEASURED))
+                .ok()
+                .filter(|saved| {
+                    saved.format_version == FORMAT_VERSION
+                        && saved.programs <= programs
+                        && saved.log_bytes <= length
+                });
+            let stale = [CRATES, COUNTERS]
+                .into_iter()
+                .chain(saved.is_none().then_some(MEASURED));
+            for name in stale {
+                self.remove(name)?;
+            }
+            let saved = saved.unwrap_or_default();
+            log.set_len(saved.log_bytes)?;
+            std::io::Result::Ok((
+                CoverageWriter {
+                    log,
+                    folder: self.path.clone(),
+                },
+                saved,
+            ))
+        };
+        open().with_context(|| cannot_write_in(&self.path))
+    }
+
+    /// Once the trial has finished.
+    pub fn forget_measurements(&self) {
+        let _ = self.remove(MEASURED);
     }
 
     /// Hands over each program's entry, in order, and returns the trial's totals if it has ended.
@@ -63,13 +102,15 @@ impl TrialFolder {
         (programs, finished): (usize, bool),
         mut take: impl FnMut(ProgramCoverage),
     ) -> Result<Option<ByCrate>> {
-        let (path, mut count, mut covered) = (self.path.join(LOG), 0, 0_i64);
-        let last_line = log::read(&path, finished, |entry: ProgramCoverage| {
+        let (mut log, mut count, mut covered) =
+            (Log::open(&self.path.join(LOG), finished)?, 0, 0_i64);
+        while let Some(entry) = log.next() {
+            let entry: ProgramCoverage = entry?;
             if entry.index != count as u64 {
-                return Err("an entry is missing or doubled");
+                return Err(log.damaged("an entry is missing or doubled"));
             }
             if !entry.reached.are_below(lines) || !entry.withdrawn.are_below(lines) {
-                return Err("it names lines that the compiler does not have");
+                return Err(log.damaged("it names lines that the compiler does not have"));
             }
             count += 1;
             covered += entry.reached.len() as i64 - entry.withdrawn.len() as i64;
@@ -77,14 +118,9 @@ impl TrialFolder {
             if count <= programs {
                 take(entry);
             }
-            Ok(())
-        })?;
+        }
         if finished && count != programs {
-            return Err(damaged(
-                &path,
-                last_line,
-                &format!("{count} entries for {programs} programs"),
-            ));
+            return Err(log.damaged(format!("{count} entries for {programs} programs")));
         }
         let crates = self.path.join(CRATES);
         match read_json(&crates)? {
@@ -116,12 +152,19 @@ impl CoverageWriter {
     pub fn append(&mut self, entry: &ProgramCoverage) -> Result<()> {
         let line = serde_json::to_string(entry)? + "\n";
         let written = self.log.write_all(line.as_bytes());
-        written.with_context(|| format!("cannot write in {}", self.folder.display()))
+        written.with_context(|| cannot_write_in(&self.folder))
+    }
+
+    /// `measurements` are of all that has been appended.
+    pub fn save(&self, measurements: &mut Measurements) -> Result<()> {
+        (measurements.format_version, measurements.log_bytes) =
+            (FORMAT_VERSION, self.log.metadata()?.len());
+        write_packed(&self.folder.join(MEASURED), measurements)
     }
 
     pub fn end(self, crates: &ByCrate, counters: &[u64]) -> Result<()> {
         let synced = self.log.sync_data();
-        synced.with_context(|| format!("cannot write in {}", self.folder.display()))?;
+        synced.with_context(|| cannot_write_in(&self.folder))?;
         write_packed(&self.folder.join(COUNTERS), &counters)?;
         write_json(&self.folder.join(CRATES), crates)
     }
@@ -131,7 +174,7 @@ impl CoverageWriter {
 pub fn write_packed(path: &Path, value: &impl Serialize) -> Result<()> {
     let mut packer = BufWriter::new(GzEncoder::new(Vec::new(), Compression::new(3)));
     serde_json::to_writer(&mut packer, value)?;
-    text::write_atomically(path, &packer.into_inner()?.finish()?)
+    text::write_durably(path, &packer.into_inner()?.finish()?)
 }
 
 pub fn read_packed<T: DeserializeOwned>(path: &Path) -> Result<T> {

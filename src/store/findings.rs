@@ -15,6 +15,8 @@ const BUG_REPORT: &str = "report.md";
 
 pub struct Findings {
     root: PathBuf,
+    /// In the suite's order.
+    fuzzers: Vec<String>,
 }
 
 /// What shows a finding, as the text of its files.
@@ -37,8 +39,8 @@ impl Evidence {
 }
 
 impl Findings {
-    pub(super) fn new(root: PathBuf) -> Self {
-        Self { root }
+    pub(super) fn new(root: PathBuf, fuzzers: Vec<String>) -> Self {
+        Self { root, fuzzers }
     }
 
     /// The name of a signature's folder.
@@ -121,14 +123,24 @@ impl Findings {
     }
 
     /// Keeps the first program with a signature, unless a later one has a stronger claim to it.
-    /// Says whether this one was kept.
+    /// First goes by a local run's order, whichever trial really ran first. Says whether it was kept.
     pub fn offer(&self, record: &Record, evidence: &Evidence) -> Result<bool> {
         let (Some(signature), Some(novelty)) = (&record.verdict.signature, record.novelty()) else {
             return Ok(false);
         };
         let folder = self.root.join(Self::name(signature));
         let summary = folder.join("finding.json");
-        if read_json::<Finding>(&summary)?.is_some_and(|held| held.novelty <= novelty) {
+        // On a cluster, trials offer at once.
+        let _turn = super::claim::locked(&self.root.with_file_name(".findings-lock"))?;
+        let turn = |record: &Record| {
+            (
+                record.trial,
+                self.fuzzers.iter().position(|name| *name == record.fuzzer),
+            )
+        };
+        if read_json::<Finding>(&summary)?
+            .is_some_and(|held| (held.novelty, turn(&held.record)) <= (novelty, turn(record)))
+        {
             return Ok(false);
         }
         let write = |name: &str, contents: &str| {

@@ -30,7 +30,7 @@ impl KeptTrial {
 
     /// A run keeps one program for each signature, and that may be another trial's.
     pub fn findings(&self) -> Findings {
-        Findings::new(self.draft.path().join("findings"))
+        Findings::new(self.draft.path().join("findings"), Vec::new())
     }
 
     /// It only saves time, so a failure stops nothing.
@@ -43,15 +43,19 @@ impl KeptTrial {
     /// Copies it into the run, under the name of the fuzzer at `position`. `None` if the cache does
     /// not have it whole.
     pub fn reuse(&self, store: &Store, position: usize, number: u32) -> Result<Option<TrialEnd>> {
-        let kept = TrialFolder::new(self.path.clone());
-        let Ok((records, Some(end))) = kept.read() else {
+        let (kept, mut records) = (TrialFolder::new(self.path.clone()), Vec::new());
+        let read = kept.each_record(|record| {
+            records.push(record);
+            Ok(())
+        });
+        let Ok(Some(end)) = read else {
             return Ok(None);
         };
         let faults = records.iter().flat_map(Record::faults);
         let signatures: BTreeSet<String> = faults
             .flat_map(|(_, fault)| fault.verdict.signature)
             .collect();
-        let findings = Findings::new(self.path.join("findings"));
+        let findings = Findings::new(self.path.join("findings"), Vec::new());
         let findings: Option<Vec<_>> = signatures
             .into_iter()
             .map(|signature| findings.get(&signature))
@@ -84,7 +88,7 @@ impl KeptTrial {
             lines.collect::<Result<String>>()?.as_bytes(),
         )?;
         copy_files(&self.path, &to, &[RECORDS, END])
-            .with_context(|| format!("cannot write in {}", to.display()))?;
+            .with_context(|| super::cannot_write_in(&to))?;
         write_json(&to.join(END), &end).map(|()| Some(end))
     }
 }
@@ -92,7 +96,11 @@ impl KeptTrial {
 fn copy_files(from: &Path, to: &Path, except: &[&str]) -> std::io::Result<()> {
     for entry in from.read_dir()? {
         let entry = entry?;
-        if entry.file_type()?.is_file() && !except.iter().any(|name| entry.file_name() == *name) {
+        let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
+        if entry.file_type()?.is_file()
+            && !is_hidden
+            && !except.iter().any(|name| entry.file_name() == *name)
+        {
             std::fs::copy(entry.path(), to.join(entry.file_name()))?;
         }
     }

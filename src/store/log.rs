@@ -2,33 +2,74 @@
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, ErrorKind};
-use std::path::Path;
+use std::marker::PhantomData;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Error, Result};
 use serde::de::DeserializeOwned;
 
-use super::damaged;
+use crate::error::damaged;
 
-/// Hands each entry to `take`, whose error says what is wrong with it. Returns the number of lines.
-pub fn read<T: DeserializeOwned>(
-    path: &Path,
-    must_exist: bool,
-    mut take: impl FnMut(T) -> Result<(), &'static str>,
-) -> Result<usize> {
-    let mut reader = match File::open(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound && !must_exist => return Ok(0),
-        file => BufReader::new(file.map_err(|error| damaged(path, 1, &error))?),
-    };
-    let (mut line, mut number) = (Vec::new(), 0);
-    while reader.read_until(b'\n', &mut line)? > 0 {
-        number += 1;
-        match serde_json::from_slice(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line)) {
-            Ok(entry) => take(entry).map_err(|problem| damaged(path, number, &problem))?,
-            // A last line without its newline was being written when the run died.
-            Err(_) if !line.ends_with(b"\n") || line.trim_ascii().is_empty() => {}
-            Err(error) => return Err(damaged(path, number, &error)),
-        }
-        line.clear();
+pub struct Log<T> {
+    path: PathBuf,
+    reader: Option<BufReader<File>>,
+    line: Vec<u8>,
+    lines: usize,
+    bytes: u64,
+    entry: PhantomData<T>,
+}
+
+impl<T> Log<T> {
+    pub fn open(path: &Path, must_exist: bool) -> Result<Self> {
+        let reader = match File::open(path) {
+            Err(error) if error.kind() == ErrorKind::NotFound && !must_exist => None,
+            file => Some(BufReader::new(
+                file.map_err(|error| damaged(path, 1, &error))?,
+            )),
+        };
+        Ok(Self {
+            path: path.to_owned(),
+            reader,
+            line: Vec::new(),
+            lines: 0,
+            bytes: 0,
+            entry: PhantomData,
+        })
     }
-    Ok(number)
+
+    /// The length of the file up to the end of the last entry, if another could follow it there.
+    pub fn whole_bytes(&self) -> Option<u64> {
+        self.line.ends_with(b"\n").then_some(self.bytes)
+    }
+
+    /// At the line that was read last.
+    pub fn damaged(&self, problem: impl std::fmt::Display) -> Error {
+        damaged(&self.path, self.lines, &problem)
+    }
+}
+
+impl<T: DeserializeOwned> Iterator for Log<T> {
+    type Item = Result<T>;
+
+    fn next(&mut self) -> Option<Result<T>> {
+        loop {
+            self.line.clear();
+            match self.reader.as_mut()?.read_until(b'\n', &mut self.line) {
+                Ok(0) => return None,
+                Ok(count) => (self.lines, self.bytes) = (self.lines + 1, self.bytes + count as u64),
+                Err(error) => return Some(Err(self.damaged(error))),
+            }
+            let line = self
+                .line
+                .strip_prefix("\u{feff}".as_bytes())
+                .unwrap_or(&self.line);
+            match serde_json::from_slice(line) {
+                Ok(entry) => return Some(Ok(entry)),
+                // It is still being written, or was when the run died.
+                Err(_) if !line.ends_with(b"\n") => self.reader = None,
+                Err(_) if line.trim_ascii().is_empty() => {}
+                Err(error) => return Some(Err(self.damaged(error))),
+            }
+        }
+    }
 }

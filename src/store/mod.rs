@@ -1,21 +1,22 @@
 //! A results folder. docs/results.md gives its layout.
 
+mod claim;
 mod coverage;
 mod findings;
 mod kept;
 mod log;
 mod trial;
 
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::error::{bad_input, suggest};
-use crate::record::{Manifest, NEWEST_FORMAT_VERSION, Probe};
+use crate::error::{bad_input, damaged, suggest};
+use crate::record::{LineTable, Manifest, NEWEST_FORMAT_VERSION, Probe};
 use crate::text;
-pub use coverage::{CoverageWriter, read_packed, write_packed};
+pub use claim::{Claim, has_run};
+pub use coverage::{CoverageWriter, Measurements, read_packed, write_packed};
 pub use findings::{Evidence, Findings};
 pub use kept::KeptTrial;
 pub use trial::{TrialFolder, TrialWriter, pack};
@@ -23,6 +24,8 @@ pub use trial::{TrialFolder, TrialWriter, pack};
 const MANIFEST: &str = "manifest.json";
 const TRIALS_CSV: &str = "trials.csv";
 const PROBES: &str = "probes.json.gz";
+/// The folder of a run on a cluster.
+pub const SLURM: &str = "slurm";
 
 pub struct Store {
     root: PathBuf,
@@ -35,43 +38,11 @@ struct Versioned {
 }
 
 impl Store {
-    /// Says early whether [`Store::create`] will refuse `root`.
-    pub fn check_unused(root: &Path) -> Result<()> {
-        let unusable = |error: std::io::Error| {
-            bad_input!(
-                "cannot put results in {}: {error}; choose another --out",
-                root.display()
-            )
-        };
-        match root.read_dir().map(|mut entries| entries.next().is_some()) {
-            Ok(true) => return Err(taken(root)),
-            Err(error) if error.kind() != ErrorKind::NotFound => return Err(unusable(error)),
-            _ => {}
-        }
-        let nearest = root
-            .ancestors()
-            .find(|folder| folder.exists())
-            .unwrap_or(Path::new("."));
-        rustix::fs::access(nearest, rustix::fs::Access::WRITE_OK)
-            .map_err(|error| unusable(error.into()))
-    }
-
-    pub fn create(root: &Path, manifest: Manifest) -> Result<Self> {
-        Self::check_unused(root)?;
-        let unwritable = |error| {
-            bad_input!(
-                "cannot make {}: {error}; choose another --out",
-                root.display()
-            )
-        };
-        std::fs::create_dir_all(root).map_err(unwritable)?;
-        // Of two runs that race for one folder, only one can make this.
-        std::fs::create_dir(root.join("findings")).map_err(|error| {
-            if error.kind() == ErrorKind::AlreadyExists {
-                taken(root)
-            } else {
-                unwritable(error)
-            }
+    /// In a folder that has been claimed. The manifest goes last, so that with it all is there.
+    pub fn create(root: &Path, manifest: Manifest, lines: Option<LineTable>) -> Result<Self> {
+        std::fs::create_dir_all(root.join("findings")).with_context(|| cannot_write_in(root))?;
+        lines.map_or(Ok(()), |table| {
+            write_packed(&root.join(coverage::LINES), &table)
         })?;
         write_json(&root.join(MANIFEST), &manifest)?;
         Ok(Self {
@@ -84,10 +55,13 @@ impl Store {
         let path = root.join(MANIFEST);
         check_version(&path, NEWEST_FORMAT_VERSION)?;
         let manifest = read_json(&path)?.ok_or_else(|| {
-            bad_input!(
-                "{} has no {MANIFEST}; name a folder that `clozebench run` wrote",
-                root.display()
-            )
+            let cure = match has_run(root) || root.join(".lock").exists() {
+                true => {
+                    "its run is unfinished and has begun no trial, so wait for it, or resume it"
+                }
+                false => "name a folder that `clozebench run` wrote",
+            };
+            bad_input!("{} has no {MANIFEST}; {cure}", root.display())
         })?;
         Ok(Self {
             root: root.to_owned(),
@@ -105,6 +79,11 @@ impl Store {
 
     pub fn write_probes(&self, probes: &[Probe]) -> Result<()> {
         write_packed(&self.root.join(PROBES), &probes)
+    }
+
+    /// Whether all that comes before the trials is stored.
+    pub fn is_prepared(&self) -> bool {
+        self.manifest.contamination.is_none() || self.root.join(PROBES).exists()
     }
 
     /// None if the run made none, or was stopped before it had them all.
@@ -132,6 +111,7 @@ impl Store {
                 coverage::LINES,
                 "trials",
                 "findings",
+                SLURM,
             ]
             .iter()
             .any(|part| path.starts_with(root.join(part)))
@@ -170,11 +150,12 @@ impl Store {
     }
 
     pub fn findings(&self) -> Findings {
-        Findings::new(self.root.join("findings"))
+        let fuzzers = self.manifest.fuzzers.iter().map(|info| info.name.clone());
+        Findings::new(self.root.join("findings"), fuzzers.collect())
     }
 }
 
-fn check_version(path: &Path, newest: u32) -> Result<()> {
+pub fn check_version(path: &Path, newest: u32) -> Result<()> {
     match read_json(path)? {
         Some(Versioned { format_version }) if format_version > newest => Err(bad_input!(
             "{} has format version {format_version}, and this clozebench reads up to {newest}; upgrade it",
@@ -184,11 +165,8 @@ fn check_version(path: &Path, newest: u32) -> Result<()> {
     }
 }
 
-fn taken(root: &Path) -> anyhow::Error {
-    bad_input!(
-        "{} already exists and is not empty, and results are never overwritten; choose another --out",
-        root.display()
-    )
+fn cannot_write_in(folder: &Path) -> String {
+    format!("cannot write in {}", folder.display())
 }
 
 /// A name that is safe as one part of a path.
@@ -210,25 +188,18 @@ pub fn slug(name: &str) -> String {
     }
 }
 
-fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
-    text::write_atomically(
+pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
+    text::write_durably(
         path,
         (serde_json::to_string_pretty(value)? + "\n").as_bytes(),
     )
 }
 
 /// `None` if there is no such file.
-fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+pub fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     if !path.exists() {
         return Ok(None);
     }
     serde_json::from_str(&text::read(path, 256 << 20)?)
         .map_err(|error| damaged(path, error.line(), &error))
-}
-
-fn damaged(path: &Path, line: usize, problem: &dyn std::fmt::Display) -> anyhow::Error {
-    bad_input!(
-        "{}:{line}: this file is damaged ({problem}); restore it from a copy",
-        path.display()
-    )
 }

@@ -1,4 +1,4 @@
-//! One trial's files. Both of its logs are only ever appended to.
+//! One trial's files. Its logs are only appended to, once what a dead run left torn is cut off.
 
 use std::fs::File;
 use std::io::Write;
@@ -10,7 +10,9 @@ use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 
-use super::{damaged, read_json, write_json};
+use super::claim::{appending, locked};
+use super::log::Log;
+use super::{cannot_write_in, read_json, write_json};
 use crate::record::{Program, Record, TrialEnd, short_hash};
 
 pub(super) const RECORDS: &str = "records.jsonl";
@@ -27,6 +29,18 @@ pub struct TrialWriter {
     records: File,
     programs: File,
     stored: u64,
+    /// What the trial had when it was opened.
+    pub past: Past,
+}
+
+/// The records that a trial can go on from.
+#[derive(Clone, Copy, Default)]
+pub struct Past {
+    pub programs: u64,
+    /// On the trial's clock. What ran after the last verdict is done again, so it does not count.
+    pub seconds: f64,
+    record_bytes: u64,
+    program_bytes: u64,
 }
 
 /// A program as [`TrialWriter::append`] takes it. Workers do this, to keep the writer quick.
@@ -45,19 +59,79 @@ impl TrialFolder {
         self.path.is_dir()
     }
 
-    pub fn begin(&self) -> Result<TrialWriter> {
-        let open = |name| {
-            std::fs::create_dir_all(&self.path)
-                .and_then(|()| File::create_new(self.path.join(name)))
-        };
-        let open =
-            |name| open(name).with_context(|| format!("cannot write in {}", self.path.display()));
+    /// Begins the trial, or readies it to go on.
+    pub fn open(&self) -> Result<TrialWriter> {
+        let unwritable = || cannot_write_in(&self.path);
+        std::fs::create_dir_all(&self.path).with_context(unwritable)?;
+        // A task that was put back in a queue may start while its earlier self is still dying.
+        let records = locked(&self.path.join(RECORDS))?;
+        let programs = appending(&self.path.join(PROGRAMS)).with_context(unwritable)?;
+        let past = self.past()?;
+        self.remove(END)
+            .and_then(|()| records.set_len(past.record_bytes))
+            .and_then(|()| programs.set_len(past.program_bytes))
+            .with_context(unwritable)?;
         Ok(TrialWriter {
             path: self.path.clone(),
-            records: open(RECORDS)?,
-            programs: open(PROGRAMS)?,
-            stored: 0,
+            records,
+            programs,
+            stored: past.program_bytes,
+            past,
         })
+    }
+
+    /// Up to the first record that is torn, lacks its program, or follows a gap. An interrupt leaves
+    /// gaps, since it keeps every compile that had finished.
+    fn past(&self) -> Result<Past> {
+        let stored = self
+            .path
+            .join(PROGRAMS)
+            .metadata()
+            .map_or(0, |file| file.len());
+        let (mut log, mut past) = (self.records()?, Past::default());
+        while let Some(record) = log.next().transpose()? {
+            let program_bytes = record.stored_at.0.saturating_add(record.stored_at.1);
+            let follows = record.index == past.programs && program_bytes <= stored;
+            let Some(record_bytes) = log.whole_bytes().filter(|_| follows) else {
+                break;
+            };
+            past = Past {
+                programs: past.programs + 1,
+                seconds: past.seconds.max(record.elapsed_seconds),
+                record_bytes,
+                program_bytes,
+            };
+        }
+        Ok(past)
+    }
+
+    pub(super) fn remove(&self, name: &str) -> std::io::Result<()> {
+        match std::fs::remove_file(self.path.join(name)) {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(()),
+            removed => removed,
+        }
+    }
+
+    /// Its end, if it has finished and still has all its records.
+    pub fn finished(&self) -> Result<Option<TrialEnd>> {
+        match self.end()?.filter(|end| end.status.is_finished()) {
+            Some(end) if self.past()?.programs == end.programs => Ok(Some(end)),
+            _ => Ok(None),
+        }
+    }
+
+    /// How many programs it has so far, by a glance at its last record.
+    pub fn programs_so_far(&self) -> u64 {
+        let glance = || {
+            let file = File::open(self.path.join(RECORDS)).ok()?;
+            let length = file.metadata().ok()?.len();
+            let mut tail = vec![0; length.min(64 << 10) as usize];
+            let start = length - tail.len() as u64;
+            file.read_exact_at(&mut tail, start).ok()?;
+            let mut lines = tail.rsplit(|&byte| byte == b'\n');
+            lines.find_map(|line| serde_json::from_slice::<Record>(line).ok())
+        };
+        glance().map_or(0, |last| last.index.saturating_add(1))
     }
 
     /// `None` if it still runs or was killed.
@@ -65,28 +139,29 @@ impl TrialFolder {
         read_json(&self.path.join(END))
     }
 
-    pub fn read(&self) -> Result<(Vec<Record>, Option<TrialEnd>)> {
+    pub fn records(&self) -> Result<Log<Record>> {
+        Log::open(&self.path.join(RECORDS), false)
+    }
+
+    /// Hands over each record, and returns the trial's end, whose count they must have.
+    pub fn each_record(
+        &self,
+        mut take: impl FnMut(Record) -> Result<()>,
+    ) -> Result<Option<TrialEnd>> {
         let end = self.end()?;
-        let path = self.path.join(RECORDS);
-        let mut records = Vec::new();
-        let number = super::log::read(&path, end.is_some(), |record| {
-            records.push(record);
-            Ok(())
-        })?;
-        match end
-            .as_ref()
-            .filter(|end| end.programs != records.len() as u64)
-        {
-            Some(end) => Err(damaged(
-                &path,
-                number,
-                &format!(
-                    "{} records where the trial wrote {}",
-                    records.len(),
-                    end.programs
-                ),
-            )),
-            None => Ok((records, end)),
+        let (mut log, mut count) = (Log::open(&self.path.join(RECORDS), end.is_some())?, 0);
+        for record in &mut log {
+            take(record?)?;
+            count += 1;
+        }
+        match &end {
+            // It has been resumed while it was read.
+            Some(read) if read.programs != count && self.end()? != end => Ok(None),
+            Some(end) if end.programs != count => Err(log.damaged(format!(
+                "{count} records where the trial wrote {}",
+                end.programs
+            ))),
+            _ => Ok(end),
         }
     }
 
@@ -119,16 +194,20 @@ impl TrialFolder {
 }
 
 impl TrialWriter {
-    /// Stores the program first, so that a record never points at nothing.
-    pub fn append(&mut self, record: &mut Record, packed: &[u8]) -> Result<()> {
+    /// Says in the record where [`TrialWriter::append`] will put its program.
+    pub fn place(&self, record: &mut Record, packed: &[u8]) {
         record.stored_at = (self.stored, packed.len() as u64);
+    }
+
+    /// Stores the program first, so that a record never points at nothing.
+    pub fn append(&mut self, record: &Record, packed: &[u8]) -> Result<()> {
         let line = serde_json::to_string(record)? + "\n";
         let written = self
             .programs
             .write_all(packed)
             .and_then(|()| self.records.write_all(line.as_bytes()));
         self.stored += packed.len() as u64;
-        written.with_context(|| format!("cannot write in {}", self.path.display()))
+        written.with_context(|| cannot_write_in(&self.path))
     }
 
     pub fn end(self, end: &TrialEnd) -> Result<()> {
@@ -136,7 +215,7 @@ impl TrialWriter {
             .programs
             .sync_data()
             .and_then(|()| self.records.sync_data());
-        synced.with_context(|| format!("cannot write in {}", self.path.display()))?;
+        synced.with_context(|| cannot_write_in(&self.path))?;
         write_json(&self.path.join(END), end)
     }
 }

@@ -7,9 +7,10 @@ use anyhow::Result;
 use clap::ValueEnum;
 use serde::Serialize;
 
-use super::model::{Endpoint, Filling, ModelChoice};
+use super::model::{DeviceChoice, Endpoint, Filling, ModelChoice};
 use super::section::{Section, Value};
 use super::{Operator, Paper, choice_name, parse, units};
+use crate::error::suggest;
 use crate::record::{HoleKind, Role};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ValueEnum)]
@@ -37,9 +38,34 @@ pub enum Kind {
     Rustlantis,
     /// Any command that prints a program
     Command,
+    /// Added through the library, under this name.
+    #[value(skip)]
+    #[serde(untagged)]
+    Custom(&'static str),
 }
 
 impl Kind {
+    /// With those that were added through the library.
+    pub fn all() -> impl Iterator<Item = Self> {
+        let added = crate::extension::added()
+            .iter()
+            .map(|fuzzer| Self::Custom(fuzzer.name));
+        Self::value_variants().iter().copied().chain(added)
+    }
+
+    pub fn named(word: &str) -> Option<Self> {
+        Self::all().find(|kind| kind.to_string().eq_ignore_ascii_case(word.trim()))
+    }
+
+    fn read(value: &Value) -> Result<Self> {
+        let word = value.string()?;
+        Self::named(&word).ok_or_else(|| {
+            let names: Vec<String> = Self::all().map(|kind| kind.to_string()).collect();
+            let names: Vec<&str> = names.iter().map(String::as_str).collect();
+            value.error(format!("unknown kind `{word}`"), suggest(&word, &names))
+        })
+    }
+
     /// Whether its programs owe nothing to a corpus. Those of such a kind are made to be run.
     pub fn is_generative(self) -> bool {
         matches!(
@@ -67,7 +93,7 @@ impl Kind {
             ]
             .concat(),
             Self::Splice => MASKING.to_vec(),
-            Self::Seeds | Self::Smith | Self::Mir => Vec::new(),
+            Self::Seeds | Self::Smith | Self::Mir | Self::Custom(_) => Vec::new(),
             Self::TreeSplicer => vec!["mutations", "chaos", "deletions"],
             Self::Bytes => vec!["mutations"],
             Self::Spe => vec!["variant", "keep_unchanged"],
@@ -111,6 +137,7 @@ pub enum Method {
         mutations: usize,
     },
     External(External),
+    Custom {},
 }
 
 /// tree-splicer's own settings, under its names.
@@ -191,7 +218,10 @@ pub struct External {
 
 impl fmt::Display for Kind {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.pad(&choice_name(self))
+        match self {
+            Self::Custom(name) => formatter.pad(name),
+            _ => formatter.pad(&choice_name(self)),
+        }
     }
 }
 
@@ -216,6 +246,7 @@ impl FuzzerRow {
             Kind::Seeds => Method::Seeds {},
             Kind::Smith => Method::Smith {},
             Kind::Mir => Method::Mir {},
+            Kind::Custom(_) => Method::Custom {},
             Kind::TreeSplicer => Method::TreeSplicer(Splicing {
                 mutations: 16,
                 chaos: 5,
@@ -257,6 +288,11 @@ impl FuzzerRow {
     pub fn is_deterministic(&self) -> bool {
         self.kind.is_generative()
             || matches!(&self.method, Method::External(tool) if tool.deterministic)
+    }
+
+    /// Whether it runs a model that a GPU could serve.
+    pub fn could_use_gpu(&self) -> bool {
+        matches!(&self.method, Method::Cloze(Cloze { choice, .. }) if choice.endpoint.is_none() && choice.device != DeviceChoice::Cpu)
     }
 
     pub fn is_guided(&self) -> bool {
@@ -307,7 +343,7 @@ impl FuzzerRow {
     pub(super) fn read(section: &Section) -> Result<Self> {
         let kind = section
             .get("kind")
-            .map(|value| value.choice::<Kind>())
+            .map(|value| Kind::read(&value))
             .transpose()?;
         Self::allow_keys(section, kind)?;
         let kind = kind.ok_or_else(|| {
@@ -331,7 +367,7 @@ impl FuzzerRow {
         match &mut row.method {
             Method::Cloze(cloze) => cloze.read(section)?,
             Method::Splice(masking) => masking.read(section)?,
-            Method::Seeds {} | Method::Smith {} | Method::Mir {} => {}
+            Method::Seeds {} | Method::Smith {} | Method::Mir {} | Method::Custom {} => {}
             Method::TreeSplicer(splicing) => {
                 section.set("mutations", &mut splicing.mutations, |value| {
                     value.integer(2..=1_000)

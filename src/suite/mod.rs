@@ -11,15 +11,17 @@ mod model;
 mod operator;
 mod paper;
 mod parse;
+mod request;
 mod rows;
 mod section;
+mod slurm;
 #[cfg(test)]
 mod tests;
 mod training;
 pub mod units;
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -42,6 +44,8 @@ pub use model::{
 };
 pub use operator::Operator;
 pub use paper::{Claim, Figures, Measure, Paper};
+pub use request::Request;
+pub use slurm::Slurm;
 pub use training::{Augment, Training, TuningMethod};
 
 const MAX_SUITE_BYTES: u64 = 1 << 20;
@@ -64,6 +68,9 @@ pub struct Suite {
     /// How long each new finding is reduced for when the run ends. It changes no result.
     #[serde(skip)]
     pub reduce_for: Option<Duration>,
+    /// Where it runs changes no result either.
+    #[serde(skip)]
+    pub slurm: Slurm,
     pub corpus: CorpusSettings,
     pub coverage: CoverageSettings,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -82,11 +89,13 @@ pub struct Suite {
 }
 
 impl Suite {
-    pub fn load(path: &Path) -> Result<Self> {
-        parse::suite(path, &text::read(path, MAX_SUITE_BYTES)?)
+    /// With every default filled in, as a manifest has it.
+    pub fn resolved(&self) -> Result<serde_json::Value> {
+        // Through text, so that a temperature of 0.2 is not widened to 0.20000000298.
+        Ok(serde_json::from_str(&serde_json::to_string(self)?)?)
     }
 
-    pub fn scale_by(&mut self, scale: f64) {
+    fn scale_by(&mut self, scale: f64) {
         self.scale = Some(scale);
         self.budget = match self.budget {
             Budget::Programs(count) => Budget::Programs(scaled(count, scale)),
@@ -102,7 +111,7 @@ impl Suite {
     }
 
     /// In place of the suite's first model, in every row that has that one.
-    pub fn use_model(&mut self, model: &str) -> Result<()> {
+    fn use_model(&mut self, model: &str) -> Result<()> {
         let mut models = self
             .fuzzers
             .iter_mut()

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::section::{Section, Source, Value};
 use super::{
     Budget, CompilerSettings, Contamination, CorpusSettings, CoverageSettings, Differential,
-    FuzzerRow, Suite, compilers, units,
+    FuzzerRow, Slurm, Suite, compilers, units,
 };
 use crate::error::suggest;
 
@@ -24,6 +24,7 @@ const ROOT: &[&str] = &[
     "contamination",
     "differential",
     "findings",
+    "slurm",
     "fuzzer",
 ];
 const REDUCE_FOR: Duration = Duration::from_secs(30);
@@ -37,6 +38,7 @@ pub(super) fn home_of(key: &str) -> Option<String> {
         ("compiler", compilers::KEYS),
         ("corpus", CORPUS),
         ("coverage", CoverageSettings::KEYS),
+        ("slurm", Slurm::KEYS),
     ];
     match tables.iter().find(|(_, keys)| keys.contains(&key)) {
         Some((table, _)) => Some(format!("`{key}` belongs under `[{table}]`")),
@@ -70,6 +72,7 @@ pub fn suite(path: &Path, text: &str) -> Result<Suite> {
         other_compilers: Vec::new(),
         differential: None,
         reduce_for: Some(REDUCE_FOR),
+        slurm: Slurm::default(),
         corpus: CorpusSettings::default(),
         coverage,
         contamination: None,
@@ -97,6 +100,9 @@ pub fn suite(path: &Path, text: &str) -> Result<Suite> {
     })?;
     root.set("findings", &mut suite.reduce_for, |value| {
         reduce_for(&value.section()?)
+    })?;
+    root.set("slurm", &mut suite.slurm, |value| {
+        Slurm::read(&value.section()?)
     })?;
     root.set("corpus", &mut suite.corpus, |value| {
         corpus(&value.section()?)

@@ -1,3 +1,5 @@
+use std::path::Path;
+
 use super::*;
 use crate::error::BadInput;
 
@@ -15,12 +17,10 @@ fn a_fuzzer_is_all_that_is_required() {
 #[test]
 fn the_ready_suites_are_valid() {
     for file in READY.files() {
-        let suite = Suite::load(
-            &Path::new(env!("CARGO_MANIFEST_DIR"))
-                .join("suites")
-                .join(file.path()),
-        )
-        .unwrap();
+        let path = Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join("suites")
+            .join(file.path());
+        let suite = Request::read(&path, None, None).unwrap().suite().unwrap();
         assert_eq!(Some(suite.name.as_ref()), file.path().file_stem());
     }
 }

@@ -21,7 +21,7 @@ pub use fill::fill_end;
 pub use holes::{holes, line_holes};
 pub use lexer::{Token, TokenKind, same_tokens, tokens, words};
 pub use parser::ParsedFile;
-pub use source::Source;
+pub use source::{MAX_DEPTH, Source};
 pub use statements::statement_lists;
 pub use tree::{Class, Node};
 pub use variables::{Spelling, Variables};

@@ -9,7 +9,7 @@ use super::lexer::{Lexeme, lex_file};
 use crate::record::HoleKind;
 
 /// The most levels that brackets, or the nodes of a syntax tree, may nest.
-pub(super) const MAX_DEPTH: usize = 16_384;
+pub const MAX_DEPTH: usize = 16_384;
 
 /// The text nests further than this crate will follow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -23,14 +23,7 @@ fn a_suite_gives_the_same_records_at_any_number_of_jobs() {
                 .count(),
             3
         );
-        let mut records = desk.records(&jobs.to_string());
-        records.iter_mut().for_each(|record| {
-            record
-                .as_object_mut()
-                .unwrap()
-                .retain(|key, _| !key.ends_with("_seconds"))
-        });
-        records
+        desk.timeless_records(&jobs.to_string())
     };
     let one = records(1);
     assert_eq!(one.len(), 5 * 2 * 6);
@@ -64,7 +57,7 @@ fn signatures_are_new_inherited_or_unreportable() {
     };
     let suite = |keep: bool| {
         let head = format!(
-            "trials = 1\nbudget.programs = 4\ncompiler.rustc = './rustc'\ncorpus = {{ source = 'seeds', keep_crashing = {keep} }}\n"
+            "trials = 1\nbudget.programs = 4\nfindings.reduce = false\ncompiler.rustc = './rustc'\ncorpus = {{ source = 'seeds', keep_crashing = {keep} }}\n"
         );
         head + &["fresh", "inner", "segv"].map(row).concat()
     };
@@ -94,7 +87,9 @@ fn signatures_are_new_inherited_or_unreportable() {
                 "finding.json",
                 "parent.rs",
                 "program.rs",
-                "stderr.txt"
+                "report.md",
+                "stderr.txt",
+                "triage.json"
             ]
         );
     }
@@ -132,8 +127,7 @@ fn an_interrupt_keeps_what_is_done_and_leaves_nothing_running() {
         (1, "3", "interrupted")
     );
     assert_eq!(desk.report("out")["finished"], false);
-    let stat = format!("/proc/{}/stat", desk.read("pid").trim());
-    wait_until(|| !std::fs::read_to_string(&stat).is_ok_and(|stat| !stat.contains(") Z ")));
+    wait_until(|| !is_running(&desk.read("pid")));
     assert!(desk.list("tmp").is_empty());
 }
 

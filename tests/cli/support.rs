@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use assert_cmd::assert::OutputAssertExt;
@@ -101,6 +101,39 @@ impl Desk {
             .collect()
     }
 
+    /// The records without what may differ between two runs.
+    pub fn timeless_records(&self, results: &str) -> Vec<Value> {
+        let mut records = self.records(results);
+        for record in &mut records {
+            record
+                .as_object_mut()
+                .unwrap()
+                .retain(|key, _| !key.ends_with("_seconds"));
+        }
+        records
+    }
+
+    /// How many whole records a run has so far.
+    pub fn progress(&self, results: &str) -> usize {
+        let files = walkdir::WalkDir::new(self.path(results))
+            .into_iter()
+            .flatten();
+        let logs = files.filter(|file| file.file_name() == "records.jsonl");
+        logs.flat_map(|log| std::fs::read(log.path()).unwrap())
+            .filter(|&byte| byte == b'\n')
+            .count()
+    }
+
+    /// Its stderr goes to the file `stderr`.
+    pub fn start(&self, line: &str) -> Child {
+        let stderr = std::fs::File::create(self.path("stderr")).unwrap();
+        self.command(line)
+            .stdout(Stdio::null())
+            .stderr(stderr)
+            .spawn()
+            .unwrap()
+    }
+
     pub fn trials(&self, results: &str) -> Vec<Row> {
         csv_rows(&self.read(&format!("{results}/trials.csv")))
     }
@@ -176,6 +209,11 @@ pub fn wait_until(mut condition: impl FnMut() -> bool) {
         );
         std::thread::sleep(Duration::from_millis(20));
     }
+}
+
+pub fn is_running(pid: &str) -> bool {
+    std::fs::read_to_string(format!("/proc/{}/stat", pid.trim()))
+        .is_ok_and(|stat| !stat.contains(") Z "))
 }
 
 /// Shell code for a compiler that panics with `message`.

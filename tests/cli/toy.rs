@@ -17,7 +17,9 @@ impl Desk {
     pub fn with_toy() -> Self {
         let desk = Self::new();
         for file in ["Cargo.toml", "Cargo.lock", "driver/Cargo.toml"] {
-            let contents = std::fs::read(repository("tests/toy-compiler").join(file)).unwrap();
+            // Under their real names, `cargo install --git` would find two packages to choose from.
+            let contents =
+                std::fs::read(repository(&format!("tests/toy-compiler/{file}.in"))).unwrap();
             desk.write(&format!("toy/{file}"), contents);
         }
         desk.write("toy/src/main.rs", MAIN)

@@ -39,7 +39,7 @@ proptest! {
         let holds = |other: &str| count(other) >= kept.min(count(&text));
         let alone = reduced(&text, 1, holds);
         prop_assert!(holds(&alone));
-        prop_assert!(words(&alone).concat().len() <= text.len());
+        prop_assert!(words(alone.trim_end()).concat().len() <= text.len());
         prop_assert_eq!(alone, reduced(&text, 3, holds));
     }
 }

@@ -1,0 +1,72 @@
+//! `slurm/order.json`: what a run's tasks are to do.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::campaign::resume;
+use crate::error::bad_input;
+use crate::store::{self, SLURM};
+use crate::suite::{Request, Suite};
+
+const FORMAT_VERSION: u32 = 1;
+const FILE: &str = "order.json";
+
+#[derive(Serialize, Deserialize)]
+pub struct Order {
+    format_version: u32,
+    /// Of all the run's jobs, and of no others.
+    pub(super) job_name: String,
+    pub request: Request,
+    /// The processors of each task.
+    pub jobs: usize,
+    #[serde(skip)]
+    pub(super) out: PathBuf,
+}
+
+impl Order {
+    /// It takes the place of any earlier order in `out`, which must be of the same suite.
+    pub fn new(mut request: Request, suite: &Suite, jobs: usize, out: &Path) -> Result<Self> {
+        let job_name = match Self::read(out)? {
+            Some(earlier) => {
+                resume::check_resolved(&earlier.request.suite()?.resolved()?, suite, out)?;
+                earlier.job_name
+            }
+            None => format!("{}-{:08x}", store::slug(&suite.name), rand::random::<u32>()),
+        };
+        request.path = std::path::absolute(&request.path)?;
+        Ok(Self {
+            format_version: FORMAT_VERSION,
+            job_name,
+            request,
+            jobs,
+            out: std::path::absolute(out)?,
+        })
+    }
+
+    pub fn read(out: &Path) -> Result<Option<Self>> {
+        let path = out.join(SLURM).join(FILE);
+        store::check_version(&path, FORMAT_VERSION)?;
+        let out = std::path::absolute(out)?;
+        Ok(store::read_json(&path)?.map(|order| Self { out, ..order }))
+    }
+
+    pub fn require(out: &Path) -> Result<Self> {
+        Self::read(out)?.ok_or_else(|| {
+            bad_input!(
+                "{} holds no run on Slurm; name the --out of a `clozebench run --executor slurm`",
+                out.display()
+            )
+        })
+    }
+
+    pub(super) fn write(&self) -> Result<()> {
+        store::write_json(&self.folder().join(FILE), self)
+    }
+
+    /// The tasks' logs go there too.
+    pub(super) fn folder(&self) -> PathBuf {
+        self.out.join(SLURM)
+    }
+}

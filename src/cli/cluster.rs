@@ -1,0 +1,62 @@
+//! `attach`, `cancel`, and the `task` that Slurm starts.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::conclusion::conclude;
+use super::output::{quoted, remark};
+use crate::campaign::Plan;
+use crate::campaign::slurm::{self, Order};
+use crate::interrupt;
+use crate::store::Claim;
+use crate::text::counted;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The results folder of a run on Slurm
+    #[arg(value_name = "DIR")]
+    results: PathBuf,
+}
+
+impl Args {
+    pub fn attach(self) -> Result<()> {
+        let order = Order::require(&self.results)?;
+        let plan = slurm::plan(&order.request.suite()?, order.jobs)?;
+        let _claim = Claim::take(&self.results, true)?;
+        follow(&plan, &order, &self.results, false)
+    }
+
+    pub fn cancel(self) -> Result<()> {
+        let cancelled = slurm::cancel(&Order::require(&self.results)?)?;
+        remark(format_args!(
+            "cancelled {}; what they did is kept, and `clozebench attach {}` goes on from there",
+            counted(cancelled, "task"),
+            quoted(&self.results)
+        ));
+        Ok(())
+    }
+}
+
+pub fn follow(plan: &Plan, order: &Order, out: &Path, detach: bool) -> Result<()> {
+    let ran = slurm::run(plan, order, detach);
+    if matches!(ran, Ok(None)) || ran.is_err() && interrupt::raised() {
+        remark(format_args!(
+            "detached, and the tasks go on; `clozebench attach {0}` follows them, and `clozebench cancel {0}` ends them",
+            quoted(out)
+        ));
+    }
+    ran?.map_or(Ok(()), |store| conclude(&store, out))
+}
+
+#[derive(clap::Args)]
+pub struct Task {
+    results: PathBuf,
+    number: Option<u64>,
+}
+
+impl Task {
+    pub fn run(self) -> Result<()> {
+        slurm::work(&self.results, self.number)
+    }
+}

@@ -1,0 +1,88 @@
+//! Cleans up after a clozebench that is killed. The kernel ends only our own children then, and not
+//! theirs, such as a linker or the compiler behind a wrapper script.
+
+use std::io::{PipeWriter, Write};
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, Stdio};
+use std::sync::{LazyLock, Mutex, OnceLock, PoisonError};
+
+/// It hears of each process group as it begins and ends. When the pipe closes, we are gone. It is a
+/// shell so that `pkill clozebench` spares it.
+const SCRIPT: &str = r#"
+trap '' HUP INT TERM
+live=' '
+while read -r news group; do
+    case $news in
+    began) live="$live$group " ;;
+    ended) case $live in *" $group "*) live="${live%% $group *} ${live#* $group }" ;; esac ;;
+    *) exit ;;
+    esac
+done
+for group in $live; do kill -s KILL -- "-$group"; done
+command -p rm -rf -- "$1"* || { command -p sleep 1; command -p rm -rf -- "$1"*; }
+"#;
+
+/// How the names of this process's scratch folders begin, and no others.
+pub(super) static SCRATCH_PREFIX: LazyLock<String> =
+    LazyLock::new(|| format!("clozebench-{:016x}-", rand::random::<u64>()));
+
+static WATCHDOG: OnceLock<Option<Watchdog>> = OnceLock::new();
+
+pub(super) struct Watchdog {
+    pipe: PipeWriter,
+    shell: Mutex<Child>,
+}
+
+impl Watchdog {
+    /// `None` on a system without a shell.
+    pub(super) fn get() -> Option<&'static Self> {
+        WATCHDOG.get_or_init(|| Self::start().ok()).as_ref()
+    }
+
+    fn start() -> std::io::Result<Self> {
+        let (news, pipe) = std::io::pipe()?;
+        let shell = Command::new("/bin/sh")
+            .args(["-c", SCRIPT, "watchdog"])
+            .arg(std::path::absolute(std::env::temp_dir())?.join(&*SCRATCH_PREFIX))
+            .env_clear()
+            .current_dir("/")
+            .stdin(news)
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .process_group(0)
+            .spawn()?;
+        Ok(Self {
+            pipe,
+            shell: Mutex::new(shell),
+        })
+    }
+
+    /// A child says this of itself before `execve`, so that it never runs unwatched.
+    pub(super) fn began(&self, group: i32) {
+        self.tell("began", group);
+    }
+
+    /// Before the group's leader is reaped, after which its id could be another's.
+    pub(super) fn ended(&self, group: i32) {
+        self.tell("ended", group);
+    }
+
+    /// In one write, and without allocating.
+    fn tell(&self, news: &str, group: i32) {
+        let mut line = std::io::Cursor::new([0; 32]);
+        let _ = writeln!(line, "{news} {group}");
+        let _ = (&self.pipe).write_all(&line.get_ref()[..line.position() as usize]);
+    }
+}
+
+/// Lets it go, when every child has ended in the usual way.
+pub fn dismiss_watchdog() {
+    if let Some(Some(watchdog)) = WATCHDOG.get() {
+        watchdog.tell("done", 0);
+        let _ = watchdog
+            .shell
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .wait();
+    }
+}

@@ -1,0 +1,104 @@
+//! The `[slurm]` table: what each task asks of a cluster.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::section::{Section, Value};
+use super::{parse, units};
+
+#[derive(Clone, Debug, Default)]
+pub struct Slurm {
+    pub partition: Option<String>,
+    /// For tasks with GPUs, if not the same.
+    pub gpu_partition: Option<String>,
+    pub time: Option<Duration>,
+    /// In bytes.
+    pub memory: Option<u64>,
+    pub cpus: Option<usize>,
+    /// What follows `gpu:` in `--gres`.
+    pub gpus: Option<String>,
+    /// Further arguments of `sbatch`.
+    pub options: Vec<String>,
+}
+
+impl Slurm {
+    pub(super) const KEYS: &[&str] = &[
+        "partition",
+        "gpu_partition",
+        "time",
+        "memory",
+        "cpus",
+        "gpus",
+        "options",
+    ];
+
+    pub(super) fn read(section: &Section) -> Result<Self> {
+        section.allow(Self::KEYS, parse::home_of)?;
+        let (mut slurm, name) = (Self::default(), |value: &Value| {
+            parse::label(value).map(Some)
+        });
+        section.set("partition", &mut slurm.partition, name)?;
+        section.set("gpu_partition", &mut slurm.gpu_partition, name)?;
+        section.set("time", &mut slurm.time, |value| {
+            value.parsed(time).map(Some)
+        })?;
+        section.set("memory", &mut slurm.memory, |value| {
+            value.parsed(units::memory).map(Some)
+        })?;
+        section.set("cpus", &mut slurm.cpus, |value| {
+            value.integer(1..=1024).map(Some)
+        })?;
+        section.set("gpus", &mut slurm.gpus, |value| match name(value) {
+            Ok(typed) => Ok(typed),
+            Err(_) => value
+                .integer(0..=64)
+                .map(|count: u8| (count > 0).then(|| count.to_string())),
+        })?;
+        section.set("options", &mut slurm.options, options)?;
+        Ok(slurm)
+    }
+}
+
+/// A duration, or Slurm's own `[DAYS-]HOURS:MINUTES:SECONDS`.
+fn time(text: &str) -> Result<Duration, String> {
+    let (days, clock) = text.trim().split_once('-').unwrap_or(("0", text.trim()));
+    match clock.split(':').collect::<Vec<_>>()[..] {
+        [hours, minutes, seconds] => {
+            units::duration(&format!("{days}d {hours}h {minutes}m {seconds}s"))
+        }
+        _ => units::duration(text),
+    }
+}
+
+fn options(value: &Value) -> Result<Vec<String>> {
+    // By these, clozebench knows its tasks in the queue.
+    const OURS: [&str; 7] = [
+        "--array",
+        "-a",
+        "--job-name",
+        "-J",
+        "--comment",
+        "--wrap",
+        "--wait",
+    ];
+    let words = value.words()?;
+    match words
+        .iter()
+        .find(|word| OURS.contains(&word.split('=').next().unwrap_or_default()))
+    {
+        Some(word) => Err(value.error(format!("`{word}` is for clozebench to set"), "remove it")),
+        None => Ok(words),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_time_is_read_in_either_spelling() {
+        for text in ["1-02:30:00", "26:30:00", "26h 30m"] {
+            assert_eq!(super::time(text).unwrap().as_secs(), 26 * 3600 + 30 * 60);
+        }
+        assert!(super::time("2:30").is_err());
+    }
+}

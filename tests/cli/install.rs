@@ -1,0 +1,73 @@
+//! What comes with an installed clozebench.
+
+use std::path::Path;
+use std::process::Command;
+
+use crate::support::*;
+
+#[test]
+fn bash_completes_commands_and_flags() {
+    let desk = Desk::new();
+    desk.write("completions", desk.run("completions bash", 0).stdout);
+    let complete = |words: &str, last: &str, before: &str| {
+        let script = format!(
+            "source completions; COMP_WORDS=({words} {last}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); _clozebench clozebench {last} {before}; echo ${{COMPREPLY[@]}}"
+        );
+        expect(
+            Command::new("bash")
+                .args(["-c", &script])
+                .current_dir(desk.path("")),
+            0,
+        )
+        .stdout
+    };
+    assert_eq!(complete("clozebench", "doc", "clozebench"), "doctor\n");
+    assert_eq!(complete("clozebench run", "--res", "run"), "--resume\n");
+}
+
+#[test]
+fn the_example_adds_a_fuzzer() {
+    let example = Path::new(env!("CARGO_BIN_EXE_clozebench")).with_file_name("examples/own_fuzzer");
+    // `cargo test` builds it, unless it is told which tests to build.
+    if !is_installed(Command::new(&example).arg("--version")) {
+        return;
+    }
+    let desk = Desk::new();
+    desk.write("seeds/a.rs", "fn a() {}\nfn b() { a() }\nfn c() {}\n");
+    desk.write(
+        "suite.toml",
+        "trials = 1\ncorpus.source = 'seeds'\n[[fuzzer]]\nkind = 'drop-a-line'",
+    );
+    let mut run = Command::new(example);
+    expect(
+        run.args(["run", "suite.toml", "--out", "out"])
+            .current_dir(desk.path(""))
+            .env("CLOZEBENCH_CACHE", desk.path("cache")),
+        0,
+    );
+    // The plain command reads the results, though it does not know the kind.
+    let trial = &desk.report("out")["trials"][0];
+    assert_eq!(
+        (&trial["accepted"], &trial["rejected"]),
+        (&2.into(), &1.into())
+    );
+    assert_has(&desk.run("run suite.toml", 2).stderr, "drop-a-line");
+}
+
+#[test]
+fn cargo_finds_one_package_in_the_repository() {
+    let is_searched = |entry: &walkdir::DirEntry| {
+        let name = entry.file_name().to_string_lossy();
+        entry.depth() == 0 || !name.starts_with('.') && name != "target"
+    };
+    let files = walkdir::WalkDir::new(repository(""))
+        .into_iter()
+        .filter_entry(is_searched)
+        .flatten();
+    assert_eq!(
+        files
+            .filter(|file| file.file_name() == "Cargo.toml")
+            .count(),
+        1
+    );
+}

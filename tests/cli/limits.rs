@@ -1,0 +1,140 @@
+//! Input past the stated limits, and input as people save it.
+
+use crate::support::*;
+
+const SEED: &str = "//@ edition:2018\n// Café.\nfn f(a: u8) -> [u8; 1] {\n    [(a + 1)]\n}\n";
+
+fn utf16(text: &str) -> Vec<u8> {
+    text.encode_utf16().flat_map(u16::to_le_bytes).collect()
+}
+
+#[test]
+fn a_seed_past_a_limit_is_refused_alone_and_counted_in_a_corpus() {
+    let desk = Desk::new();
+    for (name, text, limit) in [
+        (
+            "big",
+            format!("fn f() {{}}{}", " ".repeat(1 << 20)),
+            "limit of 1 MiB",
+        ),
+        (
+            "deep",
+            format!(
+                "const A: u8 = {}1{};",
+                "(".repeat(20_000),
+                ")".repeat(20_000)
+            ),
+            "limit of 16384 levels",
+        ),
+        (
+            "long",
+            format!("const A: u8 = {}1;", "-".repeat(500_000)),
+            "limit of 16384 levels",
+        ),
+        (
+            "wide",
+            format!("fn f() {{ {} }}", "();".repeat(100_000)),
+            "limit of 100,000 holes",
+        ),
+    ] {
+        desk.write(&format!("seeds/{name}.rs"), text);
+        let said = desk
+            .run(
+                &format!("generate splice --count 1 --from seeds/{name}.rs --out programs"),
+                2,
+            )
+            .stderr;
+        assert_has(&said, &format!("{name}.rs"));
+        assert_has(&said, limit);
+    }
+    desk.write("seeds/fine.rs", SEED)
+        .write("seeds/latin.rs", b"// caf\xe9\nfn g() {}");
+    desk.write(
+        "suite.toml",
+        "trials = 1\ncorpus.source = 'seeds'\n[[fuzzer]]\nkind = 'seeds'",
+    )
+    .run("run suite.toml --out out", 0);
+    assert_eq!(
+        desk.report("out")["manifest"]["corpus"]["skipped"],
+        serde_json::json!({"nested too deeply": 2, "not UTF-8": 1, "over the limit of 100,000 holes": 1, "over the size limit of 1 MiB": 1})
+    );
+    let said = desk
+        .write("suite.toml", "#".repeat(1 + (1 << 20)))
+        .run("run suite.toml", 2)
+        .stderr;
+    assert_has(&said, "suite.toml is over the limit of 1.0 MiB");
+}
+
+#[test]
+fn no_nesting_overflows_the_stack() {
+    let desk = Desk::new();
+    for (open, close) in [
+        ("(", ")"),
+        ("{", "}"),
+        ("m![", "]"),
+        ("f::<A<", ">>"),
+        ("&", ""),
+        ("|a|", ""),
+        ("a=", ""),
+        ("", ".a()"),
+        ("if a {a} else ", ""),
+    ] {
+        for depth in [4_000, 60_000] {
+            desk.write(
+                "a.rs",
+                format!(
+                    "fn f(a: u8, b: u8) {{ {}a{} }}",
+                    open.repeat(depth),
+                    close.repeat(depth)
+                ),
+            );
+            for line in [
+                "holes a.rs --json",
+                "mutate a.rs --with benign-rename-var",
+                "generate spe",
+                "generate bytes",
+                "generate tree-splicer",
+            ] {
+                let more = if line.starts_with("generate") {
+                    " --count 1 --from a.rs --out programs"
+                } else {
+                    ""
+                };
+                let ended = desk.command(&format!("{line}{more}")).output().unwrap();
+                assert!(
+                    matches!(ended.status.code(), Some(0..=2)),
+                    "{line} on {depth} of {open}{close}: {}",
+                    ended.status
+                );
+                let _ = std::fs::remove_dir_all(desk.path("programs"));
+            }
+        }
+    }
+}
+
+#[test]
+fn suites_and_seeds_as_people_save_them_give_the_same_records() {
+    let suite = "# Café.\ntrials = 1\nbudget.programs = 3\ncorpus.source = 'mes séances'\n\n[compiler]\ntimeout = '1h 30m'\nmemory = '4 GiB'\n[[fuzzer]]\nkind = 'splice'\n";
+    let records = |save: &dyn Fn(&str) -> Vec<u8>| {
+        let desk = Desk::new();
+        desk.write("à moi/ma suite.toml", save(suite))
+            .write("à moi/mes séances/é.rs", save(SEED));
+        desk.run("run 'à moi/ma suite.toml' --out 'mes résultats'", 0);
+        desk.timeless_records("mes résultats")
+    };
+    let (clean, windows) = (records(&|text| text.into()), |text: &str| {
+        format!("\u{feff}{}", text.replace('\n', "\r\n"))
+    });
+    assert_eq!(clean.len(), 3);
+    assert_eq!(records(&|text| windows(text).into()), clean);
+    assert_eq!(records(&|text| utf16(&windows(text))), clean);
+    assert_eq!(records(&utf16), clean);
+    let said = Desk::new()
+        .write("s.toml", b"\n# caf\xe9")
+        .run("run s.toml", 2)
+        .stderr;
+    assert_has(
+        &said,
+        "s.toml:2: this line is not UTF-8; save the file as UTF-8",
+    );
+}
