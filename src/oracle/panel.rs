@@ -208,6 +208,9 @@ impl Fault<'_> {
         took: Duration,
         deadline: Option<Instant>,
     ) -> Result<Program> {
+        if self.verdict.outcome.is_of_a_run() {
+            return self.reduce_by_running(program, deadline);
+        }
         let (oracle, settings) = (self.oracle(), self.settings());
         let (limit, extra) = match self.verdict.outcome {
             Outcome::Hang => (settings.timeout, oracle.pass_flags()?),
@@ -217,9 +220,6 @@ impl Fault<'_> {
             ),
         };
         let holds = |candidate: &Program| {
-            if self.verdict.outcome.is_of_a_run() {
-                return Ok(self.look_in(candidate)?.verdict.signature == self.verdict.signature);
-            }
             let mut invocation = oracle.invocation(candidate, &settings);
             let (mut finished, _) = oracle.compile(&invocation, extra, TimeLimit::Cpu(limit))?;
             if invocation.reconsider(&finished.stderr) {
@@ -231,6 +231,35 @@ impl Fault<'_> {
                 == self.verdict.signature)
         };
         reduce::smallest(program, &holds, oracle.jobs(), deadline)
+    }
+
+    fn reduce_by_running(&self, program: &Program, deadline: Option<Instant>) -> Result<Program> {
+        let started = Instant::now();
+        self.look_in(program)?;
+        // Many cuts make a program endless. That look ran each build several times, so half is ample.
+        let hasty = self.panel.differential.map(|settings| Differential {
+            timeout: settings.timeout.min(started.elapsed() / 2),
+            ..settings.clone()
+        });
+        let panel = &Panel {
+            oracles: self.panel.oracles.clone(),
+            differential: hasty.as_ref(),
+        };
+        let loops = |program: &Program| {
+            syntax::words(&program.text)
+                .iter()
+                .filter(|word| **word == "loop")
+                .count()
+        };
+        let holds = |candidate: &Program| {
+            Ok(loops(candidate) <= loops(program)
+                && Fault { panel, ..*self }
+                    .look_in(candidate)?
+                    .verdict
+                    .signature
+                    == self.verdict.signature)
+        };
+        reduce::smallest(program, &holds, self.oracle().jobs(), deadline)
     }
 
     /// The frames that an ICE prints when it is asked to.

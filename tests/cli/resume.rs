@@ -141,7 +141,7 @@ fn a_torn_record_is_reported_around_and_then_written_again() {
         );
         assert_has(&desk.run("report out", 0).stdout, "UNFINISHED");
         desk.run(RESUME, 0);
-        assert!(desk.read(LOG).starts_with(&whole[..fifth - 9]) || readable == 4);
+        assert!(desk.read(LOG).lines().take(4).eq(whole.lines().take(4)));
     }
     assert_unbroken(&desk);
 }
@@ -261,7 +261,10 @@ fn a_fuzzer_that_dies_fails_alone_has_no_score_and_is_tried_again() {
     );
     desk.script("fuzz", "[ -e broken ] && kill -9 $$; echo \"fn f$1() {}\"")
         .write("broken", "");
-    assert_has(&desk.run(RESUME, 1).stdout, "FAILED");
+    assert_has(
+        &desk.run(RESUME, 1).stdout,
+        "frail failed 2 trials, not scored",
+    );
     assert_eq!(
         Vec::from_iter(desk.trials("out").iter().map(|trial| &*trial["status"])),
         ["failed", "failed", "complete", "complete"]

@@ -152,6 +152,10 @@ impl Batch {
         );
         let logs = text(order.folder())?.replace('%', "%%");
         let mut arguments = self.wishes(suite, order.jobs);
+        let cure = format!(
+            "it was asked for `{}`, so check the suite's `[slurm]` table against `sinfo`",
+            arguments.join(" ")
+        );
         arguments.extend(
             [
                 "--parsable",
@@ -188,11 +192,7 @@ impl Batch {
             format!("--job-name={}", order.job_name),
             format!("--wrap={script}"),
         ]);
-        let answer = ask(
-            "sbatch",
-            &arguments,
-            "check the suite's `[slurm]` table against `sinfo`",
-        )?;
+        let answer = ask("sbatch", &arguments, &cure)?;
         let id = answer
             .lines()
             .last()
