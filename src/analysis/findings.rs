@@ -42,6 +42,8 @@ pub struct Finding<'a> {
     pub summary: &'a SignatureSummary,
     pub record: Record,
     pub compiler: &'a CompilerInfo,
+    /// The others whose builds were compared with that one's.
+    pub rivals: Vec<&'a CompilerInfo>,
     pub evidence: Evidence,
     pub triage: Triage,
     pub reduced: Option<String>,
@@ -55,9 +57,16 @@ pub fn all<'a>(analysis: &'a Analysis, store: &Store) -> Result<Vec<Finding<'a>>
         let signature = &summary.signature;
         if let Some((record, evidence)) = findings.get(signature) {
             let triage = findings.triage(signature)?;
+            let (place, compiler) = analysis.manifest.compiler_of(&record);
+            let rivals = analysis
+                .manifest
+                .compilers()
+                .enumerate()
+                .filter(|(other, _)| *other != place && record.verdict.outcome.is_of_a_run());
             all.push(Finding {
                 summary,
-                compiler: analysis.manifest.compiler_of(&record).1,
+                compiler,
+                rivals: rivals.map(|(_, rival)| rival).collect(),
                 record,
                 evidence,
                 reduced: findings
@@ -111,18 +120,28 @@ impl Finding<'_> {
 
 /// By the source file, or the pass or frame. Where that serves all of the compiler, by the query.
 fn component(signature: &str) -> &'static str {
-    let mut places = signature
-        .split(' ')
-        .filter(|word| word.contains(['/', '_']) || word.starts_with(['[', 'L']));
     let of = |place: &str| {
-        let krate = place
-            .strip_prefix("compiler/")
-            .map_or(place, |path| path.split('/').next().unwrap_or(path));
         COMPONENTS
             .iter()
-            .find(|(_, parts)| parts.split(' ').any(|part| krate.contains(part)))
+            .find(|(_, parts)| parts.split(' ').any(|part| place.contains(part)))
     };
-    places.find_map(of).map_or("other", |(name, _)| name)
+    let mut words = signature.split(' ');
+    let found = match words
+        .clone()
+        .find_map(|word| word.strip_prefix("compiler/"))
+    {
+        Some(file) => {
+            let query = words.next_back().filter(|word| word.starts_with('['));
+            [file.split('/').next(), query, Some(file)]
+                .into_iter()
+                .flatten()
+                .find_map(of)
+        }
+        None => words
+            .filter(|word| word.contains(['/', '_']) || word.starts_with(['[', 'L']))
+            .find_map(of),
+    };
+    found.map_or("other", |(name, _)| name)
 }
 
 #[cfg(test)]
@@ -142,6 +161,11 @@ mod tests {
                 "ice: compiler/rustc_mir_transform/src/validate.rs: broken MIR in _",
                 "MIR",
             ),
+            (
+                "ice: compiler/rustc_middle/src/a.rs: layout.is_sized() [eval_static_initializer]",
+                "constant evaluation",
+            ),
+            ("ice: compiler/rustc_ty_utils/src/layout.rs: no", "layout"),
             ("hang: macro_expand_crate", "macro expansion"),
             (
                 "crash: stack overflow in librustc_driver+0x4e3b14a",

@@ -9,8 +9,10 @@ use anyhow::Result;
 use super::{read_programs, screening};
 use crate::corpus::directives;
 use crate::error::{Interrupted, bad_input};
-use crate::oracle::{Fault, Oracle, Panel};
-use crate::record::{DEFAULT_EDITION, Novelty, Outcome, Program, Record, Replay, Triage};
+use crate::oracle::{Errors, Fault, Oracle, Panel};
+use crate::record::{
+    CompilerInfo, DEFAULT_EDITION, Novelty, Outcome, Program, Record, Replay, Triage,
+};
 use crate::store::{Findings, Store};
 use crate::text::counted;
 
@@ -74,6 +76,7 @@ impl Case {
         let reduced = fault.reduce(
             start.as_ref().unwrap_or(&self.program),
             took,
+            Errors::NoneIfItHadNone,
             Some(Instant::now() + time),
         )?;
         let judged = fault.look_in(&reduced)?;
@@ -88,32 +91,60 @@ impl Case {
         })
     }
 
-    /// `found_on` is the version that it was found on, which counts as tried.
-    pub fn replay(&self, panel: &Panel, found_on: &str) -> Result<()> {
-        let verdict = &self.record.verdict;
-        let again = Fault {
+    /// The compiler that it was `found_on` counts as tried.
+    pub fn replay(&self, panel: &Panel, found_on: &CompilerInfo) -> Result<()> {
+        let (verdict, info) = (&self.record.verdict, panel.oracles[0].info()?);
+        let fault = Fault {
             panel,
             place: 0,
             verdict,
-        }
-        .look_in(&self.program)?
-        .verdict;
+        };
+        let again = fault.look_in(&self.program)?.verdict;
+        let is_the_runs = info.hash == found_on.hash;
+        let obstacle = match is_the_runs && again.signature.is_none() {
+            true => Some("it did not come again"),
+            false => fault.obstacle(&self.program, &again)?,
+        };
         self.update(|triage| {
-            for (version, verdict) in [
-                (&*panel.oracles[0].compiler.version, &again),
-                (found_on, verdict),
-            ] {
+            triage.add_replay(Replay {
+                version: found_on.version.clone(),
+                hash: String::new(),
+                outcome: verdict.outcome,
+                signature: verdict.signature.clone(),
+                obstacle: None,
+            });
+            if !is_the_runs || again.signature != verdict.signature {
                 triage.add_replay(Replay {
-                    version: version.to_owned(),
-                    outcome: verdict.outcome,
-                    signature: verdict.signature.clone(),
+                    version: info.version,
+                    hash: info.hash,
+                    outcome: again.outcome,
+                    signature: again.signature,
+                    obstacle: obstacle.map(String::from),
                 });
             }
         })
     }
 
+    /// The signature of wrong code says only which builds disagree, so there the program counts too.
+    fn identity(&self) -> String {
+        match self.record.verdict.outcome.is_of_a_run() {
+            true => format!("{} in {}", self.signature, self.record.hash),
+            false => self.signature.clone(),
+        }
+    }
+
+    fn trace(&self, panel: &Panel, place: usize) -> Result<()> {
+        let fault = Fault {
+            panel,
+            place,
+            verdict: &self.record.verdict,
+        };
+        let backtrace = fault.backtrace(&self.program)?;
+        self.update(|triage| triage.backtrace = backtrace)
+    }
+
     pub fn match_with(&self, known: &Known) -> Result<()> {
-        let Some(names) = known.get(&self.signature) else {
+        let Some(names) = known.get(&self.identity()) else {
             return Ok(());
         };
         self.update(|triage| {
@@ -123,7 +154,7 @@ impl Case {
     }
 }
 
-/// Notes each finding's compiler, and reduces the new ones. Ctrl-C ends this, and loses nothing.
+/// Notes each finding's compiler and backtrace, and reduces the new ones. Ctrl-C ends this, and loses nothing.
 pub(super) fn after_the_run(
     store: &Store,
     panel: &Panel,
@@ -132,11 +163,17 @@ pub(super) fn after_the_run(
     for case in Case::all(store) {
         let place = store.manifest.compiler_of(&case.record).0;
         case.update(|triage| triage.version = Some(panel.oracles[place].compiler.details.clone()))?;
-        let is_wanted = case.record.novelty() == Some(Novelty::New)
-            && case.findings.triage(&case.signature)?.reduced.is_none()
-            && !crate::interrupt::raised();
-        if let Some(time) = reduce_for.filter(|_| is_wanted)
-            && let Err(error) = case.reduce(panel, place, time)
+        let triage = case.findings.triage(&case.signature)?;
+        if triage.reduced.is_some() || crate::interrupt::raised() {
+            continue;
+        }
+        let traced = match triage.backtrace {
+            None => case.trace(panel, place),
+            Some(_) => Ok(()),
+        };
+        let time = reduce_for.filter(|_| case.record.novelty() == Some(Novelty::New));
+        if let Err(error) =
+            traced.and_then(|()| time.map_or(Ok(()), |time| case.reduce(panel, place, time)))
             && !error.is::<Interrupted>()
         {
             eprintln!(
@@ -160,7 +197,7 @@ pub fn known_from_run(root: &Path) -> Result<Known> {
     );
     Ok(Case::all(&store)
         .into_iter()
-        .map(|case| (case.signature, BTreeSet::from([name.clone()])))
+        .map(|case| (case.identity(), BTreeSet::from([name.clone()])))
         .collect())
 }
 

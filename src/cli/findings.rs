@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -102,55 +103,79 @@ impl Args {
             let known = triage::known_from_run(run)?;
             cases.iter().try_for_each(|case| case.match_with(&known))?;
         }
-        // A mismatch among several compilers cannot be had of one.
-        let is_single = |case: &&Case| {
-            manifest.other_compilers.is_empty() || !case.record.verdict.outcome.is_of_a_run()
-        };
-        let of = |place| {
-            cases
-                .iter()
-                .filter(is_single)
-                .filter(move |case| manifest.compiler_of(&case.record).0 == place)
-        };
         if self.reduce || !programs.is_empty() {
             let (place, oracle) = self.the_runs_own(manifest)?;
+            let own = of_compiler(&cases, manifest, place);
+            warn_of_the_rest(
+                &cases,
+                own.len(),
+                "--known with programs and --reduce take the findings of --rustc, one compiler at a time",
+            );
+            let levels = BTreeSet::from_iter(
+                own.iter()
+                    .filter_map(|case| shlex::split(case.record.verdict.level.as_deref()?)),
+            );
+            let at_levels = levels
+                .iter()
+                .map(|level| Oracle::new(&oracle.at_level(level), &here()?, self.jobs.slots()))
+                .collect::<Result<Vec<_>>>()?;
             for folder in programs {
-                let known = triage::known_from_programs(folder, &oracle)?;
-                cases.iter().try_for_each(|case| case.match_with(&known))?;
+                for oracle in [&oracle].into_iter().chain(&at_levels) {
+                    let known = triage::known_from_programs(folder, oracle)?;
+                    cases.iter().try_for_each(|case| case.match_with(&known))?;
+                }
             }
-            let panel = Panel {
-                oracles: vec![&oracle],
-                differential: differential.as_ref(),
-            };
-            of(place)
+            let panel = Panel::of(&oracle, &[], differential.as_ref());
+            own.iter()
                 .filter(|_| self.reduce)
                 .try_for_each(|case| case.reduce(&panel, 0, self.time))?;
         }
+        self.replay(manifest, &cases, differential.as_ref())
+    }
+
+    fn replay(
+        &self,
+        manifest: &Manifest,
+        cases: &[Case],
+        differential: Option<&Differential>,
+    ) -> Result<()> {
+        let names = Vec::from_iter(
+            self.replay
+                .iter()
+                .map(|name| name.trim())
+                .filter(|name| !name.is_empty()),
+        );
+        if names.is_empty() {
+            return Ok(());
+        }
+        let mut replayed = 0;
         for (place, found_on) in manifest.compilers().enumerate() {
             if stored(manifest, place)?.descriptor.is_some() != self.compiler.descriptor.is_some() {
                 continue;
             }
-            let toolchains = self
-                .replay
+            let own = of_compiler(cases, manifest, place);
+            replayed += own.len();
+            let toolchains = names
                 .iter()
-                .map(|name| self.oracle(manifest, place, Some(toolchain(name.trim()))));
+                .map(|name| self.oracle(manifest, place, Some(toolchain(name))));
             for oracle in toolchains.collect::<Result<Vec<_>>>()? {
-                let panel = Panel {
-                    oracles: vec![&oracle],
-                    differential: differential.as_ref(),
-                };
                 // One that compiles nothing would seem to have every fault fixed.
                 oracle.self_test()?;
-                for case in of(place) {
+                for case in &own {
                     remark(format_args!(
                         "replaying {} on {}",
                         Findings::name(&case.signature),
                         oracle.compiler.version
                     ));
-                    case.replay(&panel, &found_on.version)?;
+                    case.replay(&Panel::of(&oracle, &[], differential), found_on)?;
                 }
             }
         }
+        warn_of_the_rest(
+            cases,
+            replayed,
+            "--replay takes the findings of rustc, or with --descriptor those of another compiler",
+        );
         Ok(())
     }
 
@@ -180,6 +205,27 @@ impl Args {
                 text::listed(&versions)
             )),
         }
+    }
+}
+
+/// A mismatch among several compilers cannot be had of one.
+fn of_compiler<'a>(cases: &'a [Case], manifest: &Manifest, place: usize) -> Vec<&'a Case> {
+    let is_single = |case: &&Case| {
+        manifest.other_compilers.is_empty() || !case.record.verdict.outcome.is_of_a_run()
+    };
+    cases
+        .iter()
+        .filter(is_single)
+        .filter(|case| manifest.compiler_of(&case.record).0 == place)
+        .collect()
+}
+
+fn warn_of_the_rest(cases: &[Case], taken: usize, rule: &str) {
+    if taken < cases.len() {
+        remark(format_args!(
+            "warning: {} passed over: {rule}, and no mismatch among several",
+            text::counted(cases.len() - taken, "finding")
+        ));
     }
 }
 

@@ -7,7 +7,7 @@ use super::options::{CompilerOptions, DifferentialOptions, Jobs, edition};
 use super::output::{self, remark};
 use crate::campaign::judge_file;
 use crate::corpus::directives;
-use crate::oracle::{Fault, Panel};
+use crate::oracle::{Errors, Fault, Panel};
 use crate::progress;
 use crate::record::DEFAULT_EDITION;
 use crate::report::printable;
@@ -26,6 +26,9 @@ pub struct Args {
     /// Stop after this long, as Ctrl-C does, and print the smallest so far
     #[arg(long, value_parser = units::duration)]
     time: Option<Duration>,
+    /// If the compiler finds no error in the file before it breaks, keep it so
+    #[arg(long)]
+    keep_valid: bool,
     #[command(flatten)]
     jobs: Jobs,
 }
@@ -66,7 +69,12 @@ impl Args {
             "{file} has unsafe code, and cutting that could make its behaviour undefined; reduce it under Miri"
         );
         let spinner = progress::spinner("reducing");
-        let mut reduced = fault.reduce(&program, judged.elapsed, deadline)?;
+        let errors = if self.keep_valid {
+            Errors::NoneIfItHadNone
+        } else {
+            Errors::Any
+        };
+        let mut reduced = fault.reduce(&program, judged.elapsed, errors, deadline)?;
         drop(spinner);
         // A fault at one level alone needs that level's flags.
         reduced.options.flags.extend(judged.verdict.level.clone());

@@ -108,7 +108,9 @@ pub fn compare(builds: &[Build], program: &Program, limit: Duration) -> Result<O
     };
     let endings: Vec<Ending> = builds.iter().map(run).collect::<Result<_>>()?;
     let names: Vec<&str> = builds.iter().map(|build| &*build.name).collect();
-    let Some(mut verdict) = verdict(&names, &endings) else {
+    let Some(mut verdict) =
+        verdict(&names, &endings).or_else(|| against_expected(program, &endings[0]))
+    else {
         return Ok(None);
     };
     for (build, first) in builds.iter().zip(&endings) {
@@ -141,6 +143,22 @@ pub fn compare(builds: &[Build], program: &Program, limit: Duration) -> Result<O
         stderr: said.collect(),
         command: builds.iter().map(command).collect::<Vec<_>>().join("\n"),
     }))
+}
+
+/// `mir` works out what its programs print, which shows a fault that every build has.
+fn against_expected(program: &Program, agreed: &Ending) -> Option<Verdict> {
+    let expected = program.text.lines().next()?.strip_prefix("// expected: ")?;
+    let is_ours = expected.starts_with("checksum ") && program.text.contains("custom_mir");
+    let right = Ending::Finished {
+        code: 0,
+        stdout: expected.trim_end().into(),
+    };
+    (is_ours && *agreed != right).then(|| {
+        Verdict::new(
+            Outcome::Mismatch,
+            Some("mismatch: every build against the expected checksum".into()),
+        )
+    })
 }
 
 fn verdict(names: &[&str], endings: &[Ending]) -> Option<Verdict> {

@@ -5,6 +5,7 @@ mod compiler;
 mod described;
 mod differential;
 mod execution;
+mod fault;
 mod invocation;
 mod message;
 mod output;
@@ -31,9 +32,10 @@ use crate::record::{CompilerInfo, Outcome, Program, Verdict};
 use crate::suite::CompilerSettings;
 pub use compiler::Compiler;
 pub use execution::Ran;
+pub use fault::{Errors, Fault};
 use invocation::{ENVIRONMENT, Invocation};
 use output::Output;
-pub use panel::{Fault, Panel};
+pub use panel::Panel;
 
 /// Every program has this name, so that nothing can depend on the name it came with.
 pub const PROGRAM_FILE: &str = "program.rs";

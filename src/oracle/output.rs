@@ -70,6 +70,12 @@ impl<'a> Output<'a> {
         })
     }
 
+    /// Of the program's, and not the compiler's own.
+    pub fn has_errors(&self) -> bool {
+        self.diagnostics()
+            .any(|said| said.level == "error" && !said.message.starts_with("aborting due to"))
+    }
+
     pub fn has_code(&self, code: &str) -> bool {
         self.diagnostics()
             .flat_map(|diagnostic| &diagnostic.code)

@@ -163,7 +163,12 @@ impl Finished {
             Exit::Signal(signal) => format!("killed by {}", signal_name(signal)),
             Exit::TimedOut => "over its time limit".to_owned(),
         };
-        match self.stderr.lines().rfind(|line| !line.trim().is_empty()) {
+        let words = self
+            .stderr
+            .split("Stack backtrace:")
+            .next()
+            .unwrap_or_default();
+        match words.lines().rfind(|line| !line.trim().is_empty()) {
             Some(line) => format!("{ending}: {}", line.chars().take(300).collect::<String>()),
             None => ending,
         }

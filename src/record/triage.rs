@@ -21,16 +21,22 @@ pub struct Triage {
 pub struct Replay {
     /// The first line of `rustc -vV`.
     pub version: String,
+    /// Two builds may give one version. Empty for the verdict of the run itself.
+    pub hash: String,
     pub outcome: Outcome,
     pub signature: Option<String>,
+    /// Why this outcome says nothing of the fault.
+    pub obstacle: Option<String>,
 }
 
 /// Where a fault begins and ends, among the compilers that were tried.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Versions<'a> {
     pub first_affected: &'a str,
-    /// The first after the last that is affected; `None` if it is still there.
+    /// The first that gives an answer after the last that is affected.
     pub fixed_in: Option<&'a str>,
+    /// `None` if those after the last that is affected gave no answer.
+    pub is_still_there: Option<bool>,
 }
 
 impl Replay {
@@ -39,8 +45,13 @@ impl Replay {
         self.version.split(' ').nth(1).unwrap_or(&self.version)
     }
 
+    /// Tells compilers apart, and puts them in order.
+    pub fn place(&self) -> impl Ord + use<> {
+        (self.age(), self.version.clone(), self.hash.clone())
+    }
+
     /// A nightly comes before its beta and its release, and nightlies go by their date.
-    pub fn age(&self) -> (Vec<u32>, usize, String) {
+    fn age(&self) -> (Vec<u32>, usize, String) {
         let (number, channel) = self
             .release()
             .split_once('-')
@@ -63,27 +74,29 @@ impl Replay {
 }
 
 impl Triage {
-    /// Keeps them oldest first, and each version once.
+    /// Keeps them oldest first, and each compiler once.
     pub fn add_replay(&mut self, replay: Replay) {
         self.replays
-            .retain(|earlier| earlier.version != replay.version);
+            .retain(|earlier| earlier.place() != replay.place());
         self.replays.push(replay);
-        self.replays.sort_by_key(Replay::age);
+        self.replays.sort_by_key(Replay::place);
     }
 
     /// `None` until it has been replayed.
     pub fn versions(&self) -> Option<Versions<'_>> {
         let last = self.replays.iter().rposition(Replay::is_affected)?;
-        let mut answers = self.replays[last + 1..]
+        let later = &self.replays[last + 1..];
+        let fixed = later
             .iter()
-            .filter(|replay| replay.outcome.is_answer());
+            .find(|replay| replay.outcome.is_answer() && replay.obstacle.is_none());
         Some(Versions {
             first_affected: self
                 .replays
                 .iter()
                 .find(|replay| replay.is_affected())?
                 .release(),
-            fixed_in: answers.next().map(Replay::release),
+            fixed_in: fixed.map(Replay::release),
+            is_still_there: (later.is_empty() || fixed.is_some()).then_some(later.is_empty()),
         })
     }
 }
@@ -110,11 +123,14 @@ mod tests {
                     Outcome::Accepted
                 },
                 signature: is_affected.then(String::new),
+                hash: String::new(),
+                obstacle: None,
             });
         }
         let expected = Versions {
             first_affected: "1.56.0",
             fixed_in: Some("1.100.0-beta.2"),
+            is_still_there: Some(false),
         };
         assert_eq!(triage.versions(), Some(expected));
     }

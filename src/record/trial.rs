@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -107,8 +107,19 @@ pub struct OtherVerdict {
 
 impl Record {
     /// For each compiler that gave a signature: its place in the suite, and the record as if it
-    /// were the only compiler.
+    /// were the only compiler. A fault that several have comes once, under its strongest claim.
     pub fn faults(&self) -> impl Iterator<Item = (usize, Self)> {
+        let mut faults = Vec::from_iter(self.faults_by_compiler());
+        faults.sort_by_key(|(_, fault)| fault.novelty());
+        let mut met = BTreeSet::new();
+        // A frame without a name has another offset in each build.
+        faults.into_iter().filter(move |(_, fault)| {
+            let signature = fault.verdict.signature.as_deref().unwrap_or_default();
+            met.insert(signature.split("+0x").next().map(String::from))
+        })
+    }
+
+    fn faults_by_compiler(&self) -> impl Iterator<Item = (usize, Self)> {
         let others = self
             .other_compilers
             .iter()

@@ -52,6 +52,11 @@ pub fn bug_report(finding: &Finding) -> String {
             .is_none()
             .then(|| "The code is not reduced.".to_owned()),
     );
+    cautions.extend(
+        (finding.reduced.is_some() && program.contains("custom_mir")).then(|| {
+            "Reduction may have made its custom MIR invalid; compare it with program.rs.".to_owned()
+        }),
+    );
     let brief = format!("{}\nhost: {}", compiler.version, compiler.host);
     let mut parts = vec![format!("# {}\n", escape::markdown(&summary.signature))];
     parts.extend(
@@ -68,6 +73,17 @@ pub fn bug_report(finding: &Finding) -> String {
         "`rustc --version --verbose`:\n".to_owned(),
         fenced("", triage.version.as_ref().unwrap_or(&brief)),
     ]);
+    if !finding.rivals.is_empty() {
+        let names = [compiler].into_iter().chain(&finding.rivals).map(|info| {
+            format!(
+                "{}: {}\n",
+                info.name.as_deref().unwrap_or_default(),
+                info.version
+            )
+        });
+        parts.push("Any of these may be at fault. Each command is for the compiler that its comment names.\n".into());
+        parts.push(fenced("", &names.collect::<String>()));
+    }
     let tried = triage.replays.iter().map(|replay| {
         format!(
             "- {}: {}\n",

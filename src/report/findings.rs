@@ -41,7 +41,7 @@ pub fn json(finding: &Finding) -> Value {
         "reduced": finding.reduced.is_some(),
         "replays": triage.replays,
         "first_affected": versions.as_ref().map(|versions| versions.first_affected),
-        "still_there": versions.as_ref().map(|versions| versions.fixed_in.is_none()),
+        "still_there": versions.as_ref().and_then(|versions| versions.is_still_there),
         "fixed_in": versions.and_then(|versions| versions.fixed_in),
         "report": finding.bug_report.to_string_lossy(),
     })
@@ -119,7 +119,10 @@ pub(super) fn replayed(replay: &Replay, finding: &Finding) -> String {
         Some(signature) if *signature != finding.summary.signature => {
             format!("another {}", replay.outcome)
         }
-        _ => replay.outcome.to_string(),
+        _ => match &replay.obstacle {
+            Some(obstacle) => format!("{} ({obstacle})", replay.outcome),
+            None => replay.outcome.to_string(),
+        },
     }
 }
 
@@ -129,30 +132,43 @@ fn versions(findings: &[Finding]) -> Table {
         .filter_map(|finding| Some((finding, finding.triage.versions()?)))
         .collect();
     let tried = findings.iter().flat_map(|finding| &finding.triage.replays);
-    let tried: BTreeMap<_, _> = tried
-        .map(|replay| ((replay.age(), &replay.version), replay.release()))
-        .collect();
+    let tried = BTreeMap::from_iter(tried.map(|replay| (replay.place(), replay)));
     let mut table = Table::titled("Affected versions");
     table.add("", "in findings/", &rows, |(finding, _)| {
         plain(name(finding))
     });
-    for ((_, version), release) in tried {
-        table.add("", release, &rows, |(finding, _)| {
-            let replay = finding
-                .triage
-                .replays
-                .iter()
-                .find(|replay| replay.version == *version);
-            plain(replay.map(|replay| replayed(replay, finding)))
-        });
+    for (place, compiler) in &tried {
+        let namesakes = tried
+            .values()
+            .filter(|other| other.release() == compiler.release());
+        let build = if namesakes.count() > 1 {
+            &*compiler.hash
+        } else {
+            ""
+        };
+        table.add(
+            "",
+            format!("{} {build:.6}", compiler.release()).trim_end(),
+            &rows,
+            |(finding, _)| {
+                let replay = finding
+                    .triage
+                    .replays
+                    .iter()
+                    .find(|replay| replay.place() == *place);
+                plain(replay.map(|replay| replayed(replay, finding)))
+            },
+        );
     }
     table.add("", "first affected", &rows, |(_, versions)| {
         plain(versions.first_affected)
     });
     table.add("", "now", &rows, |(_, versions)| {
-        plain(versions.fixed_in.map_or("still there".into(), |release| {
-            format!("fixed in {release}")
-        }))
+        plain(match (versions.fixed_in, versions.is_still_there) {
+            (Some(release), _) => format!("fixed in {release}"),
+            (None, Some(_)) => "still there".into(),
+            (None, None) => "not known".into(),
+        })
     });
     table.notes.push("Among the versions tried. Another signature counts as affected, since files and messages change.".into());
     table

@@ -15,40 +15,65 @@ pub fn table(analysis: &Analysis) -> Table {
         return table;
     }
     let fuzzers = (0..analysis.fuzzers.len()).filter(|&row| !analysis.finished(row).is_empty());
+    // What comes of running the builds of several compilers is no one's own, so it has a row.
+    let has_row_of_runs = is_differential && !manifest.other_compilers.is_empty();
     let rows: Vec<_> = fuzzers
         .flat_map(|row| {
-            manifest
-                .compilers()
-                .enumerate()
-                .map(move |(place, info)| (row, place, info))
+            let compilers = manifest.compilers().enumerate().map(Some);
+            compilers
+                .chain(has_row_of_runs.then_some(None))
+                .map(move |compiler| (row, compiler))
         })
         .collect();
     table.add("fuzzer", "fuzzer", &rows, |&(row, ..)| {
         plain(&*analysis.fuzzers[row].info.name)
     });
-    table.add("compiler", "compiler", &rows, |(.., info)| {
-        plain(info.name.as_deref().unwrap_or(&info.version))
+    table.add("compiler", "compiler", &rows, |(_, compiler)| {
+        plain(compiler.map_or("all, compared", |(_, info)| {
+            info.name.as_deref().unwrap_or(&info.version)
+        }))
     });
+    let count = |row: usize, place: usize, outcome: Outcome| -> u64 {
+        let count = |trial: &TrialSummary| match place {
+            0 => trial.outcomes[&outcome],
+            _ => trial
+                .other_outcomes
+                .get(&(place, outcome))
+                .copied()
+                .unwrap_or(0),
+        };
+        analysis.finished(row).into_iter().map(count).sum()
+    };
     for outcome in Outcome::ALL {
         let heading = if is_differential || !outcome.is_of_a_run() {
             outcome.name()
         } else {
             ""
         };
-        table.add(outcome.name(), heading, &rows, |&(row, place, _)| {
-            let count = |trial: &TrialSummary| match place {
-                0 => trial.outcomes[&outcome],
-                _ => trial
-                    .other_outcomes
-                    .get(&(place, outcome))
-                    .copied()
-                    .unwrap_or(0),
-            };
-            plain(analysis.finished(row).into_iter().map(count).sum::<u64>())
+        table.add(outcome.name(), heading, &rows, |&(row, compiler)| {
+            plain(match compiler {
+                None => outcome.is_of_a_run().then(|| {
+                    (0..manifest.compilers().count())
+                        .map(|place| count(row, place, outcome))
+                        .sum()
+                }),
+                Some(_) if has_row_of_runs && outcome.is_of_a_run() => None,
+                Some((place, _)) if has_row_of_runs && outcome == Outcome::Accepted => Some(
+                    Outcome::ALL
+                        .into_iter()
+                        .filter(|own| own.is_accepted())
+                        .map(|own| count(row, place, own))
+                        .sum(),
+                ),
+                Some((place, _)) => Some(count(row, place, outcome)),
+            })
         });
     }
     if is_differential {
-        table.notes.push("Only the programs of generators, and of commands marked deterministic, are run. What comes of that stands under the first compiler.".into());
+        table.notes.push(
+            "Only the programs of generators, and of commands marked deterministic, are run."
+                .into(),
+        );
     }
     table
 }

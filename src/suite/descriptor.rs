@@ -21,6 +21,8 @@ const BUILT_IN: [(&str, &str); 2] = [
         include_str!("../../baselines/compilers/mrustc.toml"),
     ),
 ];
+const PLACEHOLDERS: [&str; 3] = ["program", "output", "edition"];
+const GROUPS: [&str; 2] = ["place", "message"];
 const KEYS: &[&str] = &[
     "name",
     "executables",
@@ -113,7 +115,7 @@ impl Descriptor {
         let mut own = Self {
             executables: vec![name.clone()],
             version: vec!["--version".into()],
-            arguments: arguments.words()?,
+            arguments: template(&arguments)?,
             levels: vec![Vec::new()],
             name,
             ..Self::default()
@@ -123,9 +125,9 @@ impl Descriptor {
         }
         root.set("executables", &mut own.executables, Value::strings)?;
         root.set("version", &mut own.version, Value::words)?;
-        root.set("library", &mut own.library, Value::words)?;
+        root.set("library", &mut own.library, template)?;
         for (key, stage) in ["metadata", "obj", "link"].into_iter().zip(&mut own.stages) {
-            root.set(key, stage, Value::words)?;
+            root.set(key, stage, template)?;
         }
         root.set("levels", &mut own.levels, |list| {
             list.each(|level| level.words())
@@ -135,9 +137,27 @@ impl Descriptor {
         })?;
         root.set("environment", &mut own.environment, Value::strings)?;
         root.set("readable", &mut own.readable, Value::strings)?;
-        root.set("codes", &mut own.codes, pattern)?;
+        root.set("codes", &mut own.codes, |value| match pattern(value)? {
+            codes if codes.captures_len() < 2 => {
+                Err(value.error("`codes` has no group", "put the code's part in parentheses"))
+            }
+            codes => Ok(Some(codes)),
+        })?;
         root.set("ending", &mut own.endings, |list| {
-            list.each(|item| Ending::read(&item.section()?))
+            let is_all_taken = std::cell::Cell::new(false);
+            list.each(|item| {
+                let section = item.section()?;
+                let ending = Ending::read(&section)?;
+                match is_all_taken.replace(
+                    ending.exit.is_empty() && ending.signal.is_none() && ending.stderr.is_none(),
+                ) {
+                    true => Err(section.error(
+                        "the ending before this one has no condition, so it takes every compile",
+                        "put that one last",
+                    )),
+                    false => Ok(ending),
+                }
+            })
         })?;
         Ok(own)
     }
@@ -208,7 +228,25 @@ impl Ending {
                 )),
             }
         })?;
-        section.set("stderr", &mut ending.stderr, pattern)?;
+        if !ending.exit.is_empty() && ending.signal.is_some() {
+            return Err(section.error(
+                "no compile ends by both `exit` and `signal`",
+                "write an ending for each",
+            ));
+        }
+        section.set("stderr", &mut ending.stderr, |value| {
+            let line = pattern(value)?;
+            match line
+                .capture_names()
+                .flatten()
+                .find(|name| !GROUPS.contains(name))
+            {
+                Some(name) => {
+                    Err(value.error(format!("unknown group `{name}`"), suggest(name, &GROUPS)))
+                }
+                None => Ok(Some(line.clone())),
+            }
+        })?;
         section.set("unreportable", &mut ending.unreportable, |value| {
             value.string().map(Some)
         })?;
@@ -216,8 +254,26 @@ impl Ending {
     }
 }
 
-fn pattern(value: &Value) -> Result<Option<Regex>> {
-    Regex::new(&value.string()?).map(Some).map_err(|error| {
+/// Arguments, which may hold placeholders.
+fn template(value: &Value) -> Result<Vec<String>> {
+    let words = value.words()?;
+    let names = words
+        .iter()
+        .flat_map(|word| word.split('{').skip(1))
+        .filter_map(|rest| Some(rest.split_once('}')?.0));
+    let mut names =
+        names.filter(|name| !name.is_empty() && name.chars().all(|c| c.is_ascii_lowercase()));
+    match names.find(|name| !PLACEHOLDERS.contains(name)) {
+        Some(name) => Err(value.error(
+            format!("unknown placeholder `{name}`"),
+            suggest(name, &PLACEHOLDERS),
+        )),
+        None => Ok(words.clone()),
+    }
+}
+
+fn pattern(value: &Value) -> Result<Regex> {
+    Regex::new(&value.string()?).map_err(|error| {
         let error = error.to_string();
         value.error(
             "this is no regular expression",

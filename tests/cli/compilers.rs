@@ -140,3 +140,58 @@ fn each_compiler_of_a_suite_judges_each_program() {
         "mock.toml:7: this is no regular expression",
     );
 }
+
+#[test]
+fn one_programs_fault_counts_once_however_many_compilers_have_it() {
+    let desk = Desk::new();
+    for (name, offset) in [("one", "0x1"), ("two", "0x2")] {
+        let frames = format!("/lib/librustc_driver-0.so(+{offset})[0x9]\\n").repeat(3);
+        desk.faulty_rustc(&[(
+            "deep",
+            &format!("printf '{frames}thread has overflowed its stack\\n' >&2; kill -SEGV $$"),
+        )]);
+        std::fs::rename(desk.path("rustc"), desk.path(name)).unwrap();
+    }
+    desk.write("s.toml", "trials = 1\nbudget.programs = 1\nfindings.reduce = false\ncompiler = [{ rustc = './one' }, { rustc = './two' }]\n[[fuzzer]]\nkind = 'command'\ncommand = 'echo fn deep() {}'").run("run s.toml --out out", 0);
+    assert_has(
+        desk.records("out")[0]["other_compilers"][0]["signature"]
+            .as_str()
+            .unwrap(),
+        "+0x2",
+    );
+    assert_eq!(desk.trials("out")[0]["new_bugs"], "1");
+    assert_eq!(
+        json_lines(&desk.run("findings out --json", 0).stdout)[0]["programs"],
+        1
+    );
+}
+
+#[test]
+fn a_descriptor_that_cannot_mean_what_it_says_is_refused() {
+    let desk = Desk::new();
+    for (more, complaint) in [
+        ("obj = '-o {ouput}'", "did you mean `output`"),
+        ("codes = 'E[0-9]+'", "no group"),
+        (
+            "[[ending]]\noutcome = 'ice'\nstderr = '(?<plce>.+)'",
+            "did you mean `place`",
+        ),
+        (
+            "[[ending]]\noutcome = 'ice'\nexit = 1\nsignal = 'SIGABRT'",
+            "both",
+        ),
+        (
+            "[[ending]]\noutcome = 'rejected'\n[[ending]]\noutcome = 'ice'\nexit = 4",
+            "put that one last",
+        ),
+    ] {
+        desk.write("p.rs", "").write(
+            "d.toml",
+            format!("name = 'mock'\narguments = '{{program}}'\n{more}"),
+        );
+        assert_has(
+            &desk.run("check p.rs --descriptor d.toml", 2).stderr,
+            complaint,
+        );
+    }
+}

@@ -169,3 +169,52 @@ fn levels_that_cannot_be_compared_are_refused() {
         assert!(!desk.path("out").exists());
     }
 }
+
+#[test]
+fn a_lost_build_and_a_fault_at_every_level_do_not_pass_for_agreement() {
+    let desk = Desk::new();
+    desk.script("rustc", "case \"$*\" in *opt-level=2*) grep -q unlinkable program.rs && exit 1;; esac\n[ -f program.rs ] && sed -i s/wrapping_mul/wrapping_add/ program.rs\nexec rustc \"$@\"");
+    desk.write("p.rs", "fn main() { let unlinkable = 1; }")
+        .run("generate mir --count 1 --out mir", 0);
+    let said = desk.run("check p.rs mir/000000.rs --rustc ./rustc --differential --level -Copt-level=0 --level -Copt-level=1 --level -Copt-level=2", 0).stdout;
+    assert_has(&said, "p.rs: inconclusive");
+    assert_has(&said, "every build against the expected checksum");
+}
+
+#[test]
+fn a_mismatch_among_compilers_is_laid_on_none_and_is_known_only_by_its_program() {
+    let desk = Desk::new();
+    miscompiling(&desk, "s/false/true/");
+    desk.script(
+        "strict",
+        "grep -qs false program.rs && exit 1\nexec rustc \"$@\"",
+    )
+    .script(
+        "make",
+        "echo \"fn main() { println!(\\\"$1 {}\\\", false); }\"",
+    );
+    for seed in [1, 2] {
+        desk.write("s.toml", format!("seed = {seed}\ntrials = 1\nbudget.programs = 1\nfindings.reduce = false\ncompiler = [{{ rustc = './strict' }}, {{ rustc = './rustc' }}]\n\
+            fuzzer = [{{ kind = 'command', command = './make {{seed}}', deterministic = true }}]\n{TWO_LEVELS}"));
+        desk.run(&format!("run s.toml --out {seed}"), 0);
+    }
+    let rows = &desk.report("1")["outcomes"];
+    assert_eq!(
+        [
+            &rows[0]["rejected"],
+            &rows[1]["accepted"],
+            &rows[2]["mismatch"]
+        ],
+        [1, 1, 1]
+    );
+    assert_has(
+        &desk.run("report 1 --format latex", 0).stdout,
+        "inconclusive",
+    );
+    let finding = &json_lines(&desk.run("findings 2 --known 1 --json", 0).stdout)[0];
+    assert_eq!(finding["status"], "new");
+    assert_has(
+        &desk.read(finding["report"].as_str().unwrap()),
+        "./strict: rustc",
+    );
+}

@@ -172,3 +172,51 @@ fn known_crashes_and_earlier_runs_tell_what_is_really_new() {
         "holds no program",
     );
 }
+
+#[test]
+fn a_compiler_that_cannot_try_the_program_has_fixed_nothing() {
+    let desk = Desk::new();
+    desk.faulty_rustc(&[("alpha", &panic_with("boom"))])
+        .write("p.rs", "//@ compile-flags: -Zpolonius\nfn alpha() {}");
+    desk.write("s.toml", "trials = 1\nbudget.programs = 1\ncompiler.rustc = './rustc'\n[[fuzzer]]\nkind = 'command'\ncommand = 'cat p.rs'").run("run s.toml --out out", 0);
+    desk.script("fussy", "[ $1 = -vV ] && echo 'rustc 1.200.0'\ncase \"$*\" in *polonius*) echo 'error: unknown option' >&2; exit 1; esac");
+    let now = |toolchains: &str| {
+        let finding = json_lines(
+            &desk
+                .run(&format!("findings out --json --replay {toolchains}"), 0)
+                .stdout,
+        )
+        .remove(0);
+        (
+            finding["still_there"].as_bool(),
+            finding["fixed_in"].is_string(),
+        )
+    };
+    assert_eq!(now("./rustc,"), (Some(true), false));
+    assert_eq!(now("./fussy"), (None, false));
+    // Another build, with the same version as the run's.
+    assert_eq!(now("rustc"), (Some(false), true));
+}
+
+#[test]
+fn a_fault_in_valid_code_can_be_kept_so() {
+    let desk = Desk::new();
+    desk.faulty_rustc(&[(
+        "': culprit'",
+        &format!("rustc \"$@\"; {}", panic_with("boom")),
+    )]);
+    for (flag, outcome) in [("--keep-valid", "accepted"), ("", "rejected")] {
+        desk.write("p.rs", "struct Gone;\ntype Needed = u8;\nfn other(_: Needed) { let _: culprit; }\nstruct culprit;");
+        let small = desk
+            .run(&format!("reduce p.rs --rustc ./rustc {flag}"), 0)
+            .stdout;
+        assert!(!small.contains("Gone"), "{small}");
+        assert_has(
+            &desk
+                .write("small.rs", small)
+                .run("check small.rs", 0)
+                .stdout,
+            outcome,
+        );
+    }
+}
