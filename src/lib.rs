@@ -18,6 +18,7 @@
 compile_error!("clozebench needs a Unix system; on Windows, build it under WSL");
 
 // A module uses only the groups above it.
+mod awake;
 mod cache;
 mod error;
 mod extension;

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use crate::awake;
 use crate::oracle::Oracle;
 
 /// It stands still while a hang is being confirmed, which stops every job, and while coverage is
@@ -19,7 +20,7 @@ impl<'a> Clock<'a> {
     pub fn start(oracle: &'a Oracle, seconds_spent: f64) -> Self {
         Self {
             oracle,
-            started: Instant::now(),
+            started: awake::now(),
             spent: Duration::try_from_secs_f64(seconds_spent).unwrap_or_default(),
             stopped_before: oracle.time_confirming(),
             paused: Duration::ZERO,
@@ -29,13 +30,13 @@ impl<'a> Clock<'a> {
     pub fn elapsed(&self) -> Duration {
         let stopped = self.oracle.time_confirming() - self.stopped_before;
         self.spent
-            .saturating_add(self.started.elapsed().saturating_sub(stopped + self.paused))
+            .saturating_add(awake::since(self.started).saturating_sub(stopped + self.paused))
     }
 
     pub fn paused_for<T>(&mut self, work: impl FnOnce() -> T) -> T {
-        let started = Instant::now();
+        let started = awake::now();
         let result = work();
-        self.paused += started.elapsed();
+        self.paused += awake::since(started);
         result
     }
 }

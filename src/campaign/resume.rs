@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::{Error, Result};
 use serde_json::{Value, json};
 
+use super::Plan;
 use crate::coverage::Meter;
 use crate::error::bad_input;
 use crate::oracle::Panel;
@@ -37,7 +38,7 @@ pub fn check_suite(suite: &Suite, jobs: Option<usize>, out: &Path) -> Result<Opt
         (Budget::Time(_), Some(jobs)) if jobs != manifest.jobs => Err(refusal(
             out,
             &format!(
-                "the number of jobs was {} and is {jobs}, which changes what a budget of time buys",
+                "the number of jobs (--jobs, or `slurm.cpus`) was {} and is {jobs}, which changes what a budget of time buys",
                 manifest.jobs
             ),
         )),
@@ -46,7 +47,15 @@ pub fn check_suite(suite: &Suite, jobs: Option<usize>, out: &Path) -> Result<Opt
 }
 
 pub(super) fn check_resolved(earlier: &Value, suite: &Suite, out: &Path) -> Result<()> {
-    match changes("", earlier, &suite.resolved()?) {
+    let (mut earlier, now) = (earlier.clone(), suite.resolved()?);
+    for (row, own) in suite.fuzzers.iter().enumerate() {
+        let defaults = Suite::defaults_with(own.kind)?;
+        add_later_defaults(&mut earlier, &now, &defaults);
+        if let Some(was) = earlier.pointer_mut(&format!("/fuzzer/{row}")) {
+            add_later_defaults(was, &now["fuzzer"][row], &defaults["fuzzer"][0]);
+        }
+    }
+    match changes("", &earlier, &now) {
         changes if changes.is_empty() => Ok(()),
         changes => Err(refusal(
             out,
@@ -86,24 +95,46 @@ pub(super) fn check_compilers(
     }
 }
 
+fn check_corpus(was: &CorpusInfo, hash: &str, seeds: usize, out: &Path) -> Result<()> {
+    if was.hash == hash {
+        return Ok(());
+    }
+    let how = match was.seeds == seeds {
+        true => "a seed has been edited, renamed or replaced".to_owned(),
+        false => format!("it had {} usable seeds, and has {seeds}", was.seeds),
+    };
+    Err(refusal(
+        out,
+        &format!("the corpus {} has changed ({how})", was.sources.join(", ")),
+    ))
+}
+
+/// All that can be checked against any run in `out` without compiling a seed or loading a model.
+pub fn check_plan(plan: &Plan, out: &Path) -> Result<()> {
+    if !Store::is_at(out) {
+        return Ok(());
+    }
+    let (manifest, mut corpus) = (Store::open(out)?.manifest, plan.corpus.clone());
+    check_compilers(
+        &manifest,
+        &Panel::of(&plan.oracle, &plan.other_oracles, None),
+        plan.meter.as_ref(),
+        out,
+    )?;
+    corpus
+        .seeds
+        .retain(|seed| !manifest.corpus.set_aside.contains_key(&seed.name));
+    check_corpus(&manifest.corpus, &corpus.hash(), corpus.seeds.len(), out)
+}
+
 pub(super) fn check_inputs(
     manifest: &Manifest,
     corpus: &CorpusInfo,
     fuzzers: &[FuzzerInfo],
     out: &Path,
 ) -> Result<()> {
-    let same_corpus = |was: &CorpusInfo, is: &CorpusInfo| match was.hash == is.hash {
-        true => Ok(()),
-        false => Err(refusal(
-            out,
-            &format!(
-                "the corpus {} has changed (it had {} usable seeds, and has {})",
-                is.sources.join(", "),
-                was.seeds,
-                is.seeds
-            ),
-        )),
-    };
+    let same_corpus =
+        |was: &CorpusInfo, is: &CorpusInfo| check_corpus(was, &is.hash, is.seeds, out);
     same_corpus(&manifest.corpus, corpus)?;
     for is in fuzzers {
         // One that was not installed stays out of the run.
@@ -118,7 +149,7 @@ pub(super) fn check_inputs(
             was.corpus.as_ref().unwrap_or(&manifest.corpus),
             is.corpus.as_ref().unwrap_or(corpus),
         )?;
-        let means = |info: &FuzzerInfo| json!({"installed": info.installed, "the executable's hash": info.tool_hash, "model": info.model, "mutants": info.mutants});
+        let means = |info: &FuzzerInfo| json!({"installed": info.installed, "the executable's hash": info.tool_hash, "script": (!was.script_hashes.is_empty()).then_some(&info.script_hashes), "model": info.model, "mutants": info.mutants});
         if let Some(change) = changes("", &means(was), &means(is)).first() {
             return Err(refusal(
                 out,
@@ -127,6 +158,20 @@ pub(super) fn check_inputs(
         }
     }
     Ok(())
+}
+
+/// A key that an earlier release did not have is no change, as long as it has its default.
+fn add_later_defaults(earlier: &mut Value, now: &Value, defaults: &Value) {
+    let (Some(earlier), Some(now)) = (earlier.as_object_mut(), now.as_object()) else {
+        return;
+    };
+    for (key, value) in now {
+        match earlier.get_mut(key) {
+            Some(was) => add_later_defaults(was, value, &defaults[key]),
+            None if *value == defaults[key] => drop(earlier.insert(key.clone(), value.clone())),
+            None => {}
+        }
+    }
 }
 
 /// Each setting that differs, in words.

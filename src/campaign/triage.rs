@@ -162,7 +162,11 @@ pub(super) fn after_the_run(
 ) -> Result<()> {
     for case in Case::all(store) {
         let place = store.manifest.compiler_of(&case.record).0;
-        case.update(|triage| triage.version = Some(panel.oracles[place].compiler.details.clone()))?;
+        case.update(|triage| {
+            triage
+                .version
+                .get_or_insert_with(|| panel.oracles[place].compiler.details.clone());
+        })?;
         let triage = case.findings.triage(&case.signature)?;
         if triage.reduced.is_some() || crate::interrupt::raised() {
             continue;

@@ -96,6 +96,7 @@ impl Args {
         };
         output::warn_if_unconfined(&plan.oracle);
         if self.dry_run {
+            resume::check_plan(&plan, &out)?;
             let mut table = super::dry_run::describe(&plan, &out);
             table.notes.extend(
                 on_slurm

@@ -36,7 +36,12 @@ pub fn read(path: &Path) -> Result<Corpus> {
             corpus.skip(&format!("outside {}", parts.join(" and ")));
             continue;
         }
-        let name = file.strip_prefix(&base).unwrap_or(&file).to_string_lossy();
+        let name = file.strip_prefix(&base).unwrap_or(&file).as_os_str();
+        // Names that are not UTF-8 must stay apart too.
+        let name = name.to_str().map_or_else(
+            || name.as_encoded_bytes().escape_ascii().to_string(),
+            String::from,
+        );
         let Ok(bytes) = read_bounded(&file) else {
             corpus.skip("cannot be read");
             continue;

@@ -111,6 +111,10 @@ impl<'a> Setup<'a> {
             corpus: None,
             mutants: None,
             model: self.model().map(|(_, engine)| engine.info().clone()),
+            script_hashes: match &self.means {
+                Means::Tool(tool) => tool.script_hashes(),
+                _ => Default::default(),
+            },
             tool_hash: match &self.means {
                 Means::Tool(tool) => Some(tool.hash()?),
                 Means::Custom(_) => Some(hash_of(&std::env::current_exe()?)?),

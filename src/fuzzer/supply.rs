@@ -2,11 +2,12 @@
 
 use std::collections::HashSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 
 use super::{Candidate, Fuzzer};
+use crate::awake;
 use crate::interrupt;
 use crate::record::{Discard, Discards, Record};
 
@@ -62,11 +63,11 @@ impl<'a> Supply<'a> {
         let mut time = Duration::ZERO;
         while self.discards.values().sum::<u64>() < self.patience && !is_late() {
             interrupt::check()?;
-            let started = Instant::now();
+            let started = awake::now();
             let Some(attempt) = surviving(|| self.fuzzer.next(wanted))? else {
                 break;
             };
-            time += attempt.time.unwrap_or_else(|| started.elapsed());
+            time += attempt.time.unwrap_or_else(|| awake::since(started));
             let discard = match attempt.result {
                 Ok(candidate) => {
                     let hash = candidate.program.hash();

@@ -1,5 +1,6 @@
 //! An outside generator as installed: where it is, and one call of it.
 
+use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
@@ -112,6 +113,20 @@ pub(super) fn hash_of(file: &Path) -> Result<String> {
 impl Tool {
     pub fn hash(&self) -> Result<String> {
         hash_of(&self.executable)
+    }
+
+    /// Other files among its arguments may be ones that it writes to.
+    pub fn script_hashes(&self) -> BTreeMap<String, String> {
+        const ENDINGS: [&str; 10] = [
+            ".sh", ".bash", ".py", ".jar", ".js", ".mjs", ".ts", ".rb", ".pl", ".lua",
+        ];
+        let scripts = self
+            .arguments
+            .iter()
+            .filter(|argument| ENDINGS.iter().any(|ending| argument.ends_with(ending)));
+        scripts
+            .filter_map(|script| Some((script.clone(), hash_of(&self.folder.join(script)).ok()?)))
+            .collect()
     }
 
     pub fn takes_input(&self) -> bool {

@@ -13,21 +13,12 @@ pub fn outcome(exit: Exit, output: &Output) -> Outcome {
         Exit::Code(1) => Outcome::Rejected,
         Exit::TimedOut => Outcome::Hang,
         // SIGKILL is the kernel's answer to a full memory, and SIGXFSZ our cap on an output file.
-        _ if matches!(fatal_signal(exit), Some(libc::SIGKILL | libc::SIGXFSZ)) => {
+        _ if matches!(exit.fatal_signal(), Some(libc::SIGKILL | libc::SIGXFSZ)) => {
             Outcome::OutOfMemory
         }
         _ if output.raw().any(reports_no_memory) => Outcome::OutOfMemory,
         Exit::Code(101) => Outcome::Ice,
         Exit::Code(_) | Exit::Signal(_) => Outcome::Crash,
-    }
-}
-
-/// A shell or bubblewrap in between reports a death by signal as 128 plus its number.
-pub fn fatal_signal(exit: Exit) -> Option<i32> {
-    match exit {
-        Exit::Signal(signal) => Some(signal),
-        Exit::Code(code @ 129..=160) => Some(code - 128),
-        Exit::Code(_) | Exit::TimedOut => None,
     }
 }
 

@@ -10,7 +10,7 @@ use crate::suite::Descriptor;
 
 pub fn verdict(descriptor: &Descriptor, finished: &Finished) -> Verdict {
     let (exit, lines) = (finished.exit, || finished.stderr.lines());
-    let signal = classify::fatal_signal(exit).map(signal_name);
+    let signal = exit.fatal_signal().map(signal_name);
     let plain = classify::outcome(exit, &Output::parse(&finished.stderr));
     let is_settled = matches!(
         plain,

@@ -44,7 +44,7 @@ impl Ending {
             Exit::Code(OUT_OF_FUEL) => Self::RanOut("fuel"),
             _ if outcome == Outcome::OutOfMemory => Self::RanOut("memory"),
             _ if !finished.stdout_is_whole => Self::RanOut("room for its output"),
-            exit => match (exit, classify::fatal_signal(exit)) {
+            exit => match (exit, exit.fatal_signal()) {
                 (_, Some(_)) if finished.stderr.contains("has overflowed its stack") => {
                     Self::RanOut("stack")
                 }

@@ -203,10 +203,7 @@ impl Oracle {
         let outcome = classify::outcome(finished.exit, output);
         let signature = match outcome {
             Outcome::Ice => Some(signature::of_ice(output)),
-            Outcome::Crash => Some(signature::of_crash(
-                classify::fatal_signal(finished.exit),
-                output,
-            )),
+            Outcome::Crash => Some(signature::of_crash(finished.exit.fatal_signal(), output)),
             Outcome::Hang => Some(format!(
                 "hang: {}",
                 passes::stalled_in(self.pass_order()?, output)

@@ -16,10 +16,11 @@ use std::ffi::OsString;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 
+use crate::awake;
 use crate::error::Interrupted;
 use crate::interrupt;
 use capture::Pipes;
@@ -31,6 +32,8 @@ pub use watchdog::dismiss_watchdog;
 
 /// How often a quiet child's limits are looked at.
 const TICK: Duration = Duration::from_millis(25);
+/// How long after a child we may get a signal that is meant for both.
+const SIGNAL_LAG: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug)]
 pub enum TimeLimit {
@@ -62,6 +65,17 @@ pub enum Exit {
     Code(i32),
     Signal(i32),
     TimedOut,
+}
+
+impl Exit {
+    /// A shell or bubblewrap in between reports a death by signal as 128 plus its number.
+    pub fn fatal_signal(self) -> Option<i32> {
+        match self {
+            Self::Signal(signal) => Some(signal),
+            Self::Code(code @ 129..=160) => Some(code - 128),
+            Self::Code(_) | Self::TimedOut => None,
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -118,8 +132,22 @@ impl Job<'_> {
         )
     }
 
+    /// A scheduler or a shutdown signals every process of a job, and may reach the child first. Such
+    /// an end is not the child's own, unless it comes again.
     pub fn run(&self) -> Result<Finished> {
-        let started = Instant::now();
+        let finished = self.run_once()?;
+        match finished.exit.fatal_signal() {
+            Some(libc::SIGTERM | libc::SIGINT | libc::SIGHUP | libc::SIGQUIT) => {
+                interrupt::sleep(SIGNAL_LAG).and_then(|()| self.run_once())
+            }
+            Some(libc::SIGKILL) => interrupt::sleep(SIGNAL_LAG / 5).map(|()| finished),
+            Some(_) => interrupt::check().map(|()| finished),
+            None => Ok(finished),
+        }
+    }
+
+    fn run_once(&self) -> Result<Finished> {
+        let started = awake::now();
         let (mut pipes, writers) = Pipes::open(self.output)?;
         let mut child = Child::start(self, writers)
             .with_context(|| format!("cannot start {}", self.program.display()))?;
@@ -133,24 +161,20 @@ impl Job<'_> {
                 return Err(Interrupted.into());
             }
             if match self.time {
-                TimeLimit::Wall(limit) => started.elapsed() >= limit,
-                TimeLimit::Cpu(limit) => watch.is_over(limit, started.elapsed()),
+                TimeLimit::Wall(limit) => awake::since(started) >= limit,
+                TimeLimit::Cpu(limit) => watch.is_over(limit, awake::since(started)),
             } {
                 break true;
             }
         };
         let exit = child.finish()?;
-        // A scheduler signals every process of a job at once. That is no crash of the child's.
-        if matches!(exit, Exit::Signal(_)) {
-            interrupt::check()?;
-        }
         let [stdout, stderr] = pipes.drain()?;
         Ok(Finished {
             exit: if timed_out { Exit::TimedOut } else { exit },
             stdout_is_whole: stdout.is_whole(),
             stdout: stdout.into_bytes(),
             stderr: String::from_utf8_lossy(&stderr.into_bytes()).into_owned(),
-            elapsed: started.elapsed(),
+            elapsed: awake::since(started),
         })
     }
 }

@@ -4,6 +4,8 @@
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use crate::awake;
+
 pub struct Slots {
     total: usize,
     state: Mutex<State>,
@@ -45,17 +47,14 @@ impl Slots {
     /// Waits until no other child runs, and keeps it so.
     pub fn alone(&self) -> Held<'_> {
         let held = self.take(self.total);
-        self.state().alone_since = Some(Instant::now());
+        self.state().alone_since = Some(awake::now());
         held
     }
 
     /// The time spent in [`Slots::alone`] so far.
     pub fn time_alone(&self) -> Duration {
         let state = self.state();
-        state.alone_before
-            + state
-                .alone_since
-                .map_or(Duration::ZERO, |since| since.elapsed())
+        state.alone_before + state.alone_since.map_or(Duration::ZERO, awake::since)
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -84,7 +83,7 @@ impl Drop for Held<'_> {
         let mut state = self.slots.state();
         state.taken -= self.count;
         if let Some(since) = state.alone_since.take() {
-            state.alone_before += since.elapsed();
+            state.alone_before += awake::since(since);
         }
         self.slots.changed.notify_all();
     }

@@ -7,7 +7,7 @@ use std::process::{Child, Command, Stdio};
 use std::sync::{LazyLock, Mutex, OnceLock, PoisonError};
 
 /// It hears of each process group as it begins and ends. When the pipe closes, we are gone. It is a
-/// shell so that `pkill clozebench` spares it.
+/// shell, without our name in its arguments, so that `pkill -f clozebench` spares it.
 const SCRIPT: &str = r#"
 trap '' HUP INT TERM
 live=' '
@@ -19,7 +19,7 @@ while read -r news group; do
     esac
 done
 for group in $live; do kill -s KILL -- "-$group"; done
-command -p rm -rf -- "$1"* || { command -p sleep 1; command -p rm -rf -- "$1"*; }
+command -p rm -rf -- "${SCRATCH:?}"* || { command -p sleep 1; command -p rm -rf -- "${SCRATCH:?}"*; }
 "#;
 
 /// How the names of this process's scratch folders begin, and no others.
@@ -43,8 +43,11 @@ impl Watchdog {
         let (news, pipe) = std::io::pipe()?;
         let shell = Command::new("/bin/sh")
             .args(["-c", SCRIPT, "watchdog"])
-            .arg(std::path::absolute(std::env::temp_dir())?.join(&*SCRATCH_PREFIX))
             .env_clear()
+            .env(
+                "SCRATCH",
+                std::path::absolute(std::env::temp_dir())?.join(&*SCRATCH_PREFIX),
+            )
             .current_dir("/")
             .stdin(news)
             .stdout(Stdio::null())

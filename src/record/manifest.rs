@@ -78,6 +78,9 @@ pub struct FuzzerInfo {
     pub model: Option<ModelInfo>,
     /// The content hash of an outside generator's executable.
     pub tool_hash: Option<String>,
+    /// The same for each script or archive among its arguments.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub script_hashes: BTreeMap<String, String>,
     /// Its trials end here, whatever the budget.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_programs: Option<u64>,

@@ -328,7 +328,14 @@ pub fn add_trial_columns(table: &mut Table, analysis: &Analysis) {
         return;
     };
     let mut column = |key, of: &dyn Fn(&TrialCoverage) -> Option<u64>| {
-        let cell = |trial: &TrialSummary| plain(trial.whole_coverage().and_then(of));
+        let cell = |trial: &TrialSummary| {
+            plain(
+                trial
+                    .whole_coverage()
+                    .filter(|_| trial.error.is_none())
+                    .and_then(of),
+            )
+        };
         table.push(key, "", analysis.trials.iter().map(cell));
     };
     column("lines_covered", &|trial| Some(trial.last().lines_covered));

@@ -405,12 +405,20 @@ pub fn trials(analysis: &Analysis) -> Table {
     {
         column(outcome.name(), &|trial| trial.outcomes[&outcome].into());
     }
+    // Whoever averages a column must not take a failed trial for one that found nothing.
+    let score = |trial: &TrialSummary, count: u64| {
+        (trial.status != Some(TrialStatus::Failed))
+            .then_some(count)
+            .into()
+    };
     for novelty in Novelty::ALL {
         column(&format!("{}_bugs", novelty.name()), &|trial| {
-            trial.signatures[&novelty].into()
+            score(trial, trial.signatures[&novelty])
         });
     }
-    column("error_codes", &|trial| trial.error_codes().into());
+    column("error_codes", &|trial| {
+        score(trial, trial.error_codes() as u64)
+    });
     for discard in Discard::ALL {
         column(discard.column(), &|trial| {
             trial.discards.get(&discard).copied().unwrap_or(0).into()

@@ -1,5 +1,6 @@
 //! `findings/`: a folder for each signature, with all that is needed to see it again.
 
+use std::cmp::Ordering;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -136,11 +137,17 @@ impl Findings {
             (
                 record.trial,
                 self.fuzzers.iter().position(|name| *name == record.fuzzer),
+                record.index,
             )
         };
-        if read_json::<Finding>(&summary)?
-            .is_some_and(|held| (held.novelty, turn(&held.record)) <= (novelty, turn(record)))
+        // An interrupt may have filed this very program from past a gap, at another place in its file.
+        let stays = |held: Finding| match (held.novelty, turn(&held.record))
+            .cmp(&(novelty, turn(record)))
         {
+            Ordering::Equal => held.record.stored_at == record.stored_at,
+            order => order.is_lt(),
+        };
+        if read_json::<Finding>(&summary)?.is_some_and(stays) {
             return Ok(false);
         }
         let write = |name: &str, contents: &str| {

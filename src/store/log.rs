@@ -42,6 +42,11 @@ impl<T> Log<T> {
         self.line.ends_with(b"\n").then_some(self.bytes)
     }
 
+    /// Whether the last line lies in a block that did not reach the disk, which reads as zeros.
+    pub fn was_never_written(&self) -> bool {
+        self.line.contains(&0)
+    }
+
     /// At the line that was read last.
     pub fn damaged(&self, problem: impl std::fmt::Display) -> Error {
         damaged(&self.path, self.lines, &problem)

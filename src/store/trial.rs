@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::Write;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use flate2::Compression;
@@ -13,12 +14,15 @@ use flate2::write::GzEncoder;
 use super::claim::{appending, locked};
 use super::log::Log;
 use super::{cannot_write_in, read_json, write_json};
+use crate::error::bad_input;
 use crate::record::{Program, Record, TrialEnd, short_hash};
 
 pub(super) const RECORDS: &str = "records.jsonl";
 /// A gzip member a program, so `zcat` prints them all and a record can point at its own.
 const PROGRAMS: &str = "programs.gz";
 pub(super) const END: &str = "end.json";
+/// The most that a power cut can cost.
+const SYNC_EVERY: Duration = Duration::from_secs(30);
 
 pub struct TrialFolder {
     pub(super) path: PathBuf,
@@ -29,6 +33,7 @@ pub struct TrialWriter {
     records: File,
     programs: File,
     stored: u64,
+    synced: Instant,
     /// What the trial had when it was opened.
     pub past: Past,
 }
@@ -65,6 +70,12 @@ impl TrialFolder {
         std::fs::create_dir_all(&self.path).with_context(unwritable)?;
         // A task that was put back in a queue may start while its earlier self is still dying.
         let records = locked(&self.path.join(RECORDS))?;
+        if !self.path.join(PROGRAMS).exists() && self.programs_so_far() > 0 {
+            return Err(bad_input!(
+                "{} is missing; restore it from a copy, or remove its folder to run that trial again",
+                self.path.join(PROGRAMS).display()
+            ));
+        }
         let programs = appending(&self.path.join(PROGRAMS)).with_context(unwritable)?;
         let past = self.past()?;
         self.remove(END)
@@ -76,22 +87,22 @@ impl TrialFolder {
             records,
             programs,
             stored: past.program_bytes,
+            synced: Instant::now(),
             past,
         })
     }
 
     /// Up to the first record that is torn, lacks its program, or follows a gap. An interrupt leaves
-    /// gaps, since it keeps every compile that had finished.
+    /// gaps, since it keeps every compile that had finished, and a power cut leaves zeros.
     fn past(&self) -> Result<Past> {
-        let stored = self
-            .path
-            .join(PROGRAMS)
-            .metadata()
-            .map_or(0, |file| file.len());
         let (mut log, mut past) = (self.records()?, Past::default());
-        while let Some(record) = log.next().transpose()? {
+        while let Some(record) = log.next() {
+            if log.was_never_written() {
+                break;
+            }
+            let record = record?;
             let program_bytes = record.stored_at.0.saturating_add(record.stored_at.1);
-            let follows = record.index == past.programs && program_bytes <= stored;
+            let follows = record.index == past.programs && self.program(&record).is_ok();
             let Some(record_bytes) = log.whole_bytes().filter(|_| follows) else {
                 break;
             };
@@ -115,7 +126,14 @@ impl TrialFolder {
     /// Its end, if it has finished and still has all its records.
     pub fn finished(&self) -> Result<Option<TrialEnd>> {
         match self.end()?.filter(|end| end.status.is_finished()) {
-            Some(end) if self.past()?.programs == end.programs => Ok(Some(end)),
+            Some(end)
+                if self
+                    .records()?
+                    .try_fold(0, |count, record| record.map(|_| count + 1))?
+                    == end.programs =>
+            {
+                Ok(Some(end))
+            }
             _ => Ok(None),
         }
     }
@@ -207,15 +225,24 @@ impl TrialWriter {
             .write_all(packed)
             .and_then(|()| self.records.write_all(line.as_bytes()));
         self.stored += packed.len() as u64;
-        written.with_context(|| cannot_write_in(&self.path))
+        written.with_context(|| cannot_write_in(&self.path))?;
+        if self.synced.elapsed() >= SYNC_EVERY {
+            self.sync()?;
+        }
+        Ok(())
     }
 
-    pub fn end(self, end: &TrialEnd) -> Result<()> {
+    fn sync(&mut self) -> Result<()> {
+        self.synced = Instant::now();
         let synced = self
             .programs
             .sync_data()
             .and_then(|()| self.records.sync_data());
-        synced.with_context(|| cannot_write_in(&self.path))?;
+        synced.with_context(|| cannot_write_in(&self.path))
+    }
+
+    pub fn end(mut self, end: &TrialEnd) -> Result<()> {
+        self.sync()?;
         write_json(&self.path.join(END), end)
     }
 }

@@ -95,6 +95,17 @@ impl Suite {
         Ok(serde_json::from_str(&serde_json::to_string(self)?)?)
     }
 
+    /// Resolved, a suite that sets nothing but the kind of its one row.
+    pub fn defaults_with(kind: Kind) -> Result<serde_json::Value> {
+        let row = |more: &str| {
+            parse::suite(
+                "defaults.toml".as_ref(),
+                &format!("[[fuzzer]]\nkind = {:?}\n{more}", kind.to_string()),
+            )
+        };
+        row("").or_else(|_| row("command = 'true'"))?.resolved()
+    }
+
     fn scale_by(&mut self, scale: f64) {
         self.scale = Some(scale);
         self.budget = match self.budget {

@@ -44,7 +44,7 @@ impl Slurm {
             value.parsed(time).map(Some)
         })?;
         section.set("memory", &mut slurm.memory, |value| {
-            value.parsed(units::memory).map(Some)
+            value.parsed(memory).map(Some)
         })?;
         section.set("cpus", &mut slurm.cpus, |value| {
             value.integer(1..=1024).map(Some)
@@ -60,14 +60,26 @@ impl Slurm {
     }
 }
 
-/// A duration, or Slurm's own `[DAYS-]HOURS:MINUTES:SECONDS`.
+/// A duration, or Slurm's own `HOURS:MINUTES:SECONDS` or `DAYS-HOURS[:MINUTES[:SECONDS]]`.
 fn time(text: &str) -> Result<Duration, String> {
-    let (days, clock) = text.trim().split_once('-').unwrap_or(("0", text.trim()));
-    match clock.split(':').collect::<Vec<_>>()[..] {
-        [hours, minutes, seconds] => {
-            units::duration(&format!("{days}d {hours}h {minutes}m {seconds}s"))
-        }
-        _ => units::duration(text),
+    let (days, clock) = match text.trim().split_once('-') {
+        Some(parts) => parts,
+        None if text.matches(':').count() == 2 => ("0", text.trim()),
+        None => return units::duration(text),
+    };
+    let parts = clock
+        .splitn(3, ':')
+        .zip(["h", "m", "s"])
+        .map(|(count, unit)| format!(" {count}{unit}"));
+    units::duration(&format!("{days}d{}", parts.collect::<String>()))
+        .or_else(|_| units::duration(text))
+}
+
+/// To Slurm, `16G` is 16 GiB.
+fn memory(text: &str) -> Result<u64, String> {
+    match text.trim().to_uppercase().ends_with(['K', 'M', 'G', 'T']) {
+        true => units::memory(&format!("{}iB", text.trim())),
+        false => units::memory(text),
     }
 }
 
@@ -96,9 +108,10 @@ fn options(value: &Value) -> Result<Vec<String>> {
 mod tests {
     #[test]
     fn a_time_is_read_in_either_spelling() {
-        for text in ["1-02:30:00", "26:30:00", "26h 30m"] {
+        for text in ["1-02:30", "1-02:30:00", "26:30:00", "26h 30m"] {
             assert_eq!(super::time(text).unwrap().as_secs(), 26 * 3600 + 30 * 60);
         }
         assert!(super::time("2:30").is_err());
+        assert_eq!(super::memory("16g"), Ok(16 << 30));
     }
 }

@@ -270,7 +270,79 @@ fn a_fuzzer_that_dies_fails_alone_has_no_score_and_is_tried_again() {
         ["failed", "failed", "complete", "complete"]
     );
     assert_eq!(desk.report("out")["fuzzers"][0]["programs"], Value::Null);
+    assert_eq!(desk.trials("out")[0]["new_bugs"], "");
     std::fs::remove_file(desk.path("broken")).unwrap();
     desk.run(RESUME, 0);
     assert_unbroken(&desk);
+}
+
+#[test]
+fn a_signal_that_reaches_the_compiler_first_is_no_crash() {
+    let desk = desk_with(
+        "trials = 1\nbudget.programs = 1\ncompiler.rustc = './rustc'\ncompiler.confinement = 'none'\n[[fuzzer]]\nkind = 'command'\ncommand = 'echo fn hit() {}'",
+    );
+    desk.faulty_rustc(&[(
+        "hit",
+        &format!("mkdir '{}' && kill -TERM $$", desk.path("once").display()),
+    )])
+    .run(RESUME, 0);
+    assert!(desk.path("once").exists());
+    assert_eq!(desk.records("out")[0]["outcome"], "accepted");
+}
+
+#[test]
+fn a_suspended_run_loses_no_time() {
+    use rustix::process::{Pid, Signal, kill_process};
+    let desk = desk_with("trials = 1\nbudget.time = '3s'\n[[fuzzer]]\nkind = 'splice'");
+    let mut run = desk.start(RESUME);
+    wait_until(|| desk.progress("out") > 0);
+    kill_process(Pid::from_child(&run), Signal::STOP).unwrap();
+    std::thread::sleep(Duration::from_secs(10));
+    kill_process(Pid::from_child(&run), Signal::CONT).unwrap();
+    assert!(run.wait().unwrap().success());
+    assert!(desk.trials("out")[0]["seconds"].parse::<f64>().unwrap() < 10.0);
+}
+
+#[test]
+fn blocks_that_a_power_cut_left_empty_are_written_again() {
+    let desk = one_trial(12);
+    desk.run(RESUME, 0);
+    let beside = |name| desk.path(LOG).with_file_name(name);
+    for file in ["programs.gz", "records.jsonl"].map(beside) {
+        let mut bytes = std::fs::read(&file).unwrap();
+        bytes[900..1400].fill(0);
+        std::fs::write(file, bytes).unwrap();
+        std::fs::remove_file(beside("end.json")).unwrap();
+        desk.run(RESUME, 0);
+    }
+    assert_unbroken(&desk);
+    let log = desk.read(LOG);
+    for (file, code) in [("programs.gz", 0), ("end.json", 2)] {
+        std::fs::remove_file(beside(file)).unwrap();
+        desk.run(RESUME, code);
+        assert_eq!(desk.read(LOG), log);
+    }
+}
+
+#[test]
+fn a_changed_script_is_refused_and_a_later_releases_key_is_not() {
+    let desk = desk_with(
+        "trials = 1\nbudget.programs = 1\nfuzzer = [{ kind = 'command', command = 'sh gen.sh {seed}' }, { kind = 'splice' }]",
+    );
+    desk.write("gen.sh", "echo 'fn f() {}'").run(RESUME, 0);
+    let mut manifest: Value = serde_json::from_str(&desk.read("out/manifest.json")).unwrap();
+    manifest["suite"]["fuzzer"][1]
+        .as_object_mut()
+        .unwrap()
+        .remove("mask")
+        .unwrap();
+    desk.write("out/manifest.json", manifest.to_string())
+        .run(RESUME, 0);
+    assert_has(
+        &desk
+            .write("gen.sh", "echo 'fn g() {}'")
+            .run(RESUME, 2)
+            .stderr,
+        "gen.sh",
+    );
 }

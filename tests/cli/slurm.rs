@@ -151,6 +151,13 @@ fn a_run_is_detached_cancelled_and_attached_again() {
             .stderr,
         "still has tasks",
     );
+    expect(
+        Command::new("cp")
+            .args(["-r", "out", "copy"])
+            .current_dir(cluster.desk.path("")),
+        0,
+    );
+    assert_has(&cluster.run("cancel copy", 0).stderr, "cancelled 0 tasks");
     assert_has(&cluster.run("cancel out", 0).stderr, "cancelled 1 task");
     assert_eq!(cluster.ask("squeue --noheader"), "");
     assert_eq!(cluster.desk.report("out")["finished"], false);

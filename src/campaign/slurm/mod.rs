@@ -11,7 +11,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{Plan, triage};
+use super::{Plan, resume, triage};
 use crate::error::bad_input;
 use crate::oracle::Panel;
 use crate::store::Store;
@@ -58,11 +58,13 @@ fn planned(plan: &Plan) -> impl Iterator<Item = u64> {
 /// Submits what is neither done nor in the queue. Unless it is to `detach`, it then waits until the
 /// queue has nothing more of the run, and returns the results.
 pub fn run(plan: &Plan, order: &Order, detach: bool) -> Result<Option<Store>> {
+    resume::check_plan(plan, &order.out)?;
     let mut watch = Watch::start(plan, order)?;
     if detach {
         return Ok(None);
     }
     watch.until_the_end()?;
+    resume::check_plan(plan, &order.out)?;
     let store = Store::open(&order.out)?;
     let panel = Panel::of(
         &plan.oracle,

@@ -16,8 +16,8 @@ const FILE: &str = "order.json";
 #[derive(Serialize, Deserialize)]
 pub struct Order {
     format_version: u32,
-    /// Of all the run's jobs, and of no others.
-    pub(super) job_name: String,
+    /// The suite's name, and a random number.
+    label: String,
     pub request: Request,
     /// The processors of each task.
     pub jobs: usize,
@@ -28,17 +28,23 @@ pub struct Order {
 impl Order {
     /// It takes the place of any earlier order in `out`, which must be of the same suite.
     pub fn new(mut request: Request, suite: &Suite, jobs: usize, out: &Path) -> Result<Self> {
-        let job_name = match Self::read(out)? {
+        let label = match Self::read(out)? {
             Some(earlier) => {
                 resume::check_resolved(&earlier.request.suite()?.resolved()?, suite, out)?;
-                earlier.job_name
+                earlier.label
             }
             None => format!("{}-{:08x}", store::slug(&suite.name), rand::random::<u32>()),
         };
+        if out.to_string_lossy().contains('\\') {
+            return Err(bad_input!(
+                "Slurm cannot write logs to a path with a backslash, as {} is; choose another --out",
+                out.display()
+            ));
+        }
         request.path = std::path::absolute(&request.path)?;
         Ok(Self {
             format_version: FORMAT_VERSION,
-            job_name,
+            label,
             request,
             jobs,
             out: std::path::absolute(out)?,
@@ -59,6 +65,16 @@ impl Order {
                 out.display()
             )
         })
+    }
+
+    /// Of all the run's jobs, and of no others: not of those of a copy of its folder.
+    pub(super) fn job_name(&self) -> String {
+        let place = self.out.canonicalize().unwrap_or_else(|_| self.out.clone());
+        format!(
+            "{}-{:.6}",
+            self.label,
+            blake3::hash(place.as_os_str().as_encoded_bytes()).to_hex()
+        )
     }
 
     pub(super) fn write(&self) -> Result<()> {

@@ -189,7 +189,7 @@ impl Batch {
             ]
         }));
         arguments.extend([
-            format!("--job-name={}", order.job_name),
+            format!("--job-name={}", order.job_name()),
             format!("--wrap={script}"),
         ]);
         let answer = ask("sbatch", &arguments, &cure)?;
@@ -237,7 +237,7 @@ pub(super) fn list(order: &Order) -> Result<Vec<Entry>> {
         "--array",
         "--states=all",
         "--format=%F|%K|%k|%T|%r",
-        &format!("--name={}", order.job_name),
+        &format!("--name={}", order.job_name()),
     ];
     let entry = |line: &str| {
         let [job, index, comment, state, reason] = line
@@ -266,7 +266,7 @@ pub(super) fn list(order: &Order) -> Result<Vec<Entry>> {
 pub(super) fn cancel(order: &Order) -> Result<()> {
     ask(
         "scancel",
-        &[format!("--name={}", order.job_name)],
+        &[format!("--name={}", order.job_name())],
         "check that the cluster is up",
     )
     .map(drop)
