@@ -34,8 +34,10 @@ pub use source::origin;
 pub const CRASH_TEST_OBJECTION: &str =
     "it comes from tests/crashes, which rustc's maintainers already know";
 
-/// Above every test of rustc's but one, a stress test of 8 MB.
-pub const MAX_SEED_BYTES: usize = 1 << 20;
+/// Above every test of rustc's.
+const MAX_SEED_BYTES: usize = 8 << 20;
+/// One test is twenty times the size of any other, and each of its children would be too.
+const STRESS_TEST_BYTES: usize = 1 << 20;
 const MAX_HOLES: usize = 100_000;
 const TOO_DEEP: &str = "nested too deeply";
 
@@ -150,7 +152,10 @@ impl Corpus {
 
     fn add_file(&mut self, name: &str, bytes: &[u8], dialect: Dialect) {
         if bytes.len() > MAX_SEED_BYTES {
-            return self.skip("over the size limit of 1 MiB");
+            return self.skip("over the size limit of 8 MiB");
+        }
+        if dialect == Dialect::RustcTests && bytes.len() > STRESS_TEST_BYTES {
+            return self.skip("stress test of over 1 MiB");
         }
         if dialect == Dialect::RustcTests && name.split('/').any(|folder| folder == "auxiliary") {
             return self.skip("helper crate of a test");

@@ -14,8 +14,8 @@ fn a_seed_past_a_limit_is_refused_alone_and_counted_in_a_corpus() {
     for (name, text, limit) in [
         (
             "big",
-            format!("fn f() {{}}{}", " ".repeat(1 << 20)),
-            "limit of 1 MiB",
+            format!("fn f() {{}}{}", " ".repeat(8 << 20)),
+            "limit of 8 MiB",
         ),
         (
             "deep",
@@ -56,7 +56,7 @@ fn a_seed_past_a_limit_is_refused_alone_and_counted_in_a_corpus() {
     .run("run suite.toml --out out", 0);
     assert_eq!(
         desk.report("out")["manifest"]["corpus"]["skipped"],
-        serde_json::json!({"nested too deeply": 2, "not UTF-8": 1, "over the limit of 100,000 holes": 1, "over the size limit of 1 MiB": 1})
+        serde_json::json!({"nested too deeply": 2, "not UTF-8": 1, "over the limit of 100,000 holes": 1, "over the size limit of 8 MiB": 1})
     );
     let said = desk
         .write("suite.toml", "#".repeat(1 + (1 << 20)))

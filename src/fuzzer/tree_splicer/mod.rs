@@ -12,9 +12,11 @@ use tree_splicer::splice::{Config, Splicer};
 
 use super::rounds::Rounds;
 use super::{Attempt, Candidate, Fuzzer};
-use crate::corpus::{MAX_SEED_BYTES, Seed};
+use crate::corpus::Seed;
 use crate::random::Stream;
 use crate::suite::Splicing;
+
+const MAX_BYTES: usize = 1 << 20;
 
 /// The corpus as the crate takes it.
 pub struct Forest {
@@ -92,7 +94,7 @@ impl<'a> TreeSplicer<'a> {
                 language: tree_sitter_rust::LANGUAGE.into(),
                 // One change a call, so that each is made on a tree whose addresses are pinned.
                 inter_splices: 2,
-                max_size: MAX_SEED_BYTES,
+                max_size: MAX_BYTES,
                 node_types: NodeTypes::new(tree_sitter_rust::NODE_TYPES)?,
                 reparse: 1,
                 seed: own.named("splicer").rng().random(),
@@ -134,7 +136,7 @@ impl Fuzzer for TreeSplicer<'_> {
                         can_change.then(|| splicer.splice_tree(&text, tree))?
                     },
                 )?;
-                match changed.filter(|changed| changed.len() <= MAX_SEED_BYTES) {
+                match changed.filter(|changed| changed.len() <= MAX_BYTES) {
                     Some(changed) => text = changed,
                     None => break,
                 }
