@@ -20,6 +20,7 @@ pub struct LooseVerdict {
     /// The compiler that gave it, by its place in the panel.
     pub place: usize,
     pub elapsed: Duration,
+    pub stderr: String,
     pub revision: Option<String>,
     /// Directives of any revision that were not honoured.
     pub unmet: BTreeSet<Unmet>,
@@ -69,6 +70,7 @@ pub fn judge_file(panel: &Panel, file: &Path, default_edition: u16) -> Result<Lo
         verdict: judged.verdict,
         place,
         elapsed: judged.elapsed,
+        stderr: judged.stderr,
         revision: revision.clone(),
         unmet,
     })

@@ -21,6 +21,7 @@ pub struct Case {
     pub record: Record,
     pub signature: String,
     program: Program,
+    stderr: String,
     findings: Findings,
 }
 
@@ -31,6 +32,7 @@ impl Case {
                 signature: record.verdict.signature.clone()?,
                 program: directives::program(&evidence.program, DEFAULT_EDITION),
                 record,
+                stderr: evidence.stderr,
                 findings: store.findings(),
             })
         };
@@ -75,7 +77,7 @@ impl Case {
         let took = Duration::try_from_secs_f64(self.record.compile_seconds).unwrap_or_default();
         let reduced = fault.reduce(
             start.as_ref().unwrap_or(&self.program),
-            took,
+            (took, &self.stderr),
             Errors::NoneIfItHadNone,
             Some(Instant::now() + time),
         )?;

@@ -74,7 +74,8 @@ impl Args {
         } else {
             Errors::Any
         };
-        let mut reduced = fault.reduce(&program, judged.elapsed, errors, deadline)?;
+        let mut reduced =
+            fault.reduce(&program, (judged.elapsed, &judged.stderr), errors, deadline)?;
         drop(spinner);
         // A fault at one level alone needs that level's flags.
         reduced.options.flags.extend(judged.verdict.level.clone());

@@ -88,11 +88,11 @@ impl Fault<'_> {
         !self.verdict.outcome.is_of_a_run() || !syntax::words(&program.text).iter().any(is_unsafe)
     }
 
-    /// The smallest program found with the same signature. `took` is how long `program` compiles.
+    /// The smallest program found with the same signature. `took` and `stderr` are of its compile.
     pub fn reduce(
         &self,
         program: &Program,
-        took: Duration,
+        (took, stderr): (Duration, &str),
         errors: Errors,
         deadline: Option<Instant>,
     ) -> Result<Program> {
@@ -125,7 +125,7 @@ impl Fault<'_> {
             look(candidate)
                 .map(|(has_fault, has_errors)| has_fault && (may_have_errors || !has_errors))
         };
-        reduce::smallest(program, &holds, oracle.jobs(), deadline)
+        reduce::smallest(program, &clue(stderr), &holds, oracle.jobs(), deadline)
     }
 
     fn reduce_by_running(&self, program: &Program, deadline: Option<Instant>) -> Result<Program> {
@@ -154,7 +154,7 @@ impl Fault<'_> {
                     .signature
                     == self.verdict.signature)
         };
-        reduce::smallest(program, &holds, self.oracle().jobs(), deadline)
+        reduce::smallest(program, "", &holds, self.oracle().jobs(), deadline)
     }
 
     /// The frames that an ICE prints when it is asked to.
@@ -175,4 +175,19 @@ impl Fault<'_> {
         let frames: Vec<&str> = lines.take_while(|line| !line.is_empty()).collect();
         Ok((!frames.is_empty()).then(|| frames.join("\n")))
     }
+}
+
+/// The lines of an ICE's output that may name an item: the queries under way, and the quoted source.
+fn clue(stderr: &str) -> String {
+    let lines = stderr.lines().skip_while(|line| {
+        !line.contains("internal compiler error") && !line.contains("panicked at")
+    });
+    let is_telling = |line: &&str| line.starts_with('#') || line.contains(" | ");
+    let parts = lines
+        .filter(is_telling)
+        .flat_map(|line| match line.starts_with('#') {
+            true => Vec::from_iter(line.split('`').skip(1).step_by(2)),
+            false => vec![line],
+        });
+    Vec::from_iter(parts).join(" ")
 }

@@ -1,10 +1,12 @@
 //! A program as the tokens of one parse, some of them cut or replaced.
 
-use std::collections::HashMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
+use std::rc::Rc;
 
-use crate::syntax::Source;
+use ra_ap_parser::SyntaxKind;
+
+use crate::syntax::{ParsedFile, Source};
 
 /// Each range of tokens gives way to the text beside it.
 pub type Edit = Vec<(Range<usize>, String)>;
@@ -20,6 +22,8 @@ pub struct Draft<'a> {
     is_tidy: bool,
     /// How often each name stands in it.
     uses: HashMap<&'a str, usize>,
+    /// The tokens that define a name.
+    definitions: Rc<HashSet<usize>>,
 }
 
 fn is_wordy(character: char) -> bool {
@@ -28,7 +32,12 @@ fn is_wordy(character: char) -> bool {
 
 impl<'a> Draft<'a> {
     /// A tidy one drops comments and blank lines, and is indented by its brackets.
-    pub fn new(source: &'a Source<'a>, is_tidy: bool) -> Self {
+    pub fn new(file: &'a ParsedFile<'a>, is_tidy: bool) -> Self {
+        let source = &file.source;
+        let names = file
+            .tree
+            .nodes()
+            .filter(|node| node.kind() == SyntaxKind::NAME);
         let words: Vec<&str> = source.all().map(|token| source.word(token)).collect();
         let mut uses = HashMap::new();
         for token in source.all().filter(|&token| source.is_ident(token)) {
@@ -39,6 +48,7 @@ impl<'a> Draft<'a> {
             words,
             is_tidy,
             uses,
+            definitions: Rc::new(names.map(|name| name.tokens().start).collect()),
         }
     }
 
@@ -63,26 +73,49 @@ impl<'a> Draft<'a> {
             .any(|token| std::ptr::eq(self.words[token], self.source.word(token)))
     }
 
-    /// `None` if the edit would not shrink it. Otherwise all that is likely to decide whether it
-    /// holds: what is cut, its neighbours, and whether the names in it are used elsewhere.
-    pub fn key(&self, edit: &Edit) -> Option<u64> {
-        let (mut hasher, mut gain) = (DefaultHasher::new(), 0_isize);
-        let is_left = |word: &&&str| !word.is_empty();
-        for (range, text) in edit.iter().filter(|(range, _)| self.is_there(range)) {
-            let (before, after) = (&self.words[..range.start], &self.words[range.end..]);
-            (
-                text,
-                before.iter().rfind(is_left),
-                after.iter().find(is_left),
-            )
-                .hash(&mut hasher);
-            for word in self.words[range.clone()].iter().filter(is_left) {
-                (word, self.uses.get(word).map(|&uses| uses.min(4))).hash(&mut hasher);
-                gain += word.len() as isize;
-            }
-            gain -= text.len() as isize;
-        }
-        (gain > 0).then(|| hasher.finish())
+    /// The tokens in `range` that have not been cut.
+    pub fn left_in(&self, range: Range<usize>) -> impl DoubleEndedIterator<Item = usize> {
+        range.filter(|&token| !self.words[token].is_empty())
+    }
+
+    /// For each token of the parse, how many stand in its place.
+    pub fn token_counts(&self) -> impl Iterator<Item = usize> {
+        self.source
+            .all()
+            .map(|token| match self.is_there(&(token..token + 1)) {
+                true => 1,
+                false => Source::new(self.words[token]).all().len(),
+            })
+    }
+
+    /// The bytes that an edit saves.
+    pub fn gain(&self, edit: &Edit) -> isize {
+        let parts = edit.iter().filter(|(range, _)| self.is_there(range));
+        parts
+            .map(|(range, text)| {
+                self.words[range.clone()]
+                    .iter()
+                    .map(|word| word.len())
+                    .sum::<usize>() as isize
+                    - text.len() as isize
+            })
+            .sum()
+    }
+
+    /// The names whose definitions an edit cuts, while others of their tokens stay.
+    pub fn orphans(&self, edit: &Edit) -> Vec<&'a str> {
+        let cut = || {
+            edit.iter()
+                .flat_map(|(range, _)| self.left_in(range.clone()))
+        };
+        let mut inside = HashMap::<&str, usize>::new();
+        cut().for_each(|token| *inside.entry(self.words[token]).or_default() += 1);
+        let defined = cut()
+            .filter(|token| self.definitions.contains(token))
+            .map(|token| self.words[token]);
+        defined
+            .filter(|name| self.uses.get(name) > inside.get(name))
+            .collect()
     }
 
     pub fn text(&self) -> String {

@@ -11,6 +11,8 @@ use crate::syntax::{Class, Node, ParsedFile, Source};
 
 /// How far below a node its replacement is looked for.
 const HOIST_DEPTH: usize = 4;
+/// A shorter expression is not worth a try at `loop{}`, which fits any type.
+const LOOP_TOKENS: usize = 6;
 
 fn cut(tokens: Range<usize>) -> Edit {
     vec![(tokens, String::new())]
@@ -45,6 +47,12 @@ pub fn cuts(file: &ParsedFile) -> Vec<Edit> {
         .map(|(_, edit)| edit)
         .chain(banishments(file))
         .collect()
+}
+
+/// A cut for each item and attribute of the file.
+pub fn items(file: &ParsedFile) -> Vec<Edit> {
+    let root = file.tree.nodes().filter(|node| node.kind() == SOURCE_FILE);
+    root.flat_map(members).map(cut).collect()
 }
 
 fn is_list(node: Node) -> bool {
@@ -150,10 +158,26 @@ fn removal(node: Node, source: &Source) -> Option<Edit> {
 }
 
 fn simplest(node: Node) -> Vec<Edit> {
+    // In a constant, the compiler would run the loop to its limit.
+    let may_loop = || {
+        let mut places = node
+            .ancestors()
+            .filter(|outer| matches!(outer.kind(), FN | CONST | STATIC | CONST_ARG | VARIANT));
+        node.tokens().len() > LOOP_TOKENS
+            && places
+                .next()
+                .is_some_and(|place| place.kind() == FN && place.child(CONST_KW).is_none())
+    };
+    let is_unit_body = || {
+        node.parent()
+            .is_some_and(|outer| outer.kind() == FN && outer.child(RET_TYPE).is_none())
+    };
     let texts: &[&str] = match (node.kind(), node.class()) {
-        (BLOCK_EXPR, _) => &["{}", "{loop{}}"],
+        (BLOCK_EXPR, _) if may_loop() && !is_unit_body() => &["{}", "{loop{}}"],
+        (BLOCK_EXPR, _) => &["{}"],
         (PATH_EXPR, _) | (_, None) => &[],
-        (_, Some(Class::Expression)) => &["0", "loop{}"],
+        (_, Some(Class::Expression)) if may_loop() => &["0", "loop{}"],
+        (_, Some(Class::Expression)) => &["0"],
         (_, Some(Class::Type)) => &["()"],
         (_, Some(Class::Pattern)) => &["_"],
     };

@@ -2,6 +2,8 @@
 
 mod draft;
 mod edits;
+mod failures;
+mod suspects;
 #[cfg(test)]
 mod tests;
 
@@ -12,15 +14,19 @@ use anyhow::{Result, anyhow};
 
 use crate::error::Interrupted;
 use crate::record::{DEFAULT_EDITION, Program};
-use crate::syntax::ParsedFile;
+use crate::syntax::{self, ParsedFile};
 use draft::{Draft, Edit};
+use failures::Failures;
+
+const MOST_BYTES_ASKED: isize = 12;
 
 type Holds<'a> = &'a (dyn Fn(&Program) -> Result<bool> + Sync);
 
-/// `holds` must be true of `program`. The result is the same for any number of `jobs`. At the
-/// `deadline`, or on Ctrl-C, it is the smallest so far.
+/// `holds` must be true of `program`, and `clue` may name its items at fault. The result is the same
+/// for any number of `jobs`. At the `deadline`, or on Ctrl-C, it is the smallest so far.
 pub fn smallest(
     program: &Program,
+    clue: &str,
     holds: Holds,
     jobs: usize,
     deadline: Option<Instant>,
@@ -31,9 +37,11 @@ pub fn smallest(
         jobs,
         deadline,
         is_tidy: true,
-        failed: HashSet::new(),
+        failures: Failures::default(),
+        tried: HashSet::new(),
+        streak: 0,
     };
-    match search.run() {
+    match search.run(clue) {
         Err(error) if !error.is::<Interrupted>() => Err(error),
         _ => Ok(search.best),
     }
@@ -46,19 +54,28 @@ struct Search<'a> {
     deadline: Option<Instant>,
     /// False if the fault depends on a comment, or on the layout.
     is_tidy: bool,
-    /// Edits that are not worth another compile, by [`Draft::key`].
-    failed: HashSet<u64>,
+    failures: Failures,
+    /// The programs that did not hold, by their tokens.
+    tried: HashSet<blake3::Hash>,
+    /// Failures since the last edit that held.
+    streak: isize,
 }
 
 impl Search<'_> {
-    fn run(&mut self) -> Result<()> {
-        let Ok(file) = ParsedFile::new(&self.best.text) else {
+    fn run(&mut self, clue: &str) -> Result<()> {
+        let Ok(tidy) = ParsedFile::new(&self.best.text).map(|file| Draft::new(&file, true).text())
+        else {
             return Ok(());
         };
-        let tidy = self.best.with_text(Draft::new(&file.source, true).text());
-        self.is_tidy = self.offer(tidy)?;
-        while self.round(edits::cuts)? {}
-        self.round(edits::renamings)?;
+        let tidy = self.best.with_text(tidy);
+        // A guess that holds also shows that the comments can go.
+        self.is_tidy = self.round(&|file| suspects::all_others(file, clue))? || self.offer(tidy)?;
+        self.round(&edits::cuts)?;
+        // A feature gate or an impl is needed by no name, so it may be free to go by now.
+        self.forget_failures_of(edits::items);
+        while self.round(&edits::cuts)? {}
+        (self.failures, self.streak) = (Failures::default(), 0);
+        self.round(&edits::renamings)?;
         for index in (0..self.best.options.flags.len()).rev() {
             let mut plainer = self.best.clone();
             plainer.options.flags.remove(index);
@@ -70,57 +87,102 @@ impl Search<'_> {
     }
 
     fn offer(&mut self, program: Program) -> Result<bool> {
-        let holds = program == self.best
-            || self
-                .first_that_holds(std::slice::from_ref(&program))?
-                .is_some();
+        let holds = program == self.best || self.verdicts(std::slice::from_ref(&program))?[0];
         if holds {
             self.best = program;
         }
         Ok(holds)
     }
 
+    fn forget_failures_of(&mut self, list: fn(&ParsedFile) -> Vec<Edit>) {
+        if let Ok(file) = ParsedFile::new(&self.best.text) {
+            let draft = Draft::new(&file, self.is_tidy);
+            self.failures.begin(file.source.all().len());
+            list(&file)
+                .iter()
+                .for_each(|edit| self.failures.forget(&draft, edit));
+        }
+    }
+
     /// Tries each edit of one parse, on top of those that held. Says whether any did.
-    fn round(&mut self, list: fn(&ParsedFile) -> Vec<Edit>) -> Result<bool> {
+    fn round(&mut self, list: &dyn Fn(&ParsedFile) -> Vec<Edit>) -> Result<bool> {
         let start = self.best.clone();
         let Ok(file) = ParsedFile::new(&start.text) else {
             return Ok(false);
         };
-        let (edits, mut draft) = (list(&file), Draft::new(&file.source, self.is_tidy));
-        let (mut next, mut errors) = (0, file.tree.errors);
-        while next < edits.len() {
+        let (edits, mut draft) = (list(&file), Draft::new(&file, self.is_tidy));
+        self.failures.begin(file.source.all().len());
+        // The next to try is last. Those that failed for a name wait until its uses have gone.
+        let (mut queue, mut waiting) = (Vec::from_iter(edits.iter().rev()), Vec::new());
+        let mut errors = file.tree.errors;
+        while !queue.is_empty() {
             // Each of a batch takes it that those before it will fail, as most do.
-            let (mut batch, mut programs) = (Vec::new(), Vec::new());
-            while batch.len() < self.jobs
-                && let Some(edit) = edits.get(next)
-            {
+            let (mut batch, mut programs, mut place) = (Vec::new(), Vec::new(), queue.len());
+            while batch.len() < self.jobs && place > 0 {
                 self.check_time()?;
-                next += 1;
-                let key = draft.key(edit).filter(|key| {
-                    !self.failed.contains(key) && batch.iter().all(|(_, other, _)| other != key)
-                });
-                let Some(key) = key else { continue };
-                let text = draft.with(edit).text();
-                let own_errors = ParsedFile::new(&text).map_or(usize::MAX, |file| file.tree.errors);
-                // A program that parses is kept so. One that does not has only tokens to go by.
-                if own_errors == 0 || errors > 0 {
-                    batch.push((next, key, own_errors));
+                place -= 1;
+                if let Some((text, tokens, own_errors)) =
+                    self.candidate(&draft, queue[place], errors)
+                {
+                    batch.push((place, tokens, own_errors));
                     programs.push(start.with_text(text));
                 }
             }
-            let found = self.first_that_holds(&programs)?;
-            self.failed.extend(
-                batch[..found.unwrap_or(batch.len())]
-                    .iter()
-                    .map(|(_, key, _)| key),
-            );
+            let mut found = None;
+            for (index, holds) in self.verdicts(&programs)?.into_iter().enumerate() {
+                let (own_place, tokens, _) = batch[index];
+                // With one job, a failure before it in the batch might have kept it from being tried.
+                if self.tried.contains(&tokens) || !self.is_promising(&draft, queue[own_place]) {
+                    continue;
+                }
+                if holds {
+                    found = Some(index);
+                    break;
+                }
+                self.tried.insert(tokens);
+                self.streak += 1;
+                self.failures.add(&draft, queue[own_place]);
+                waiting
+                    .extend(Some(queue[own_place]).filter(|edit| !draft.orphans(edit).is_empty()));
+            }
             if let Some(index) = found {
-                (next, _, errors) = batch[index];
-                draft = draft.with(&edits[next - 1]);
+                (place, _, errors) = batch[index];
+                (draft, self.streak) = (draft.with(queue[place]), 0);
                 self.best = programs.swap_remove(index);
             }
+            queue.truncate(place);
+            if found.is_some() {
+                let freed =
+                    Vec::from_iter(waiting.extract_if(.., |edit| draft.orphans(edit).is_empty()));
+                queue.extend(freed.into_iter().rev());
+            }
         }
+        self.failures.carry_over(&draft);
         Ok(self.best != start)
+    }
+
+    /// The longer nothing has held, the more bytes an edit must save to be worth a compile.
+    fn is_promising(&self, draft: &Draft, edit: &Edit) -> bool {
+        draft.gain(edit) > (self.streak / 2).min(MOST_BYTES_ASKED)
+            && !self.failures.rules_out(draft, edit)
+    }
+
+    /// If an edit is worth a compile: the text after it, a hash of its tokens, and its syntax errors.
+    fn candidate(
+        &self,
+        draft: &Draft,
+        edit: &Edit,
+        errors: usize,
+    ) -> Option<(String, blake3::Hash, usize)> {
+        if !self.is_promising(draft, edit) {
+            return None;
+        }
+        let text = draft.with(edit).text();
+        let own_errors = ParsedFile::new(&text).ok()?.tree.errors;
+        let words = syntax::words(&text);
+        let tokens = blake3::hash(words.join(" ").as_bytes());
+        (own_errors <= errors && !words.is_empty() && !self.tried.contains(&tokens))
+            .then_some((text, tokens, own_errors))
     }
 
     fn check_time(&self) -> Result<()> {
@@ -133,7 +195,7 @@ impl Search<'_> {
         }
     }
 
-    fn first_that_holds(&self, programs: &[Program]) -> Result<Option<usize>> {
+    fn verdicts(&self, programs: &[Program]) -> Result<Vec<bool>> {
         self.check_time()?;
         let holds = self.holds;
         std::thread::scope(|scope| {
@@ -146,10 +208,7 @@ impl Search<'_> {
                     .join()
                     .map_err(|_| anyhow!("a compile's thread panicked"))?
             });
-            Ok(answers
-                .collect::<Result<Vec<bool>>>()?
-                .iter()
-                .position(|&holds| holds))
+            answers.collect()
         })
     }
 }

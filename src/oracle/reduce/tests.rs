@@ -5,9 +5,15 @@ use crate::syntax::{seeded_cases, token_soup, words};
 
 fn reduced(text: &str, jobs: usize, holds: impl Fn(&str) -> bool + Sync) -> String {
     let program = Program::default().with_text(text.to_owned());
-    smallest(&program, &|program| Ok(holds(&program.text)), jobs, None)
-        .unwrap()
-        .text
+    smallest(
+        &program,
+        "",
+        &|program| Ok(holds(&program.text)),
+        jobs,
+        None,
+    )
+    .unwrap()
+    .text
 }
 
 #[test]
@@ -42,4 +48,26 @@ proptest! {
         prop_assert!(words(alone.trim_end()).concat().len() <= text.len());
         prop_assert_eq!(alone, reduced(&text, 3, holds));
     }
+}
+
+#[test]
+fn a_clue_takes_all_unrelated_items_away_in_one_try() {
+    let text = "fn first() {}\nstruct Used;\nimpl Used {}\nfn second() { first() }\nfn broken(_: Used) {}\n";
+    let tries = std::sync::Mutex::new(Vec::new());
+    let holds = |program: &Program| {
+        tries.lock().unwrap().push(program.text.clone());
+        Ok(program.text.contains("broken"))
+    };
+    smallest(
+        &Program::default().with_text(text.into()),
+        "type-checking `broken`",
+        &holds,
+        1,
+        None,
+    )
+    .unwrap();
+    assert_eq!(
+        tries.lock().unwrap()[0],
+        "struct Used;\nimpl Used {}\nfn broken(_: Used) {}\n"
+    );
 }
