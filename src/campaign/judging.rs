@@ -49,18 +49,17 @@ impl<'a> Judging<'a> {
             return Ok(self.screened[seed].signature == verdict.signature);
         }
         let judged = || self.judged.lock().unwrap_or_else(PoisonError::into_inner);
-        if !judged().contains_key(&seed) {
-            let judgements =
-                self.panel
-                    .judge(&self.seeds[seed].program, Internals::Unwelcome, false)?;
-            judged().insert(
-                seed,
-                judgements
-                    .into_iter()
-                    .map(|judged| judged.verdict.signature)
-                    .collect(),
-            );
+        if let Some(signatures) = judged().get(&seed) {
+            return Ok(signatures[place] == verdict.signature);
         }
+        // The lock is not held meanwhile, so that other seeds need not wait.
+        let judgements =
+            self.panel
+                .judge(&self.seeds[seed].program, Internals::Unwelcome, false)?;
+        let signatures = judgements
+            .into_iter()
+            .map(|judged| judged.verdict.signature);
+        judged().insert(seed, signatures.collect());
         Ok(judged()[&seed][place] == verdict.signature)
     }
 }

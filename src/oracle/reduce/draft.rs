@@ -139,7 +139,7 @@ impl<'a> Draft<'a> {
             } else if text.ends_with(is_wordy)
                 && word.starts_with(is_wordy)
                 && last != token.checked_sub(1)
-                || !own.is_empty() && !(first.is_empty() && text.ends_with(['(', '[', '<', '&']))
+                || !(own.is_empty() || first.is_empty() && text.ends_with(['(', '[', '<', '&']))
                 || !first.is_empty() && word.starts_with(is_wordy)
             {
                 text += " ";
