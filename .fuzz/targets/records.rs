@@ -9,11 +9,14 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let mut log = Log::<Record>::open(file.path(), true).unwrap();
     while let Some(Ok(record)) = log.next() {
         // A resume cuts the file there.
-        assert!(log.whole_bytes().is_none_or(|end| bytes[end as usize - 1] == b'\n'));
+        assert!(
+            log.whole_bytes()
+                .is_none_or(|end| bytes[end as usize - 1] == b'\n')
+        );
         let line = serde_json::to_string(&record).unwrap();
         let again: Record = serde_json::from_str(&line).unwrap();
         assert_eq!(serde_json::to_string(&again).unwrap(), line);
-        record.faults().for_each(|(_, fault)| drop(fault.novelty()));
+        assert!(record.faults().all(|(_, fault)| fault.novelty().is_some()));
     }
     let log = Log::<ProgramCoverage>::open(file.path(), true).unwrap();
     log.map_while(Result::ok).for_each(drop);

@@ -30,7 +30,7 @@ impl Case {
         let case = |(record, evidence): (Record, crate::store::Evidence)| {
             Some(Self {
                 signature: record.verdict.signature.clone()?,
-                program: directives::program(&evidence.program, DEFAULT_EDITION),
+                program: directives::stored(&evidence.program),
                 record,
                 stderr: evidence.stderr,
                 findings: store.findings(),
@@ -73,7 +73,7 @@ impl Case {
         let start = self
             .findings
             .reduced(&self.signature)
-            .map(|file| directives::program(&file, DEFAULT_EDITION));
+            .map(|file| directives::stored(&file));
         let took = Duration::try_from_secs_f64(self.record.compile_seconds).unwrap_or_default();
         let reduced = fault.reduce(
             start.as_ref().unwrap_or(&self.program),

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{flags, platform};
-use crate::record::{CompileOptions, Program};
+use crate::record::{CompileOptions, DEFAULT_EDITION, Program};
 use crate::syntax::{self, TokenKind};
 
 /// More than any test of rustc's has. Each revision is a copy of the file.
@@ -56,7 +56,15 @@ fn regex(pattern: &str) -> Regex {
 
 /// Every way to compile `text`: one for each revision, or just one.
 pub fn revisions(text: &str, default_edition: u16) -> Vec<Revision> {
-    let directives = find(text);
+    let mut directives = find(text);
+    // A stored program has them below its frontmatter, which swallows them if it is never closed.
+    if directives.is_empty() && text.trim_start().starts_with("---") {
+        let last_lines = text
+            .split_inclusive('\n')
+            .rev()
+            .take_while(|line| line.starts_with("//@ "));
+        directives = find(&text[text.len() - last_lines.map(str::len).sum::<usize>()..]);
+    }
     let declared = directives
         .iter()
         .filter(|directive| directive.name == "revisions");
@@ -105,6 +113,14 @@ pub fn program(file: &str, default_edition: u16) -> Program {
         options: revisions(file, default_edition).swap_remove(0).options,
         text: strip(file),
     }
+}
+
+/// A program of a run, as it was compiled: a comment in it that looks like a directive had no effect.
+/// Results may be anyone's, so its flags must pass the allow-list again.
+pub fn stored(file: &str) -> Program {
+    let exact = Program::from_file(file);
+    let options = program(&exact.with_text(String::new()).to_file(), DEFAULT_EDITION).options;
+    Program { options, ..exact }
 }
 
 /// Honours one directive, and returns the reason and the words of whatever it could not.

@@ -210,3 +210,20 @@ fn issues_give_their_rust_blocks() {
         ]
     );
 }
+
+#[test]
+fn options_survive_frontmatter_that_is_never_closed() {
+    let program = directives::program("//@ edition:2015\n---a\nfn f() {}\n", 2021);
+    assert_eq!(
+        directives::program(&program.to_file(), 2021)
+            .options
+            .edition,
+        2015
+    );
+}
+
+#[test]
+fn a_comment_does_not_become_a_directive_by_being_stored() {
+    let program = directives::program("//@ check-pass\n// edition:2015\nfn f() {}\n", 2021);
+    assert_eq!(directives::stored(&program.to_file()), program);
+}

@@ -113,6 +113,8 @@ impl Layout {
             places.push((hash, start..start + count));
         }
         bytes.take(padding as usize)?;
+        // Room is made for as many as it claims to have.
+        bytes.take(counters as usize * 8)?;
         self.profiles.push(Profile {
             name,
             sizes: contents[..SIZES_BYTES].try_into()?,
@@ -180,5 +182,26 @@ impl Layout {
             9 => 18..=18,
             _ => 19..=22,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_profile_that_lacks_the_counters_it_claims_is_refused() {
+        let mut header = [0; 16];
+        (header[0], header[1], header[5]) = (MAGIC, 10, u64::from(u32::MAX));
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(
+            folder.path().join("0.profraw"),
+            header.map(u64::to_le_bytes).concat(),
+        )
+        .unwrap();
+        assert_eq!(
+            Layout::learn(folder.path()).err().unwrap().to_string(),
+            "it is cut short"
+        );
     }
 }
