@@ -39,7 +39,8 @@ impl Tested {
     pub fn ruling(&self) -> Ruling {
         match self.contrast.as_ref().map(Contrast::standing) {
             Some(Standing::Higher) => Ruling::Reproduced,
-            Some(Standing::Lower) => Ruling::NotReproduced,
+            // A generator's first long programs cover more than as many short seeds, and later less.
+            Some(Standing::Lower) if self.after.is_none() => Ruling::NotReproduced,
             Some(Standing::NotSignificant) if self.has_full_budget => Ruling::NotReproduced,
             _ => Ruling::NotTestable,
         }
@@ -151,4 +152,31 @@ fn test(analysis: &Analysis, claim: &'static Claim) -> Tested {
             .all(is_enough);
     (tested.contrast, tested.after) = (Some(Contrast::of(pair, &values, &others)), limit);
     tested
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rows_that_were_cut_short_refute_nothing() {
+        let (lower, higher) = ([1.0, 2.0, 3.0, 4.0, 5.0], [6.0, 7.0, 8.0, 9.0, 10.0]);
+        let ruling = |after| {
+            let mut contrast = Contrast::of([0, 1], &lower, &higher);
+            Contrast::correct([&mut contrast].into_iter());
+            Tested {
+                claim: &Paper::get().claim[0],
+                contrast: Some(contrast),
+                obstacle: "",
+                after,
+                has_full_budget: false,
+            }
+            .ruling()
+            .name()
+        };
+        assert_eq!(
+            [None, Some(1)].map(ruling),
+            ["not reproduced", "not testable at this scale"]
+        );
+    }
 }

@@ -318,6 +318,6 @@ pub fn claims(analysis: &Analysis, tested: &[Tested]) -> Table {
             format!("{standing} after {}", counted(programs, "program"))
         }))
     });
-    table.notes.push("A lead in coverage is in points of percent. A claim is reproduced if its direction is significant, under this run's set-up. It is not reproduced if the opposite is, or if the paper's own budget shows no difference.".into());
+    table.notes.push("A lead in coverage is in points of percent. A claim is reproduced if its direction is significant, under this run's set-up. It is not reproduced if the opposite is and neither row was held to fewer programs, or if the paper's own budget shows no difference.".into());
     table
 }
