@@ -163,7 +163,7 @@ mod tests {
         let (lower, higher) = ([1.0, 2.0, 3.0, 4.0, 5.0], [6.0, 7.0, 8.0, 9.0, 10.0]);
         let ruling = |after| {
             let mut contrast = Contrast::of([0, 1], &lower, &higher);
-            Contrast::correct([&mut contrast].into_iter());
+            Contrast::correct([&mut contrast]);
             Tested {
                 claim: &Paper::get().claim[0],
                 contrast: Some(contrast),
