@@ -86,10 +86,13 @@ impl Plan {
 
     /// A warning, if no test against the reference could come out significant.
     pub fn lack_of_power(&self) -> Option<String> {
-        let others = self
-            .means
+        let rows = &self.suite.fuzzers;
+        let reference = rows.iter().find(|row| row.name == self.suite.reference)?;
+        // A row with another budget is not tested on counts, so it adds nothing to the correction.
+        let others = rows
             .iter()
-            .flatten()
+            .zip(&self.means)
+            .filter(|(row, means)| means.is_some() && row.max_programs == reference.max_programs)
             .count()
             .checked_sub(1)
             .filter(|&others| others > 0)?;

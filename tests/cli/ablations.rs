@@ -68,6 +68,22 @@ fn two_fuzzers(desk: &Desk, top: &str) {
 }
 
 #[test]
+fn a_row_with_another_budget_costs_the_others_no_power() {
+    // The least p of five trials is 2/252. Six times that is below 0.05, and seven times is not.
+    for (cap, is_warned) in [("", true), ("max_programs = 1", false)] {
+        let desk = Desk::new();
+        let rows =
+            String::from_iter((0..8).map(|n| format!("[[fuzzer]]\nname = 'r{n}'\nkind = 'mir'\n")));
+        desk.write(
+            "suite.toml",
+            format!("trials = 5\nbudget.programs = 2\n{rows}{cap}"),
+        );
+        let plan = desk.run("run suite.toml --dry-run", 0).stdout;
+        assert_eq!(plan.contains("underpowered"), is_warned, "{plan}");
+    }
+}
+
+#[test]
 fn five_trials_that_never_overlap_are_significant_and_three_are_underpowered() {
     for (top, p, verdict) in [
         ("trials = 5\nbudget.programs = 1", 2.0 / 252.0, "higher"),
