@@ -75,7 +75,11 @@ fn a_cpu_limit_spares_a_slow_worker_but_not_a_spinner_or_a_sleeper() {
         job.time = TimeLimit::Cpu(Duration::from_secs(1));
         job.run().unwrap().exit
     };
-    let slow = "for i in {1..8}; do sleep 0.2; for j in {1..20000}; do :; done; done";
+    // Each burst is two ticks of processor time, however fast or busy the machine is.
+    let slow = "for burst in {1..8}; do
+        sleep 0.2
+        while read -a stat < /proc/$$/stat; ((stat[13] + stat[14] < 2 * burst)); do :; done
+    done";
     assert_eq!(run(slow), Exit::Code(0));
     assert_eq!(run("(while :; do :; done); true"), Exit::TimedOut);
     assert_eq!(run("sleep 600"), Exit::TimedOut);
