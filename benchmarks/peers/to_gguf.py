@@ -78,10 +78,11 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", help="a hub id or a folder")
     parser.add_argument("target", type=Path)
+    parser.add_argument("--precision", choices=["BF16", "F32"], default="BF16")
     parser.add_argument(
         "--borrow-fim-tokens",
         action="store_true",
         help="rename spare tokens, so that /infill answers; the model has not learnt them",
     )
     arguments = parser.parse_args()
-    convert(arguments.model, arguments.target, "BF16", arguments.borrow_fim_tokens)
+    convert(arguments.model, arguments.target, arguments.precision, arguments.borrow_fim_tokens)

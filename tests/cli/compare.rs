@@ -105,7 +105,7 @@ fn the_real_model_with_a_damaged_layer_is_regressed() {
     let desk = Desk::new();
     let suite = |model| {
         format!(
-            "trials = 1\nbudget.programs = 40\ncorpus.source = 'tutorial'\n[[fuzzer]]\nkind = 'cloze'\nmodel = '{model}'\nholes_per_seed = 2\nmax_new_tokens = 8\ncontext = 64\nprecision = 'int8'"
+            "trials = 1\nbudget.programs = 40\ncorpus.source = 'tutorial'\n[[fuzzer]]\nkind = 'cloze'\nmodel = '{model}'\nholes_per_seed = 2\nmax_new_tokens = 8\ncontext = 32\nprecision = 'int8'"
         )
     };
     run(&desk, "whole", &suite("HuggingFaceTB/SmolLM2-135M"));

@@ -229,10 +229,11 @@ fn llama_cpps_own_server_fills_holes_by_all_three_protocols() {
     convert
         .arg(repository("benchmarks/peers/to_gguf.py"))
         .arg("HuggingFaceTB/SmolLM2-135M");
+    // A llama.cpp built without AVX, as conda-forge's is, writes much faster in F32.
     expect(
         convert
             .arg(desk.path("model.gguf"))
-            .arg("--borrow-fim-tokens"),
+            .args(["--borrow-fim-tokens", "--precision=F32"]),
         0,
     );
     let port = std::net::TcpListener::bind("127.0.0.1:0")
