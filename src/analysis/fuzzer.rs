@@ -1,9 +1,8 @@
 //! A fuzzer's figures over its trials.
 
-use polars::prelude::*;
-
 use super::TrialSummary;
 use crate::record::{Discard, FuzzerInfo, Novelty, TrialStatus};
+use crate::stats;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Metric {
@@ -101,11 +100,11 @@ pub struct Spread {
 impl Spread {
     /// Of the values that there are.
     pub fn of(values: impl Iterator<Item = Option<f64>>) -> Option<Self> {
-        let values: Float64Chunked = values.collect();
+        let values: Vec<f64> = values.flatten().collect();
         Some(Self {
-            median: values.median()?,
-            min: values.min()?,
-            max: values.max()?,
+            median: stats::median(&values),
+            min: values.iter().copied().reduce(f64::min)?,
+            max: values.iter().copied().reduce(f64::max)?,
         })
     }
 }
