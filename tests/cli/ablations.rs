@@ -1,29 +1,30 @@
-//! Rows that build on rows, the tests between them, and the paper beside them.
+//! Rows that inherit from other rows, significance tests between rows, and the comparison with
+//! the paper's published figures.
 
 use crate::support::*;
 
 #[test]
 fn a_row_changes_what_it_names_and_inherits_the_rest() {
-    let desk = Desk::new();
+    let workspace = Workspace::new();
     let model = repository("tests/models/qwen2");
     let rows = format!(
         "[[fuzzer]]\nname = 'full'\nkind = 'cloze'\nmodel = {model:?}\nkeep_unclosed = true\nmax_new_tokens = 3\ntemperature = 1.5\n\
          [[fuzzer]]\nname = 'nh'\nbase = 'full'\ncorpus = 'tutorial'\n[[fuzzer]]\nname = 'nc'\nbase = 'full'\nmask = 'lines'\n\
          [[fuzzer]]\nname = 'nm'\nbase = 'full'\nmask = 'none'\n[[fuzzer]]\nbase = 'full'\nsweep.brackets = ['paren', 'brace']"
     );
-    desk.write(
+    workspace.write(
         "suite.toml",
         format!("trials = 1\nbudget.programs = 4\ncorpus.sample = 5\n{rows}"),
     );
     assert_has(
-        &desk.run("run suite.toml --dry-run", 0).stdout,
+        &workspace.run("run suite.toml --dry-run", 0).stdout,
         "underpowered",
     );
     assert_has(
-        &desk.run("run suite.toml --out out", 0).stdout,
+        &workspace.run("run suite.toml --out out", 0).stdout,
         "mask = 'lines'",
     );
-    let (records, report) = (desk.records("out"), desk.report("out"));
+    let (records, report) = (workspace.records("out"), workspace.report("out"));
     assert!(
         report["manifest"]["suite"]["fuzzer"]
             .as_array()
@@ -48,16 +49,17 @@ fn a_row_changes_what_it_names_and_inherits_the_rest() {
     }
 }
 
-/// `few` always gives one error code, and `many` two.
-fn two_fuzzers(desk: &Desk, top: &str) {
-    desk.script("few", "echo \"fn f$1() { x }\"");
+/// Writes a suite of two fuzzers: each program of `few` has one error code, and of `many` two.
+/// `top` holds more top-level keys.
+fn two_fuzzers(workspace: &Workspace, top: &str) {
+    workspace.script("few", "echo \"fn f$1() { x }\"");
     let row = |name, published| {
         format!(
             "[[fuzzer]]\nname = '{name}'\npublished = '{published}'\nkind = 'command'\ncommand = './{name} {{seed}}'\n"
         )
     };
-    desk.script("many", "echo \"fn f$1() { x } struct S(&u8);\"");
-    desk.write(
+    workspace.script("many", "echo \"fn f$1() { x } struct S(&u8);\"");
+    workspace.write(
         "suite.toml",
         format!(
             "corpus.sample = 1\n{top}\n{}{}",
@@ -68,17 +70,18 @@ fn two_fuzzers(desk: &Desk, top: &str) {
 }
 
 #[test]
-fn a_row_with_another_budget_costs_the_others_no_power() {
-    // The least p of five trials is 2/252. Six times that is below 0.05, and seven times is not.
+fn a_row_with_another_budget_is_left_out_of_the_correction_for_many_tests() {
+    // With five trials a side, the smallest possible p is 2/252. After Holm's correction it is
+    // below 0.05 for six comparisons, but not for seven. A capped row is not compared.
     for (cap, is_warned) in [("", true), ("max_programs = 1", false)] {
-        let desk = Desk::new();
+        let workspace = Workspace::new();
         let rows =
             String::from_iter((0..8).map(|n| format!("[[fuzzer]]\nname = 'r{n}'\nkind = 'mir'\n")));
-        desk.write(
+        workspace.write(
             "suite.toml",
             format!("trials = 5\nbudget.programs = 2\n{rows}{cap}"),
         );
-        let plan = desk.run("run suite.toml --dry-run", 0).stdout;
+        let plan = workspace.run("run suite.toml --dry-run", 0).stdout;
         assert_eq!(plan.contains("underpowered"), is_warned, "{plan}");
     }
 }
@@ -93,14 +96,14 @@ fn five_trials_that_never_overlap_are_significant_and_three_are_underpowered() {
             "underpowered",
         ),
     ] {
-        let desk = Desk::new();
-        two_fuzzers(&desk, top);
-        let printed = desk.run("run suite.toml --out out", 0);
+        let workspace = Workspace::new();
+        two_fuzzers(&workspace, top);
+        let printed = workspace.run("run suite.toml --out out", 0);
         assert_eq!(
             printed.stderr.contains("underpowered"),
             verdict == "underpowered"
         );
-        let report = desk.report("out");
+        let report = workspace.report("out");
         let test = find(
             &report["tests"],
             &[("metric", "error_codes".into()), ("fuzzer", "many".into())],
@@ -116,15 +119,16 @@ fn five_trials_that_never_overlap_are_significant_and_three_are_underpowered() {
 }
 
 #[test]
-fn a_scaled_run_is_set_beside_the_paper() {
-    let desk = Desk::new();
+fn a_scaled_run_is_compared_with_the_paper() {
+    let workspace = Workspace::new();
     two_fuzzers(
-        &desk,
+        &workspace,
         "trials = 4\nbudget.time = '150s'\ncompiler.rustc = './rustc'",
     );
-    desk.faulty_rustc(&[("struct.S..u8", &panic_with("boom"))])
+    workspace
+        .faulty_rustc(&[("struct.S..u8", &panic_with("boom"))])
         .run("run suite.toml --scale 1% --out out", 0);
-    let report = desk.report("out");
+    let report = workspace.report("out");
     let (paper, spe) = (&report["paper"], &report["paper"]["figures"][1]);
     assert!(
         spe["published_share_of_lines"] == 62.02 / 100.0 && spe["new_bugs"] == 1.0,
@@ -151,19 +155,20 @@ fn a_scaled_run_is_set_beside_the_paper() {
 
 #[test]
 fn init_writes_the_training_configurations_that_a_suite_names() {
-    let desk = Desk::new();
-    desk.run("init Contamination", 0);
+    let workspace = Workspace::new();
+    workspace.run("init Contamination", 0);
     assert_eq!(
-        desk.list("training"),
+        workspace.list("training"),
         ["contaminated.toml", "other-data.toml"]
     );
-    desk.write(
+    workspace.write(
         "suite.toml",
-        desk.read("suite.toml")
+        workspace
+            .read("suite.toml")
             .replace("enabled = true", "enabled = false"),
     );
     assert_has(
-        &desk.run("run suite.toml --dry-run", 0).stdout,
+        &workspace.run("run suite.toml --dry-run", 0).stdout,
         "step-000040 of HuggingFaceTB/SmolLM2-135M",
     );
 }

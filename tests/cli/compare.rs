@@ -1,50 +1,61 @@
+//! `compare`, which says whether a fuzzer got worse between two runs.
+
 use serde_json::Value;
 
 use crate::support::*;
 
-fn run(desk: &Desk, out: &str, suite: &str) {
-    desk.write("suite.toml", format!("compiler.emit = 'metadata'\n{suite}"))
+fn run(workspace: &Workspace, out: &str, suite: &str) {
+    workspace
+        .write("suite.toml", format!("compiler.emit = 'metadata'\n{suite}"))
         .run(&format!("run suite.toml --out {out}"), 0);
 }
 
-fn compare(desk: &Desk, line: &str, code: i32) -> Value {
-    json_lines(&desk.run(&format!("compare {line} --json"), code).stdout).remove(0)
+fn compare(workspace: &Workspace, line: &str, code: i32) -> Value {
+    json_lines(
+        &workspace
+            .run(&format!("compare {line} --json"), code)
+            .stdout,
+    )
+    .remove(0)
 }
 
 #[test]
 fn a_fuzzer_that_got_worse_is_regressed_even_in_three_trials() {
-    let desk = Desk::new();
+    let workspace = Workspace::new();
     let suite = |more| {
         format!(
             "trials = 3\nbudget.programs = 8\n{more}\n[[fuzzer]]\nname = 'mine | *x*'\nkind = 'command'\ncommand = './mine {{seed}}'"
         )
     };
-    desk.script("mine", "echo \"fn f$1() {}\"");
-    run(&desk, "good", &suite(""));
-    run(&desk, "again", &suite(""));
+    workspace.script("mine", "echo \"fn f$1() {}\"");
+    run(&workspace, "good", &suite(""));
+    run(&workspace, "again", &suite(""));
     run(
-        &desk,
+        &workspace,
         "limited",
         &suite("compiler.timeout = '9s'\ncorpus.sample = 5").replace("= 8", "= 2"),
     );
     run(
-        desk.script("mine", "echo \"fn f$1() {\""),
+        workspace.script("mine", "echo \"fn f$1() {\""),
         "bad",
         &suite(""),
     );
-    assert_eq!(compare(&desk, "good again", 0)["verdict"], "equivalent");
-    assert_eq!(compare(&desk, "bad good", 0)["verdict"], "improved");
-    let worse = compare(&desk, "good bad", 3);
+    assert_eq!(
+        compare(&workspace, "good again", 0)["verdict"],
+        "equivalent"
+    );
+    assert_eq!(compare(&workspace, "bad good", 0)["verdict"], "improved");
+    let worse = compare(&workspace, "good bad", 3);
     let accepted = find(&worse["metrics"], &[("metric", "share_accepted".into())]);
     assert!(
         worse["verdict"] == "regressed" && accepted["old"] == 1.0 && accepted["new"] == 0.0,
         "{worse}"
     );
     assert_has(
-        &desk.run("compare good bad --format md", 3).stdout,
+        &workspace.run("compare good bad --format md", 3).stdout,
         "| mine \\| \\*x\\* | programs accepted, % | 100.0 | 0.0 | -100.0 |",
     );
-    let other = compare(&desk, "good limited", 4);
+    let other = compare(&workspace, "good limited", 4);
     let named: Vec<&str> = other["differences"]
         .as_array()
         .unwrap()
@@ -58,10 +69,11 @@ fn a_fuzzer_that_got_worse_is_regressed_even_in_three_trials() {
             vec!["compiler.timeout", "corpus", "budget"]
         )
     );
-    desk.script("mine", "exit 1")
+    workspace
+        .script("mine", "exit 1")
         .run("run suite.toml --out dead", 1);
     assert_has(
-        &compare(&desk, "good dead", 3)["notes"][0].to_string(),
+        &compare(&workspace, "good dead", 3)["notes"][0].to_string(),
         "failed 3 of its trials",
     );
 }
@@ -69,10 +81,10 @@ fn a_fuzzer_that_got_worse_is_regressed_even_in_three_trials() {
 #[test]
 #[ignore = "101 runs take minutes"]
 fn a_fuzzer_is_seldom_worse_than_itself_under_another_seed() {
-    let desk = Desk::new();
+    let workspace = Workspace::new();
     for seed in 0..=100 {
         run(
-            &desk,
+            &workspace,
             &format!("run{seed}"),
             &format!("seed = {seed}\nbudget.programs = 12\n[[fuzzer]]\nkind = 'splice'"),
         );
@@ -80,7 +92,7 @@ fn a_fuzzer_is_seldom_worse_than_itself_under_another_seed() {
     let verdict = |seed: u32| {
         json_lines(
             std::str::from_utf8(
-                &desk
+                &workspace
                     .command(&format!("compare run{seed} run{} --json", seed + 1))
                     .output()
                     .unwrap()
@@ -102,13 +114,13 @@ fn a_fuzzer_is_seldom_worse_than_itself_under_another_seed() {
 
 #[test]
 fn the_real_model_with_a_damaged_layer_is_regressed() {
-    let desk = Desk::new();
+    let workspace = Workspace::new();
     let suite = |model| {
         format!(
             "trials = 1\nbudget.programs = 40\ncorpus.source = 'tutorial'\n[[fuzzer]]\nkind = 'cloze'\nmodel = '{model}'\nholes_per_seed = 2\nmax_new_tokens = 8\ncontext = 32\nprecision = 'int8'"
         )
     };
-    run(&desk, "whole", &suite("HuggingFaceTB/SmolLM2-135M"));
+    run(&workspace, "whole", &suite("HuggingFaceTB/SmolLM2-135M"));
     let home = std::env::var_os("HF_HOME").map_or(
         dirs::home_dir().unwrap().join(".cache/huggingface"),
         Into::into,
@@ -125,27 +137,37 @@ fn the_real_model_with_a_damaged_layer_is_regressed() {
     for name in ["config.json", "tokenizer.json", "model.safetensors"] {
         let mut bytes = std::fs::read(snapshot.join(name)).unwrap();
         if let Some(layer) = bytes.get_mut(100_000_000..120_000_000) {
-            // The numbers stay numbers, each in another's place.
+            // Shifting by whole 2-byte weights scrambles the layer without making any NaN.
             layer.rotate_left(2 * 12_345);
         }
-        desk.write(&format!("damaged/{name}"), bytes);
+        workspace.write(&format!("damaged/{name}"), bytes);
     }
-    run(&desk, "broken", &suite("damaged"));
-    assert_eq!(compare(&desk, "whole broken", 3)["verdict"], "regressed");
+    run(&workspace, "broken", &suite("damaged"));
+    assert_eq!(
+        compare(&workspace, "whole broken", 3)["verdict"],
+        "regressed"
+    );
 }
 
 #[test]
 fn a_run_that_was_cut_short_or_lost_a_fuzzer_does_not_pass() {
-    let desk = Desk::new();
+    let workspace = Workspace::new();
     let row = |name| format!("[[fuzzer]]\nname = '{name}'\nkind = 'seeds'\n");
     let top = "trials = 2\nbudget.programs = 2\ncorpus.sample = 3\n";
-    run(&desk, "both", &format!("{top}{}{}", row("a"), row("b")));
-    run(&desk, "one", &format!("{top}{}", row("a")));
-    assert_eq!(compare(&desk, "one both", 0)["verdict"], "equivalent");
-    assert_eq!(compare(&desk, "both one", 4)["verdict"], "inconclusive");
-    std::fs::remove_file(desk.path("both/trials/1-a/2/end.json")).unwrap();
+    run(
+        &workspace,
+        "both",
+        &format!("{top}{}{}", row("a"), row("b")),
+    );
+    run(&workspace, "one", &format!("{top}{}", row("a")));
+    assert_eq!(compare(&workspace, "one both", 0)["verdict"], "equivalent");
+    assert_eq!(
+        compare(&workspace, "both one", 4)["verdict"],
+        "inconclusive"
+    );
+    std::fs::remove_file(workspace.path("both/trials/1-a/2/end.json")).unwrap();
     assert_has(
-        &compare(&desk, "one both", 4)["notes"].to_string(),
+        &compare(&workspace, "one both", 4)["notes"].to_string(),
         "finished 1 of its 2 trials",
     );
 }

@@ -1,18 +1,19 @@
-//! Descriptors, and suites with several compilers.
+//! Compilers other than rustc, which a descriptor file describes, and suites with several
+//! compilers.
 
 use serde_json::json;
 
 use crate::support::*;
 
-/// `./mock`, which runs the shell code in the comment that ends a program.
-fn obedient(desk: &Desk) {
-    desk.script("mock", "[ $1 = --version ] && echo 'mock 1.2.3'\n[ -f program.rs ] && eval \"$(sed -n 's|^// do ||p' program.rs)\"\nexit 0");
+/// Writes `./mock`, a compiler that runs the shell code after `// do` in the program.
+fn write_scripted_compiler(workspace: &Workspace) {
+    workspace.script("mock", "[ $1 = --version ] && echo 'mock 1.2.3'\n[ -f program.rs ] && eval \"$(sed -n 's|^// do ||p' program.rs)\"\nexit 0");
 }
 
 #[test]
 fn our_descriptors_tell_a_wrong_program_from_a_bug() {
-    let desk = Desk::new();
-    obedient(&desk);
+    let workspace = Workspace::new();
+    write_scripted_compiler(&workspace);
     let abort = "kill -ABRT $$";
     for (descriptor, words, ending, outcome, signature) in [
         (
@@ -73,11 +74,11 @@ fn our_descriptors_tell_a_wrong_program_from_a_bug() {
             "",
         ),
     ] {
-        desk.write(
+        workspace.write(
             "p.rs",
             format!("fn main() {{}}\n// do echo \"{words}\" >&2; {ending}\n"),
         );
-        let printed = desk.run(
+        let printed = workspace.run(
             &format!("check p.rs --json --rustc ./mock --descriptor {descriptor}"),
             0,
         );
@@ -94,34 +95,34 @@ fn our_descriptors_tell_a_wrong_program_from_a_bug() {
 
 #[test]
 fn each_compiler_of_a_suite_judges_each_program() {
-    let desk = Desk::new();
-    obedient(&desk);
+    let workspace = Workspace::new();
+    write_scripted_compiler(&workspace);
     let descriptor = "name = 'mock'\nexecutables = './mock'\narguments = '{program}'\n[[ending]]\noutcome = 'ICE'\nexit = 9\nstderr = 'at (?<place>\\w+)'\n";
-    desk.write(
+    workspace.write(
         "mock.toml",
         format!("\u{feff}{}", descriptor.replace('\n', "\r\n")),
     );
-    desk.write(
+    workspace.write(
         "seeds/a.rs",
         "fn main() {}\n// do echo at seed >&2; exit 9\n",
     );
-    desk.script(
+    workspace.script(
         "make",
         "printf 'fn main() {}\\n// do echo at child >&2; exit 9\\n'",
     );
-    desk.write(
+    workspace.write(
         "s.toml",
         "trials = 1\nbudget.programs = 1\ncorpus.source = 'seeds'
         fuzzer = [{ kind = 'seeds' }, { kind = 'command', command = './make {input}' }]
         [[compiler]]\n[[compiler]]\nname = 'other'\ndescriptor = 'mock.toml'",
     );
-    desk.run("run s.toml --out out", 0);
-    let counts = desk
+    workspace.run("run s.toml --out out", 0);
+    let counts = workspace
         .trials("out")
         .into_iter()
         .map(|trial| ["accepted", "inherited_bugs", "new_bugs"].map(|key| trial[key].clone()));
     assert_eq!(Vec::from_iter(counts), [["1", "1", "0"], ["1", "0", "1"]]);
-    let report = desk.report("out");
+    let report = workspace.report("out");
     assert_eq!(
         find(
             &report["outcomes"],
@@ -129,46 +130,46 @@ fn each_compiler_of_a_suite_judges_each_program() {
         )["ice"],
         1
     );
-    let finding = &json_lines(&desk.run("findings out --json", 0).stdout)[0];
+    let finding = &json_lines(&workspace.run("findings out --json", 0).stdout)[0];
     assert_eq!(
         [&finding["signature"], &finding["compiler"]],
         ["ice: mock: child", "mock 1.2.3"]
     );
-    desk.write("mock.toml", descriptor.replace("\\w+)", "\\w+"));
+    workspace.write("mock.toml", descriptor.replace("\\w+)", "\\w+"));
     assert_has(
-        &desk.run("run s.toml --dry-run", 2).stderr,
+        &workspace.run("run s.toml --dry-run", 2).stderr,
         "mock.toml:7: this is no regular expression",
     );
 }
 
 #[test]
 fn one_programs_fault_counts_once_however_many_compilers_have_it() {
-    let desk = Desk::new();
+    let workspace = Workspace::new();
     for (name, offset) in [("one", "0x1"), ("two", "0x2")] {
         let frames = format!("/lib/librustc_driver-0.so(+{offset})[0x9]\\n").repeat(3);
-        desk.faulty_rustc(&[(
+        workspace.faulty_rustc(&[(
             "deep",
             &format!("printf '{frames}thread has overflowed its stack\\n' >&2; kill -SEGV $$"),
         )]);
-        std::fs::rename(desk.path("rustc"), desk.path(name)).unwrap();
+        std::fs::rename(workspace.path("rustc"), workspace.path(name)).unwrap();
     }
-    desk.write("s.toml", "trials = 1\nbudget.programs = 1\nfindings.reduce = false\ncompiler = [{ rustc = './one' }, { rustc = './two' }]\n[[fuzzer]]\nkind = 'command'\ncommand = 'echo fn deep() {}'").run("run s.toml --out out", 0);
+    workspace.write("s.toml", "trials = 1\nbudget.programs = 1\nfindings.reduce = false\ncompiler = [{ rustc = './one' }, { rustc = './two' }]\n[[fuzzer]]\nkind = 'command'\ncommand = 'echo fn deep() {}'").run("run s.toml --out out", 0);
     assert_has(
-        desk.records("out")[0]["other_compilers"][0]["signature"]
+        workspace.records("out")[0]["other_compilers"][0]["signature"]
             .as_str()
             .unwrap(),
         "+0x2",
     );
-    assert_eq!(desk.trials("out")[0]["new_bugs"], "1");
+    assert_eq!(workspace.trials("out")[0]["new_bugs"], "1");
     assert_eq!(
-        json_lines(&desk.run("findings out --json", 0).stdout)[0]["programs"],
+        json_lines(&workspace.run("findings out --json", 0).stdout)[0]["programs"],
         1
     );
 }
 
 #[test]
 fn a_descriptor_that_cannot_mean_what_it_says_is_refused() {
-    let desk = Desk::new();
+    let workspace = Workspace::new();
     for (more, complaint) in [
         ("obj = '-o {ouput}'", "did you mean `output`"),
         ("codes = 'E[0-9]+'", "no group"),
@@ -185,12 +186,12 @@ fn a_descriptor_that_cannot_mean_what_it_says_is_refused() {
             "put that one last",
         ),
     ] {
-        desk.write("p.rs", "").write(
+        workspace.write("p.rs", "").write(
             "d.toml",
             format!("name = 'mock'\narguments = '{{program}}'\n{more}"),
         );
         assert_has(
-            &desk.run("check p.rs --descriptor d.toml", 2).stderr,
+            &workspace.run("check p.rs --descriptor d.toml", 2).stderr,
             complaint,
         );
     }

@@ -1,20 +1,22 @@
-//! `src/process/tests.rs` tries files and sockets from a shell. These try them from Rust source.
+//! Rust programs that try to reach outside the compiler's sandbox. The sandbox's unit tests try
+//! files and sockets from a shell.
 
 use crate::support::*;
 
 #[test]
 fn a_program_cannot_read_the_users_files_or_environment() {
-    let desk = Desk::new();
-    desk.write("secret.rs", "pub const KEY: u8 = 1;");
-    let secret = desk.path("secret.rs");
+    let workspace = Workspace::new();
+    workspace.write("secret.rs", "pub const KEY: u8 = 1;");
+    let secret = workspace.path("secret.rs");
     let outcome = |program: &str, confinement: &str| {
-        let mut command = desk
+        let mut command = workspace
             .write("spy.rs", program)
             .command(&format!("check spy.rs --json --confinement {confinement}"));
         json_lines(&expect(command.env("MY_TOKEN", "hunter2"), 0).stdout)[0]["outcome"].clone()
     };
     let works = |name: &&str| {
-        desk.command(&format!("doctor --confinement {name}"))
+        workspace
+            .command(&format!("doctor --confinement {name}"))
             .output()
             .unwrap()
             .status
@@ -49,16 +51,16 @@ fn a_program_cannot_read_the_users_files_or_environment() {
 
 #[test]
 fn a_directive_cannot_make_the_compiler_write_elsewhere() {
-    let desk = Desk::new();
+    let workspace = Workspace::new();
     let target = tempfile::tempdir().unwrap();
-    desk.write(
+    workspace.write(
         "seed.rs",
         format!(
             "//@ compile-flags: -o {0}/a --emit=asm={0}/b -Cincremental={0}/c\nfn main() {{}}",
             target.path().display()
         ),
     );
-    let printed = desk.run("check seed.rs --confinement none", 0);
+    let printed = workspace.run("check seed.rs --confinement none", 0);
     assert_eq!(printed.stdout, "seed.rs: accepted\n");
     assert_has(&printed.stderr, "seed.rs:1: ignored `-o");
     assert_eq!(target.path().read_dir().unwrap().count(), 0);
@@ -66,13 +68,14 @@ fn a_directive_cannot_make_the_compiler_write_elsewhere() {
 
 #[test]
 fn doctor_and_the_manifest_name_the_same_confinement() {
-    let desk = Desk::new();
-    desk.write(
-        "suite.toml",
-        "trials = 1\ncorpus.sample = 1\n[[fuzzer]]\nkind = 'seeds'",
-    )
-    .run("run suite.toml --out out", 0);
-    let items = json_lines(&desk.run("doctor --json", 0).stdout);
+    let workspace = Workspace::new();
+    workspace
+        .write(
+            "suite.toml",
+            "trials = 1\ncorpus.sample = 1\n[[fuzzer]]\nkind = 'seeds'",
+        )
+        .run("run suite.toml --out out", 0);
+    let items = json_lines(&workspace.run("doctor --json", 0).stdout);
     let detail = items
         .iter()
         .find(|item| item["name"] == "confinement")
@@ -80,7 +83,7 @@ fn doctor_and_the_manifest_name_the_same_confinement() {
         .as_str()
         .unwrap();
     assert_eq!(
-        desk.report("out")["manifest"]["confinement"],
+        workspace.report("out")["manifest"]["confinement"],
         detail.split(':').next().unwrap()
     );
 }

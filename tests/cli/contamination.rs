@@ -1,11 +1,13 @@
+//! The probes that tell whether a model has memorised the seeds.
+
 use crate::support::*;
 
 #[test]
 fn the_probes_fire_on_a_model_that_read_the_seen_seeds_and_on_neither_control() {
-    let desk = Desk::new();
+    let workspace = Workspace::new();
     let schedule =
         "steps = 400\nbatch = 24\nheld_out.share = 0.5\naugment.share = 0\ncheckpoint_every = 1000";
-    desk.write("seen.toml", tiny_training(schedule)).write(
+    workspace.write("seen.toml", tiny_training(schedule)).write(
         "other.toml",
         tiny_training(&format!("{schedule}\ncorpus.source = 'tutorial'")),
     );
@@ -15,7 +17,7 @@ fn the_probes_fire_on_a_model_that_read_the_seen_seeds_and_on_neither_control() 
         )
     };
     let probes = "[contamination]\nsplit = 'seen.toml'\nholes_per_seed = 12\nmutate = ['benign-rename-var', 'benign-rename-fn', 'format-expanded']";
-    desk.write(
+    workspace.write(
         "suite.toml",
         format!(
             "trials = 1\nbudget.programs = 1\ncompiler.emit = 'metadata'\n{probes}\n{}{}",
@@ -24,10 +26,10 @@ fn the_probes_fire_on_a_model_that_read_the_seen_seeds_and_on_neither_control() 
         ),
     );
     assert_has(
-        &desk.run("run suite.toml --out out", 0).stdout,
+        &workspace.run("run suite.toml --out out", 0).stdout,
         "The model of seen has memorised the seen seeds.",
     );
-    let found = &desk.report("out")["contamination"];
+    let found = &workspace.report("out")["contamination"];
     let verdicts: Vec<_> = found["verdicts"]
         .as_array()
         .unwrap()

@@ -1,26 +1,29 @@
+//! `setup corpus` and `holes`.
+
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 use std::process::Command;
 
 use crate::support::*;
 
-/// Packs a small tree in the shape of rustc's source with the system's tools, and gives its checksum.
-fn pack(desk: &Desk) -> String {
-    desk.write(
-        "rustc-src/tests/ui/a.rs",
-        "fn main() { let dyn = 1; } //~ WARN",
-    )
-    .write(
-        "rustc-src/tests/ui/b.rs",
-        "//@ aux-build:x.rs\nfn main() {}",
-    )
-    .write("rustc-src/tests/ui/c.rs", "fn main() { break rust; }")
-    .write("rustc-src/src/tools/clippy/tests/ui/d.rs", "fn clippy() {}");
+/// Packs a small tree, laid out as rustc's source is, into `src.tar.xz`. Returns its checksum.
+fn pack(workspace: &Workspace) -> String {
+    workspace
+        .write(
+            "rustc-src/tests/ui/a.rs",
+            "fn main() { let dyn = 1; } //~ WARN",
+        )
+        .write(
+            "rustc-src/tests/ui/b.rs",
+            "//@ aux-build:x.rs\nfn main() {}",
+        )
+        .write("rustc-src/tests/ui/c.rs", "fn main() { break rust; }")
+        .write("rustc-src/src/tools/clippy/tests/ui/d.rs", "fn clippy() {}");
     let script = "tar cJf src.tar.xz rustc-src && sha256sum src.tar.xz";
     expect(
         Command::new("sh")
             .args(["-c", script])
-            .current_dir(desk.path("")),
+            .current_dir(workspace.path("")),
         0,
     )
     .stdout[..64]
@@ -29,14 +32,14 @@ fn pack(desk: &Desk) -> String {
 
 #[test]
 fn an_archive_becomes_a_corpus_that_suites_can_name() {
-    let desk = Desk::new();
-    let checksum = pack(&desk);
-    desk.write(
+    let workspace = Workspace::new();
+    let checksum = pack(&workspace);
+    workspace.write(
         "suite.toml",
         "trials = 1\ncorpus.source = 'rustc-tests'\n[[fuzzer]]\nkind = 'seeds'",
     );
     assert_has(
-        &desk
+        &workspace
             .run(
                 &format!("setup corpus --from src.tar.xz --sha256 {}", "0".repeat(64)),
                 2,
@@ -45,11 +48,11 @@ fn an_archive_becomes_a_corpus_that_suites_can_name() {
         &checksum,
     );
     assert_has(
-        &desk.run("run suite.toml --out out", 2).stderr,
+        &workspace.run("run suite.toml --out out", 2).stderr,
         "clozebench setup corpus",
     );
 
-    let printed = desk.run(
+    let printed = workspace.run(
         &format!(
             "setup corpus --from src.tar.xz --sha256 {}",
             checksum.to_uppercase()
@@ -58,29 +61,32 @@ fn an_archive_becomes_a_corpus_that_suites_can_name() {
     );
     assert_has(&printed.stdout, "needs another crate");
     assert_has(&printed.stdout, "c.rs: ice:");
-    desk.run("run suite.toml --out out", 0);
-    let corpus = &desk.report("out")["manifest"]["corpus"];
+    workspace.run("run suite.toml --out out", 0);
+    let corpus = &workspace.report("out")["manifest"]["corpus"];
     assert_eq!(
         corpus["skipped"],
         serde_json::json!({"already breaks the compiler": 1, "needs another crate": 1})
     );
     assert_eq!(
-        desk.run("show out seeds 1 0", 0).stdout,
+        workspace.run("show out seeds 1 0", 0).stdout,
         "//@ edition:2015\nfn main() { let dyn = 1; }"
     );
-    assert_eq!(desk.trials("out")[0]["accepted"], "1");
+    assert_eq!(workspace.trials("out")[0]["accepted"], "1");
     assert_has(
-        &desk.run("setup corpus --from rustc-src", 2).stderr,
+        &workspace.run("setup corpus --from rustc-src", 2).stderr,
         "--replace",
     );
 }
 
 #[test]
-fn a_download_is_held_to_the_checksum_beside_it() {
-    let desk = Desk::new();
-    let checksum = pack(&desk);
-    desk.write("src.tar.xz.sha256", format!("{checksum}  src.tar.xz\n"));
-    let (listener, root) = (TcpListener::bind("127.0.0.1:0").unwrap(), desk.path(""));
+fn a_download_must_match_its_published_checksum() {
+    let workspace = Workspace::new();
+    let checksum = pack(&workspace);
+    workspace.write("src.tar.xz.sha256", format!("{checksum}  src.tar.xz\n"));
+    let (listener, root) = (
+        TcpListener::bind("127.0.0.1:0").unwrap(),
+        workspace.path(""),
+    );
     let setup = format!(
         "setup corpus --no-screen --from http://{}/src.tar.xz",
         listener.local_addr().unwrap()
@@ -104,14 +110,14 @@ fn a_download_is_held_to_the_checksum_beside_it() {
                 .unwrap();
         }
     });
-    assert_has(&desk.run(&setup, 0).stderr, "saved 2 seeds");
-    desk.write("src.tar.xz", "tampered");
-    assert_has(&desk.run(&setup, 2).stderr, "does not match");
-    std::fs::remove_file(desk.path("src.tar.xz.sha256")).unwrap();
-    assert_has(&desk.run(&setup, 2).stderr, "--sha256");
-    // The failures left the corpus of the first try alone.
+    assert_has(&workspace.run(&setup, 0).stderr, "saved 2 seeds");
+    workspace.write("src.tar.xz", "tampered");
+    assert_has(&workspace.run(&setup, 2).stderr, "does not match");
+    std::fs::remove_file(workspace.path("src.tar.xz.sha256")).unwrap();
+    assert_has(&workspace.run(&setup, 2).stderr, "--sha256");
+    // The failed downloads did not harm the corpus that the first one saved.
     assert_has(
-        &desk
+        &workspace
             .run("generate seeds --from rustc-tests --out programs", 0)
             .stderr,
         "wrote 2 programs",
@@ -120,11 +126,11 @@ fn a_download_is_held_to_the_checksum_beside_it() {
 
 #[test]
 fn holes_are_offsets_into_the_file_as_saved() {
-    let desk = Desk::new();
+    let workspace = Workspace::new();
     let text =
         "\u{feff}// (é)\r\nfn f(a: Vec<Vec<u8>>) -> bool { a.len() < 2 && \"[\" > \"\" }\r\n";
     let holes = json_lines(
-        &desk
+        &workspace
             .write("seed.rs", text)
             .run("holes seed.rs --json", 0)
             .stdout,

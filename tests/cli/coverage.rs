@@ -1,35 +1,35 @@
 //! `coverage FILE...` and `setup coverage`.
 
 use crate::llvm::{Llvm, assert_same_lines, files_in, line_counts};
-use crate::support::{Desk, assert_has, expect, json_lines, repository};
+use crate::support::{Workspace, assert_has, expect, json_lines, repository};
 
 #[test]
 fn on_200_programs_every_line_has_llvm_covs_count_through_panics_aborts_and_kills() {
-    let desk = Desk::with_toy();
-    desk.run("generate splice --count 197 --seed 1 --out programs", 0);
+    let workspace = Workspace::with_toy();
+    workspace.run("generate splice --count 197 --seed 1 --out programs", 0);
     for fault in ["abort", "hang", "panic"] {
-        desk.write(
+        workspace.write(
             &format!("programs/{fault}.rs"),
             format!("fn f() {{ 1; toy_{fault} }}"),
         );
     }
-    let files = desk.list("programs").join(" programs/");
+    let files = workspace.list("programs").join(" programs/");
     let line = format!(
         "coverage --cargo toy --timeout 1s --json --lcov ours --keep-profiles raw programs/{files}"
     );
-    let printed = json_lines(&desk.run(&line, 0).stdout);
+    let printed = json_lines(&workspace.run(&line, 0).stdout);
     let faults: Vec<_> = printed[197..200]
         .iter()
         .map(|line| &line["outcome"])
         .collect();
     assert_eq!(faults, ["crash", "hang", "ice"]);
-    let profiles = files_in(&desk.path("raw"));
+    let profiles = files_in(&workspace.path("raw"));
     assert_eq!(profiles.len(), 200);
-    let llvm = Llvm::merge(&profiles, &[desk.instrumented_toy()]);
+    let llvm = Llvm::merge(&profiles, &[workspace.instrumented_toy()]);
     let theirs = llvm.lines("/toy/");
-    assert_same_lines(&line_counts(&desk.read("ours")), &theirs);
+    assert_same_lines(&line_counts(&workspace.read("ours")), &theirs);
     llvm.assert_regions_and_functions("/toy/", &printed[200]);
-    let source = desk.read("toy/driver/src/lib.rs");
+    let source = workspace.read("toy/driver/src/lib.rs");
     let abort = 1 + source
         .lines()
         .position(|line| line.contains("process::abort"))
@@ -37,21 +37,22 @@ fn on_200_programs_every_line_has_llvm_covs_count_through_panics_aborts_and_kill
     let is_abort = |(file, line): &&(String, u32)| file.ends_with("lib.rs") && *line == abort;
     assert!(theirs[theirs.keys().find(is_abort).unwrap()] > 0);
     assert_eq!(
-        desk.list("toy"),
+        workspace.list("toy"),
         ["Cargo.lock", "Cargo.toml", "driver", "src"]
     );
-    assert!(desk.list("tmp").is_empty());
+    assert!(workspace.list("tmp").is_empty());
 }
 
 #[test]
 fn a_compiler_laid_out_by_x_py_is_measured_and_a_crash_counts_as_lost() {
-    let desk = Desk::new();
-    let binaries = desk.stage("stage1", &["-Cinstrument-coverage"]);
-    desk.write("a.rs", "trait T {}")
+    let workspace = Workspace::new();
+    let binaries = workspace.build_toy_as_rustc("stage1", &["-Cinstrument-coverage"]);
+    workspace
+        .write("a.rs", "trait T {}")
         .write("b.rs", "toy_abort")
         .write("c.rs", "toy_panic");
     let line = "coverage a.rs b.rs c.rs --instrumented stage1/bin/rustc --json --by-crate --lcov ours --html view --keep-profiles raw";
-    let printed = desk.run(line, 0);
+    let printed = workspace.run(line, 0);
     assert_has(&printed.stderr, "b.rs left no coverage");
     let printed = json_lines(&printed.stdout);
     let field = |name: &str, rows: std::ops::Range<usize>| {
@@ -62,47 +63,55 @@ fn a_compiler_laid_out_by_x_py_is_measured_and_a_crash_counts_as_lost() {
     };
     assert_eq!(field("lost", 0..3), [false, true, false]);
     assert_eq!(field("crate", 3..5), ["rustc", "rustc_driver"]);
-    let llvm = Llvm::merge(&files_in(&desk.path("raw")), &binaries);
+    let llvm = Llvm::merge(&files_in(&workspace.path("raw")), &binaries);
     assert_same_lines(
-        &line_counts(&desk.read("ours")),
+        &line_counts(&workspace.read("ours")),
         &llvm.lines("/compiler/rustc"),
     );
     llvm.assert_regions_and_functions("/compiler/rustc_driver", &printed[4]);
-    assert_has(&desk.read("view/index.html"), "rustc_driver/src/lib.rs");
-    assert!(!desk.list("").iter().any(|name| name.ends_with(".profraw")));
+    assert_has(
+        &workspace.read("view/index.html"),
+        "rustc_driver/src/lib.rs",
+    );
+    assert!(
+        !workspace
+            .list("")
+            .iter()
+            .any(|name| name.ends_with(".profraw"))
+    );
 
-    desk.stage("plain", &[]);
+    workspace.build_toy_as_rustc("plain", &[]);
     let suite = "trials = 1\ncorpus.source = 'a.rs'\ncoverage.rustc = 'stage1/bin/rustc'\n";
     let fuzzer = "[[fuzzer]]\nkind = 'command'\ncommand = 'cat b.rs'";
-    desk.write("suite.toml", format!("{suite}{fuzzer}"));
+    workspace.write("suite.toml", format!("{suite}{fuzzer}"));
     assert_has(
-        &desk.run("run suite.toml", 2).stderr,
+        &workspace.run("run suite.toml", 2).stderr,
         "plain compiler of release 0.1.0",
     );
-    desk.write(
+    workspace.write(
         "suite.toml",
         format!("{suite}compiler.rustc = 'rustc'\n{fuzzer}"),
     );
     assert_has(
-        &desk.run("run suite.toml", 2).stderr,
+        &workspace.run("run suite.toml", 2).stderr,
         "the instrumented compiler is 0.1.0",
     );
-    desk.write(
+    workspace.write(
         "suite.toml",
         format!("{suite}compiler.rustc = 'plain/bin/rustc'\n{fuzzer}"),
     );
     assert_has(
-        &desk.run("run suite.toml --out out", 0).stdout,
+        &workspace.run("run suite.toml --out out", 0).stdout,
         "1 program of command left no coverage",
     );
-    assert_eq!(desk.trials("out")[0]["coverage_lost"], "1");
+    assert_eq!(workspace.trials("out")[0]["coverage_lost"], "1");
 }
 
 #[test]
-fn what_cannot_be_measured_is_refused_with_its_cure() {
-    let desk = Desk::with_toy();
-    desk.write("a.rs", "fn main() {}");
-    for (arguments, cure) in [
+fn what_cannot_be_measured_is_refused_with_advice() {
+    let workspace = Workspace::with_toy();
+    workspace.write("a.rs", "fn main() {}");
+    for (arguments, advice) in [
         ("a.rs", "run `clozebench setup coverage`"),
         (
             "a.rs --instrumented 1.73",
@@ -117,10 +126,13 @@ fn what_cannot_be_measured_is_refused_with_its_cure() {
         ("a.rs --cargo toy --html v --lcov v/l", "a place of its own"),
         ("a.rs --cargo toy --html toy", "name a new or empty folder"),
     ] {
-        assert_has(&desk.run(&format!("coverage {arguments}"), 2).stderr, cure);
+        assert_has(
+            &workspace.run(&format!("coverage {arguments}"), 2).stderr,
+            advice,
+        );
     }
     let reference = repository("results/reference");
-    let mut export = desk.command("coverage --fuzzer spe --results");
+    let mut export = workspace.command("coverage --fuzzer spe --results");
     assert_has(
         &expect(export.arg(reference), 2).stderr,
         "did not measure coverage",
@@ -129,28 +141,29 @@ fn what_cannot_be_measured_is_refused_with_its_cure() {
 
 #[test]
 fn setup_names_every_missing_prerequisite_before_any_work() {
-    let desk = Desk::new();
+    let workspace = Workspace::new();
     let printed = expect(
-        desk.command("setup coverage")
-            .env("PATH", desk.path("tmp"))
+        workspace
+            .command("setup coverage")
+            .env("PATH", workspace.path("tmp"))
             .env_remove("LLVM_COV"),
         2,
     );
-    for cure in [
+    for advice in [
         "rustup toolchain install 1.85.0",
         "apt install build-essential",
         "apt install llvm-19-dev",
         "llvm-cov and llvm-profdata of LLVM 19",
     ] {
-        assert_has(&printed.stderr, cure);
+        assert_has(&printed.stderr, advice);
     }
-    assert!(!desk.path("cache").exists());
+    assert!(!workspace.path("cache").exists());
     assert_has(
-        &desk.run("setup coverage --release latest", 2).stderr,
+        &workspace.run("setup coverage --release latest", 2).stderr,
         "is no release",
     );
     assert_has(
-        &desk
+        &workspace
             .run("setup coverage --release 1.2 --rustc rustc", 2)
             .stderr,
         "not 1.2.0",

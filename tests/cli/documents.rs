@@ -1,4 +1,4 @@
-//! The page, the LaTeX, the plots and the Parquet file.
+//! Reports as HTML, LaTeX, SVG and Parquet.
 
 use std::process::Command;
 
@@ -9,29 +9,30 @@ use crate::support::*;
 
 const NAME: &str = r"[a]<script>&%$#_^~\input{x}é中";
 
-fn run_with_a_finding() -> Desk {
-    let desk = Desk::new();
-    desk.write(
-        "seeds/a.rs",
-        "//@ edition:2018\nfn f() -> [u8; 1] { loop {} }",
-    )
-    .write(
-        "seeds/b.rs",
-        "const S: [&str; 1] = [\"</pre><img src=x>\"];",
-    );
-    desk.faulty_rustc(&[("'f().->.\\[\"</pre'", &panic_with("<b>boom</b>"))]);
+fn run_with_a_finding() -> Workspace {
+    let workspace = Workspace::new();
+    workspace
+        .write(
+            "seeds/a.rs",
+            "//@ edition:2018\nfn f() -> [u8; 1] { loop {} }",
+        )
+        .write(
+            "seeds/b.rs",
+            "const S: [&str; 1] = [\"</pre><img src=x>\"];",
+        );
+    workspace.faulty_rustc(&[("'f().->.\\[\"</pre'", &panic_with("<b>boom</b>"))]);
     let rows = format!(
         "[[fuzzer]]\nname = '{NAME}'\nkind = 'splice'\nbrackets = 'bracket'\n[[fuzzer]]\nkind = 'seeds'"
     );
-    desk.write("suite.toml", format!("name = '{NAME}'\ntrials = 2\ncorpus.source = 'seeds'\ncompiler.rustc = './rustc'\n{rows}")).run("run suite.toml --out out", 0);
-    desk
+    workspace.write("suite.toml", format!("name = '{NAME}'\ntrials = 2\ncorpus.source = 'seeds'\ncompiler.rustc = './rustc'\n{rows}")).run("run suite.toml --out out", 0);
+    workspace
 }
 
 #[test]
 fn the_page_stands_alone_marks_the_fill_and_keeps_text_as_text() {
-    let desk = run_with_a_finding();
-    let page = desk.run("report out --format html", 0).stdout;
-    assert_eq!(page, desk.read("out/report.html"));
+    let workspace = run_with_a_finding();
+    let page = workspace.run("report out --format html", 0).stdout;
+    assert_eq!(page, workspace.read("out/report.html"));
     assert!(
         ["<script", "<img", "<b>", "<link", "src=\"", "url("]
             .iter()
@@ -41,15 +42,16 @@ fn the_page_stands_alone_marks_the_fill_and_keeps_text_as_text() {
     assert_has(&page, "[<del>u8; 1</del><mark>&quot;&lt;");
     assert!(page.find("class=\"verdict\"") < page.find("<table>"));
     assert!(
-        !desk
+        !workspace
             .run("report out --format html --no-programs", 0)
             .stdout
             .contains("loop")
     );
-    desk.run("report out --format svg --out plots", 0);
-    assert_eq!(desk.list("plots").len(), page.matches("<svg").count());
+    workspace.run("report out --format svg --out plots", 0);
+    assert_eq!(workspace.list("plots").len(), page.matches("<svg").count());
     assert!(
-        desk.contents("plots")
+        workspace
+            .contents("plots")
             .iter()
             .all(|plot| plot.contains("&lt;script"))
     );
@@ -57,10 +59,10 @@ fn the_page_stands_alone_marks_the_fill_and_keeps_text_as_text() {
 
 #[test]
 fn the_latex_compiles_whatever_the_names() {
-    let desk = run_with_a_finding();
-    desk.run("report out --format latex --out report.tex", 0);
+    let workspace = run_with_a_finding();
+    workspace.run("report out --format latex --out report.tex", 0);
     assert_has(
-        &desk.read("report.tex"),
+        &workspace.read("report.tex"),
         r"\&\%\$\#\_\symbol{94}\symbol{126}\symbol{92}input\{x\}é",
     );
     if is_installed(Command::new("pdflatex").arg("--version")) {
@@ -72,20 +74,20 @@ fn the_latex_compiles_whatever_the_names() {
                     "-interaction=batchmode",
                     "report.tex",
                 ])
-                .current_dir(desk.path("")),
+                .current_dir(workspace.path("")),
             0,
         );
-        assert!(desk.path("report.pdf").is_file());
+        assert!(workspace.path("report.pdf").is_file());
     }
 }
 
 #[test]
 fn parquet_has_every_record() {
-    let desk = run_with_a_finding();
-    desk.run("report out --format parquet", 2);
-    desk.run("report out --format parquet --out records.parquet", 0);
+    let workspace = run_with_a_finding();
+    workspace.run("report out --format parquet", 2);
+    workspace.run("report out --format parquet --out records.parquet", 0);
     let reader =
-        SerializedFileReader::new(std::fs::File::open(desk.path("records.parquet")).unwrap())
+        SerializedFileReader::new(std::fs::File::open(workspace.path("records.parquet")).unwrap())
             .unwrap();
     let (rows, records): (Vec<_>, _) = (
         reader
@@ -93,7 +95,7 @@ fn parquet_has_every_record() {
             .unwrap()
             .map(Result::unwrap)
             .collect(),
-        desk.records("out"),
+        workspace.records("out"),
     );
     assert_eq!(rows.len(), records.len());
     for (row, record) in rows.iter().zip(&records) {

@@ -6,17 +6,17 @@ use crate::support::*;
 
 #[test]
 fn a_real_ice_is_reduced_to_what_it_needs() {
-    let desk = Desk::new();
+    let workspace = Workspace::new();
     let padding = std::fs::read_to_string(repository("benchmarks/tutorial/traits.rs")).unwrap();
     let program = format!(
         "\u{feff}{padding}\nfn odd(depth: u8) -> u8 {{\n    if depth > 1 {{ break rust; }}\n    depth\n}}\n"
     );
-    desk.write("big.rs", program.replace('\n', "\r\n"));
-    let small = desk.run("reduce big.rs --jobs 1", 0).stdout;
-    assert_eq!(small, desk.run("reduce big.rs --jobs 3", 0).stdout);
+    workspace.write("big.rs", program.replace('\n', "\r\n"));
+    let small = workspace.run("reduce big.rs --jobs 1", 0).stdout;
+    assert_eq!(small, workspace.run("reduce big.rs --jobs 3", 0).stdout);
     assert!(small.len() < 40, "{small}");
     let verdicts = json_lines(
-        &desk
+        &workspace
             .write("small.rs", &small)
             .run("check big.rs small.rs --json", 0)
             .stdout,
@@ -26,7 +26,7 @@ fn a_real_ice_is_reduced_to_what_it_needs() {
         (&json!("ice"), &verdicts[0]["signature"])
     );
     assert_has(
-        &desk
+        &workspace
             .write("fine.rs", "fn main() {}")
             .run("reduce fine.rs", 1)
             .stderr,
@@ -36,49 +36,54 @@ fn a_real_ice_is_reduced_to_what_it_needs() {
 
 #[test]
 fn reduction_does_not_slip_to_another_signature() {
-    let desk = Desk::new();
-    desk.faulty_rustc(&[
+    let workspace = Workspace::new();
+    workspace.faulty_rustc(&[
         ("first", &panic_with("the one")),
         ("fn", &panic_with("any function")),
     ]);
-    desk.write(
+    workspace.write(
         "p.rs",
         "//@ compile-flags: -O\nfn other() {}\nfn main() { let x = first(1, 2); }\n",
     );
     assert_eq!(
-        desk.run("reduce p.rs --rustc ./rustc", 0)
+        workspace
+            .run("reduce p.rs --rustc ./rustc", 0)
             .stdout
             .replace([' ', '\n'], ""),
         "fnmain(){first;}"
     );
 }
 
-/// A run in which a command finds two signatures.
-fn found(desk: &Desk, out: &str) {
-    desk.faulty_rustc(&[
+/// Runs a suite that finds two signatures: "an old fault" and "a fresh fault".
+fn run_with_two_findings(workspace: &Workspace, out: &str) {
+    workspace.faulty_rustc(&[
         ("alpha", &panic_with("an old fault")),
         ("omega", &panic_with("a fresh fault")),
     ]);
-    desk.script("make", "[ $(($1 % 2)) = 0 ] && word=alpha || word=omega
+    workspace.script("make", "[ $(($1 % 2)) = 0 ] && word=alpha || word=omega
         printf '#![feature(never_type)]\\nfn padding() {}\\nfn main() { %s(\"```\", %s); }\\n' $word $1");
-    desk.write("s.toml", "trials = 1\nbudget.programs = 8\ncompiler.rustc = './rustc'\n[[fuzzer]]\nkind = 'command'\ncommand = './make {seed}'");
-    desk.run(&format!("run s.toml --out {out}"), 0);
+    workspace.write("s.toml", "trials = 1\nbudget.programs = 8\ncompiler.rustc = './rustc'\n[[fuzzer]]\nkind = 'command'\ncommand = './make {seed}'");
+    workspace.run(&format!("run s.toml --out {out}"), 0);
 }
 
-/// The old fault, then the fresh one.
-fn listed(desk: &Desk, flags: &str) -> [Value; 2] {
-    let mut findings = json_lines(&desk.run(&format!("findings out --json {flags}"), 0).stdout);
+/// What `findings --json` prints for the old fault and for the fresh one, in that order.
+fn listed(workspace: &Workspace, flags: &str) -> [Value; 2] {
+    let mut findings = json_lines(
+        &workspace
+            .run(&format!("findings out --json {flags}"), 0)
+            .stdout,
+    );
     findings.sort_by_key(|finding| finding["signature"].as_str().unwrap().contains("fresh"));
     findings.try_into().unwrap()
 }
 
 #[test]
 fn each_finding_has_a_report_whose_code_shows_it() {
-    let desk = Desk::new();
-    found(&desk, "out");
+    let workspace = Workspace::new();
+    run_with_two_findings(&workspace, "out");
     let version = expect(std::process::Command::new("rustc").arg("-vV"), 0).stdout;
-    for finding in listed(&desk, "") {
-        let report = desk.read(finding["report"].as_str().unwrap());
+    for finding in listed(&workspace, "") {
+        let report = workspace.read(finding["report"].as_str().unwrap());
         for part in [
             "### Code",
             "### Meta",
@@ -97,7 +102,7 @@ fn each_finding_has_a_report_whose_code_shows_it() {
             .next()
             .unwrap();
         assert!(!code.contains("padding"), "{code}");
-        let again = desk
+        let again = workspace
             .write("again.rs", code)
             .run("check again.rs --rustc ./rustc --json", 0);
         assert_eq!(
@@ -106,23 +111,24 @@ fn each_finding_has_a_report_whose_code_shows_it() {
         );
     }
     assert_has(
-        &desk.run("findings out", 0).stdout,
+        &workspace.run("findings out", 0).stdout,
         "Signatures by feature gate",
     );
     assert_eq!(
-        desk.run(
-            &format!("findings {:?} --json", repository("results/reference")),
-            0
-        )
-        .stdout,
+        workspace
+            .run(
+                &format!("findings {:?} --json", repository("results/reference")),
+                0
+            )
+            .stdout,
         ""
     );
 }
 
 #[test]
 fn replays_tell_where_a_fault_begins_and_whether_it_has_ended() {
-    let desk = Desk::new();
-    found(&desk, "out");
+    let workspace = Workspace::new();
+    run_with_two_findings(&workspace, "out");
     for (release, word, message) in [
         ("1.9.0", "nothing", ""),
         ("1.60.0", "alpha", "worded otherwise"),
@@ -132,9 +138,12 @@ fn replays_tell_where_a_fault_begins_and_whether_it_has_ended() {
             "[ $1 = -vV ] && echo 'rustc {release} (0 2020-01-01)'\nif grep -qs {word} program.rs; then {}; fi",
             panic_with(message)
         );
-        desk.script(&format!("old/{release}"), &body);
+        workspace.script(&format!("old/{release}"), &body);
     }
-    let [old, fresh] = listed(&desk, "--replay old/1.200.0,old/1.9.0 --replay old/1.60.0");
+    let [old, fresh] = listed(
+        &workspace,
+        "--replay old/1.200.0,old/1.9.0 --replay old/1.60.0",
+    );
     assert_eq!(
         [&old["first_affected"], &old["fixed_in"]],
         ["1.60.0", "1.200.0"]
@@ -146,43 +155,47 @@ fn replays_tell_where_a_fault_begins_and_whether_it_has_ended() {
             &json!(true)
         )
     );
-    let tables = desk.run("findings out", 0).stdout;
+    let tables = workspace.run("findings out", 0).stdout;
     assert_has(&tables, "fixed in 1.200.0");
     assert_has(&tables, "another ice");
-    assert_has(&desk.run("findings out --replay 0.0.1", 2).stderr, "0.0.1");
+    assert_has(
+        &workspace.run("findings out --replay 0.0.1", 2).stderr,
+        "0.0.1",
+    );
 }
 
 #[test]
 fn known_crashes_and_earlier_runs_tell_what_is_really_new() {
-    let desk = Desk::new();
-    found(&desk, "out");
-    desk.write(
+    let workspace = Workspace::new();
+    run_with_two_findings(&workspace, "out");
+    workspace.write(
         "tests/crashes/123.rs",
         "//@ known-bug: #123\nfn alpha() {}\n",
     );
-    let [old, fresh] = listed(&desk, "--known tests/crashes --rustc ./rustc");
+    let [old, fresh] = listed(&workspace, "--known tests/crashes --rustc ./rustc");
     assert_eq!(
         [&old["status"], &old["known_as"][0], &fresh["status"]],
         ["known", "crashes/123.rs", "new"]
     );
-    found(&desk, "earlier");
-    assert_eq!(listed(&desk, "--known earlier")[1]["status"], "known");
+    run_with_two_findings(&workspace, "earlier");
+    assert_eq!(listed(&workspace, "--known earlier")[1]["status"], "known");
     assert_has(
-        &desk.run("findings out --known tmp", 2).stderr,
+        &workspace.run("findings out --known tmp", 2).stderr,
         "holds no program",
     );
 }
 
 #[test]
 fn a_compiler_that_cannot_try_the_program_has_fixed_nothing() {
-    let desk = Desk::new();
-    desk.faulty_rustc(&[("alpha", &panic_with("boom"))])
+    let workspace = Workspace::new();
+    workspace
+        .faulty_rustc(&[("alpha", &panic_with("boom"))])
         .write("p.rs", "//@ compile-flags: -Zpolonius\nfn alpha() {}");
-    desk.write("s.toml", "trials = 1\nbudget.programs = 1\ncompiler.rustc = './rustc'\n[[fuzzer]]\nkind = 'command'\ncommand = 'cat p.rs'").run("run s.toml --out out", 0);
-    desk.script("fussy", "[ $1 = -vV ] && echo 'rustc 1.200.0'\ncase \"$*\" in *polonius*) echo 'error: unknown option' >&2; exit 1; esac");
+    workspace.write("s.toml", "trials = 1\nbudget.programs = 1\ncompiler.rustc = './rustc'\n[[fuzzer]]\nkind = 'command'\ncommand = 'cat p.rs'").run("run s.toml --out out", 0);
+    workspace.script("fussy", "[ $1 = -vV ] && echo 'rustc 1.200.0'\ncase \"$*\" in *polonius*) echo 'error: unknown option' >&2; exit 1; esac");
     let now = |toolchains: &str| {
         let finding = json_lines(
-            &desk
+            &workspace
                 .run(&format!("findings out --json --replay {toolchains}"), 0)
                 .stdout,
         )
@@ -194,25 +207,25 @@ fn a_compiler_that_cannot_try_the_program_has_fixed_nothing() {
     };
     assert_eq!(now("./rustc,"), (Some(true), false));
     assert_eq!(now("./fussy"), (None, false));
-    // Another build, with the same version as the run's.
+    // The real rustc has the same version as the run's faulty wrapper, but not its fault.
     assert_eq!(now("rustc"), (Some(false), true));
 }
 
 #[test]
-fn a_fault_in_valid_code_can_be_kept_so() {
-    let desk = Desk::new();
-    desk.faulty_rustc(&[(
+fn keep_valid_keeps_the_reduced_program_valid() {
+    let workspace = Workspace::new();
+    workspace.faulty_rustc(&[(
         "': culprit'",
         &format!("rustc \"$@\"; {}", panic_with("boom")),
     )]);
     for (flag, outcome) in [("--keep-valid", "accepted"), ("", "rejected")] {
-        desk.write("p.rs", "struct Gone;\ntype Needed = u8;\nfn other(_: Needed) { let _: culprit; }\nstruct culprit;");
-        let small = desk
+        workspace.write("p.rs", "struct Gone;\ntype Needed = u8;\nfn other(_: Needed) { let _: culprit; }\nstruct culprit;");
+        let small = workspace
             .run(&format!("reduce p.rs --rustc ./rustc {flag}"), 0)
             .stdout;
         assert!(!small.contains("Gone"), "{small}");
         assert_has(
-            &desk
+            &workspace
                 .write("small.rs", small)
                 .run("check small.rs", 0)
                 .stdout,

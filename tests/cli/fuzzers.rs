@@ -1,3 +1,5 @@
+//! `generate`, the adapters for outside fuzzers, and fuzzers that are a user's command.
+
 use std::collections::BTreeSet;
 
 use crate::support::*;
@@ -6,17 +8,17 @@ const SEED: &str = "fn add(a: u32, b: u32) -> u32 {\n    a + b\n}\n\nfn main() {
 
 #[test]
 fn the_real_model_refills_one_hole_of_the_seed_and_works_offline() {
-    let desk = Desk::new();
+    let workspace = Workspace::new();
     let holes = json_lines(
-        &desk
+        &workspace
             .write("seed.rs", SEED)
             .run("holes seed.rs --json", 0)
             .stdout,
     );
     let generate =
         "generate cloze --from seed.rs --count 4 --seed 3 --model HuggingFaceTB/SmolLM2-135M";
-    desk.run(&format!("{generate} --jobs 2 --out first"), 0);
-    let programs = desk.contents("first");
+    workspace.run(&format!("{generate} --jobs 2 --out first"), 0);
+    let programs = workspace.contents("first");
     assert_eq!(programs.iter().collect::<BTreeSet<_>>().len(), 4);
     for program in &programs {
         let around = |hole: &serde_json::Value| {
@@ -28,10 +30,10 @@ fn the_real_model_refills_one_hole_of_the_seed_and_works_offline() {
         };
         assert!(program != SEED && holes.iter().any(around), "{program}");
     }
-    // With a hub that this test owns, and that notices any call.
+    // The model is now cached, so a second run must not connect to this stand-in for the hub.
     let hub = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     hub.set_nonblocking(true).unwrap();
-    let mut again = desk.command(&format!("{generate} --jobs 1 --out second"));
+    let mut again = workspace.command(&format!("{generate} --jobs 1 --out second"));
     expect(
         again.env(
             "HF_ENDPOINT",
@@ -40,85 +42,87 @@ fn the_real_model_refills_one_hole_of_the_seed_and_works_offline() {
         0,
     );
     assert!(hub.accept().is_err());
-    assert_eq!(desk.contents("second"), programs);
+    assert_eq!(workspace.contents("second"), programs);
 }
 
 #[test]
 fn a_model_that_cannot_be_used_is_refused_with_the_reason() {
-    let desk = Desk::new();
+    let workspace = Workspace::new();
     let refusal = |flags: &str| {
-        desk.run(&format!("generate cloze --out programs {flags}"), 2)
+        workspace
+            .run(&format!("generate cloze --out programs {flags}"), 2)
             .stderr
     };
     assert_has(&refusal("--model ./absent"), "is not a folder");
-    desk.write("other/config.json", r#"{"model_type": "mamba"}"#);
+    workspace.write("other/config.json", r#"{"model_type": "mamba"}"#);
     assert_has(&refusal("--model other"), "\"mamba\" is not supported");
     if !cfg!(feature = "cuda") {
         assert_has(&refusal("--device cuda"), "--features cuda");
     }
-    assert!(!desk.path("programs").exists());
+    assert!(!workspace.path("programs").exists());
 }
 
 #[test]
 fn generate_follows_its_seed_and_ends_early_without_failing() {
-    let desk = Desk::new();
+    let workspace = Workspace::new();
     for (seed, out) in [(1, "a"), (1, "b"), (2, "c")] {
-        desk.run(
+        workspace.run(
             &format!("generate splice --count 20 --seed {seed} --out {out}"),
             0,
         );
     }
-    assert_eq!(desk.contents("a"), desk.contents("b"));
-    assert_ne!(desk.contents("a"), desk.contents("c"));
+    assert_eq!(workspace.contents("a"), workspace.contents("b"));
+    assert_ne!(workspace.contents("a"), workspace.contents("c"));
     assert_has(
-        &desk.run("generate splice --out a", 2).stderr,
+        &workspace.run("generate splice --out a", 2).stderr,
         "already exists",
     );
 
     // Three holes over two variables: four programs in the SPE paper's table.
-    desk.write("seed.rs", "fn f(a: u8, b: u8) -> [u8; 3] { [a, b, a] }");
+    workspace.write("seed.rs", "fn f(a: u8, b: u8) -> [u8; 3] { [a, b, a] }");
     assert_has(
-        &desk
+        &workspace
             .run("generate spe --from seed.rs --count 99 --out spe", 0)
             .stderr,
         "nothing more to give",
     );
-    assert_eq!(desk.list("spe").len(), 4);
+    assert_eq!(workspace.list("spe").len(), 4);
 }
 
 #[test]
 fn the_adapters_keep_to_each_tools_conventions() {
-    let desk = Desk::new();
-    desk.script("bin/smith", "[ \"$1 $2 $3 $4\" = '-n 1 -p -s' ] && printf 'fn main() {\\nlet _ = %s;\\n}\\n\\n12 true x' $5");
-    desk.script(
+    let workspace = Workspace::new();
+    workspace.script("bin/smith", "[ \"$1 $2 $3 $4\" = '-n 1 -p -s' ] && printf 'fn main() {\\nlet _ = %s;\\n}\\n\\n12 true x' $5");
+    workspace.script(
         "bin/mir",
         "grep -q backends config.toml && echo \"#![feature(custom_mir)] fn boom$1() {}\"",
     );
-    desk.faulty_rustc(&[("boom", &panic_with("boom"))]).write(
+    workspace.faulty_rustc(&[("boom", &panic_with("boom"))]).write(
         "suite.toml",
         "trials = 1\nbudget.programs = 3\ncompiler.rustc = './rustc'\ncorpus.sample = 1\n\
          [[fuzzer]]\nkind = 'rustsmith'\npath = 'bin/smith'\n[[fuzzer]]\nkind = 'rustlantis'\npath = 'bin/mir'",
     );
-    desk.run("run suite.toml --out out", 0);
-    let trials = desk.trials("out");
+    workspace.run("run suite.toml --out out", 0);
+    let trials = workspace.trials("out");
     assert_eq!(trials[0]["accepted"], "3");
-    // Custom MIR is Rustlantis's way in, so its finding counts.
+    // An internal feature usually makes a finding unreportable. Rustlantis cannot work without
+    // `custom_mir`, so its finding counts.
     assert_eq!((&*trials[1]["ice"], &*trials[1]["new_bugs"]), ("3", "1"));
 }
 
 #[test]
 fn a_missing_tool_stops_the_run_unless_it_is_optional() {
-    let desk = Desk::new();
+    let workspace = Workspace::new();
     let suite = "trials = 1\ncorpus.sample = 1\n[[fuzzer]]\nkind = 'seeds'\n[[fuzzer]]\nkind = 'rustlantis'\npath = 'absent'";
     assert_has(
-        &desk
+        &workspace
             .write("suite.toml", suite)
             .run("run suite.toml --out out", 2)
             .stderr,
         "https://github.com/cbeuw/rustlantis",
     );
-    assert!(!desk.path("out").exists());
-    let printed = desk
+    assert!(!workspace.path("out").exists());
+    let printed = workspace
         .write("suite.toml", format!("{suite}\noptional = true"))
         .run("run suite.toml --out out", 0);
     assert!(
@@ -128,25 +132,25 @@ fn a_missing_tool_stops_the_run_unless_it_is_optional() {
             .any(|line| line.contains("rustlantis") && line.contains("not installed"))
     );
     assert_eq!(
-        desk.report("out")["fuzzers"][1]["programs"],
+        workspace.report("out")["fuzzers"][1]["programs"],
         serde_json::Value::Null
     );
 }
 
 #[test]
 fn a_commands_failures_and_repeats_are_counted_apart_from_the_budget() {
-    let desk = Desk::new();
-    // Its calls give: a program, the same again, a failure, a stall, nothing, and a second program.
-    desk.script(
+    let workspace = Workspace::new();
+    // Successive calls give a program, the same again, a failure, a stall, nothing, and a second program.
+    workspace.script(
         "fuzz",
         "echo >> calls\ncase $(wc -l < calls) in 1|2) echo 'fn a() {}';; 3) exit 1;; 4) sleep 600;; 5) ;; *) cat \"$1\";; esac",
     );
-    desk.write("seeds/one.rs", "fn seed() {}").write(
+    workspace.write("seeds/one.rs", "fn seed() {}").write(
         "suite.toml",
         "trials = 1\nbudget.programs = 2\ncorpus.source = 'seeds'\n[[fuzzer]]\nkind = 'command'\ncommand = ['./fuzz', '{input}']\ntimeout = '2s'",
     );
-    desk.run("run suite.toml --out out --jobs 1", 0);
-    let trial = &desk.trials("out")[0];
+    workspace.run("run suite.toml --out out --jobs 1", 0);
+    let trial = &workspace.trials("out")[0];
     assert_eq!(
         [
             &trial["programs"],
@@ -155,19 +159,22 @@ fn a_commands_failures_and_repeats_are_counted_apart_from_the_budget() {
         ],
         ["2", "1", "3"]
     );
-    assert_eq!(desk.run("show out command 1 1", 0).stdout, "fn seed() {}");
+    assert_eq!(
+        workspace.run("show out command 1 1", 0).stdout,
+        "fn seed() {}"
+    );
 }
 
 #[test]
 fn a_fuzzer_that_never_works_fails_its_trials_and_is_not_scored() {
-    let desk = Desk::new();
-    desk.script("fuzz", "echo 'no licence' >&2; exit 3");
-    desk.write("suite.toml", "trials = 2\ncorpus.sample = 2\n[[fuzzer]]\nkind = 'command'\ncommand = './fuzz'\n[[fuzzer]]\nkind = 'seeds'");
+    let workspace = Workspace::new();
+    workspace.script("fuzz", "echo 'no licence' >&2; exit 3");
+    workspace.write("suite.toml", "trials = 2\ncorpus.sample = 2\n[[fuzzer]]\nkind = 'command'\ncommand = './fuzz'\n[[fuzzer]]\nkind = 'seeds'");
     assert_has(
-        &desk.run("run suite.toml --out out", 1).stdout,
+        &workspace.run("run suite.toml --out out", 1).stdout,
         "exit code 3: no licence",
     );
-    let fuzzers = &desk.report("out")["fuzzers"];
+    let fuzzers = &workspace.report("out")["fuzzers"];
     assert_eq!(
         (
             fuzzers[0]["status"].as_str(),
@@ -186,20 +193,20 @@ fn a_fuzzer_that_never_works_fails_its_trials_and_is_not_scored() {
 
 #[test]
 fn a_command_that_runs_out_ends_early_and_is_scored() {
-    let desk = Desk::new();
-    desk.script("fuzz", "if mkdir once; then echo 'fn only() {}'; fi");
-    desk.write(
+    let workspace = Workspace::new();
+    workspace.script("fuzz", "if mkdir once; then echo 'fn only() {}'; fi");
+    workspace.write(
         "suite.toml",
         "trials = 1\ncorpus.sample = 1\n[[fuzzer]]\nkind = 'command'\ncommand = './fuzz'",
     );
-    desk.run("run suite.toml --out out --jobs 1", 0);
-    let trial = &desk.trials("out")[0];
+    workspace.run("run suite.toml --out out --jobs 1", 0);
+    let trial = &workspace.trials("out")[0];
     assert_eq!(
         [&trial["programs"], &trial["no_output"], &trial["status"]],
         ["1", "50", "exhausted"]
     );
     assert_has(
-        &desk
+        &workspace
             .write("fuzz", "#!/bin/sh\r\n")
             .run("run suite.toml", 2)
             .stderr,

@@ -21,7 +21,7 @@ pub struct Mock {
 }
 
 impl Mock {
-    /// `answer` also hears how many calls came before.
+    /// `answer` gets each call and the number of calls before it.
     pub fn start(answer: impl Fn(&Call, usize) -> Reply + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let mock = Self {

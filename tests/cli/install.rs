@@ -1,4 +1,4 @@
-//! What comes with an installed clozebench.
+//! Shell completions, the library's example, and what `cargo install` needs.
 
 use std::path::Path;
 use std::process::Command;
@@ -7,8 +7,8 @@ use crate::support::*;
 
 #[test]
 fn bash_completes_commands_and_flags() {
-    let desk = Desk::new();
-    desk.write("completions", desk.run("completions bash", 0).stdout);
+    let workspace = Workspace::new();
+    workspace.write("completions", workspace.run("completions bash", 0).stdout);
     let complete = |words: &str, last: &str, before: &str| {
         let script = format!(
             "source completions; COMP_WORDS=({words} {last}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); _clozebench clozebench {last} {before}; echo ${{COMPREPLY[@]}}"
@@ -16,7 +16,7 @@ fn bash_completes_commands_and_flags() {
         expect(
             Command::new("bash")
                 .args(["-c", &script])
-                .current_dir(desk.path("")),
+                .current_dir(workspace.path("")),
             0,
         )
         .stdout
@@ -32,26 +32,26 @@ fn the_example_adds_a_fuzzer() {
     if !is_installed(Command::new(&example).arg("--version")) {
         return;
     }
-    let desk = Desk::new();
-    desk.write("seeds/a.rs", "fn a() {}\nfn b() { a() }\nfn c() {}\n");
-    desk.write(
+    let workspace = Workspace::new();
+    workspace.write("seeds/a.rs", "fn a() {}\nfn b() { a() }\nfn c() {}\n");
+    workspace.write(
         "suite.toml",
         "trials = 1\ncorpus.source = 'seeds'\n[[fuzzer]]\nkind = 'drop-a-line'",
     );
     let mut run = Command::new(example);
     expect(
         run.args(["run", "suite.toml", "--out", "out"])
-            .current_dir(desk.path(""))
-            .env("CLOZEBENCH_CACHE", desk.path("cache")),
+            .current_dir(workspace.path(""))
+            .env("CLOZEBENCH_CACHE", workspace.path("cache")),
         0,
     );
-    // The plain command reads the results, though it does not know the kind.
-    let trial = &desk.report("out")["trials"][0];
+    // The stock clozebench can read the results, though it cannot run this kind of fuzzer.
+    let trial = &workspace.report("out")["trials"][0];
     assert_eq!(
         (&trial["accepted"], &trial["rejected"]),
         (&2.into(), &1.into())
     );
-    assert_has(&desk.run("run suite.toml", 2).stderr, "drop-a-line");
+    assert_has(&workspace.run("run suite.toml", 2).stderr, "drop-a-line");
 }
 
 #[test]

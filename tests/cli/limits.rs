@@ -1,4 +1,4 @@
-//! Input past the stated limits, and input as people save it.
+//! Input that exceeds the documented limits, and input with other encodings and line endings.
 
 use crate::support::*;
 
@@ -10,7 +10,7 @@ fn utf16(text: &str) -> Vec<u8> {
 
 #[test]
 fn a_seed_past_a_limit_is_refused_alone_and_counted_in_a_corpus() {
-    let desk = Desk::new();
+    let workspace = Workspace::new();
     for (name, text, limit) in [
         (
             "big",
@@ -37,8 +37,8 @@ fn a_seed_past_a_limit_is_refused_alone_and_counted_in_a_corpus() {
             "limit of 100,000 holes",
         ),
     ] {
-        desk.write(&format!("seeds/{name}.rs"), text);
-        let said = desk
+        workspace.write(&format!("seeds/{name}.rs"), text);
+        let said = workspace
             .run(
                 &format!("generate splice --count 1 --from seeds/{name}.rs --out programs"),
                 2,
@@ -47,18 +47,20 @@ fn a_seed_past_a_limit_is_refused_alone_and_counted_in_a_corpus() {
         assert_has(&said, &format!("{name}.rs"));
         assert_has(&said, limit);
     }
-    desk.write("seeds/fine.rs", SEED)
+    workspace
+        .write("seeds/fine.rs", SEED)
         .write("seeds/latin.rs", b"// caf\xe9\nfn g() {}");
-    desk.write(
-        "suite.toml",
-        "trials = 1\ncorpus.source = 'seeds'\n[[fuzzer]]\nkind = 'seeds'",
-    )
-    .run("run suite.toml --out out", 0);
+    workspace
+        .write(
+            "suite.toml",
+            "trials = 1\ncorpus.source = 'seeds'\n[[fuzzer]]\nkind = 'seeds'",
+        )
+        .run("run suite.toml --out out", 0);
     assert_eq!(
-        desk.report("out")["manifest"]["corpus"]["skipped"],
+        workspace.report("out")["manifest"]["corpus"]["skipped"],
         serde_json::json!({"nested too deeply": 2, "not UTF-8": 1, "over the limit of 100,000 holes": 1, "over the size limit of 8 MiB": 1})
     );
-    let said = desk
+    let said = workspace
         .write("suite.toml", "#".repeat(1 + (1 << 20)))
         .run("run suite.toml", 2)
         .stderr;
@@ -67,7 +69,7 @@ fn a_seed_past_a_limit_is_refused_alone_and_counted_in_a_corpus() {
 
 #[test]
 fn no_nesting_overflows_the_stack() {
-    let desk = Desk::new();
+    let workspace = Workspace::new();
     for (open, close) in [
         ("(", ")"),
         ("{", "}"),
@@ -80,7 +82,7 @@ fn no_nesting_overflows_the_stack() {
         ("if a {a} else ", ""),
     ] {
         for depth in [4_000, 60_000] {
-            desk.write(
+            workspace.write(
                 "a.rs",
                 format!(
                     "fn f(a: u8, b: u8) {{ {}a{} }}",
@@ -100,13 +102,16 @@ fn no_nesting_overflows_the_stack() {
                 } else {
                     ""
                 };
-                let ended = desk.command(&format!("{line}{more}")).output().unwrap();
+                let ended = workspace
+                    .command(&format!("{line}{more}"))
+                    .output()
+                    .unwrap();
                 assert!(
                     matches!(ended.status.code(), Some(0..=2)),
                     "{line} on {depth} of {open}{close}: {}",
                     ended.status
                 );
-                let _ = std::fs::remove_dir_all(desk.path("programs"));
+                let _ = std::fs::remove_dir_all(workspace.path("programs"));
             }
         }
     }
@@ -116,11 +121,12 @@ fn no_nesting_overflows_the_stack() {
 fn suites_and_seeds_as_people_save_them_give_the_same_records() {
     let suite = "# Café.\ntrials = 1\nbudget.programs = 3\ncorpus.source = 'mes séances'\n\n[compiler]\ntimeout = '1h 30m'\nmemory = '4 GiB'\n[[fuzzer]]\nkind = 'splice'\n";
     let records = |save: &dyn Fn(&str) -> Vec<u8>| {
-        let desk = Desk::new();
-        desk.write("à moi/ma suite.toml", save(suite))
+        let workspace = Workspace::new();
+        workspace
+            .write("à moi/ma suite.toml", save(suite))
             .write("à moi/mes séances/é.rs", save(SEED));
-        desk.run("run 'à moi/ma suite.toml' --out 'mes résultats'", 0);
-        desk.timeless_records("mes résultats")
+        workspace.run("run 'à moi/ma suite.toml' --out 'mes résultats'", 0);
+        workspace.records_without_timings("mes résultats")
     };
     let (clean, windows) = (records(&|text| text.into()), |text: &str| {
         format!("\u{feff}{}", text.replace('\n', "\r\n"))
@@ -129,7 +135,7 @@ fn suites_and_seeds_as_people_save_them_give_the_same_records() {
     assert_eq!(records(&|text| windows(text).into()), clean);
     assert_eq!(records(&|text| utf16(&windows(text))), clean);
     assert_eq!(records(&utf16), clean);
-    let said = Desk::new()
+    let said = Workspace::new()
         .write("s.toml", b"\n# caf\xe9")
         .run("run s.toml", 2)
         .stderr;

@@ -1,4 +1,4 @@
-//! What LLVM's own tools make of raw profiles.
+//! Runs llvm-profdata and llvm-cov on raw profiles, to get the coverage figures that tests expect.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -50,14 +50,15 @@ impl Llvm {
         expect(&mut cov, 0).stdout
     }
 
-    /// Of the files with `part` in their path.
+    /// The line counts of the files that have `part` in their path.
     pub fn lines(&self, part: &str) -> LineCounts {
         let mut lines = line_counts(&self.export("-format=lcov"));
         lines.retain(|(file, _), _| file.contains(part));
         lines
     }
 
-    /// Holds the last line of `coverage --json` to llvm-cov's summary of the same files.
+    /// Compares `ours`, a row of `coverage --json`, with llvm-cov's summary of the files that have
+    /// `part` in their path.
     pub fn assert_regions_and_functions(&self, part: &str, ours: &Value) {
         let summary: Value = serde_json::from_str(&self.export("-summary-only")).unwrap();
         let files = summary["data"][0]["files"].as_array().unwrap().iter();

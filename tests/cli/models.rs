@@ -1,25 +1,26 @@
-//! Where a model comes from, and what is said when it cannot be had.
+//! Loading a model from the hub or a folder, and the errors when that fails.
 
 use crate::http::Mock;
 use crate::support::*;
 
 const COMMIT: &str = "0123456789abcdef0123456789abcdef01234567";
 
-fn copy_model(desk: &Desk, name: &str) {
+fn copy_model(workspace: &Workspace, name: &str) {
     for file in repository("tests/models")
         .join(name)
         .read_dir()
         .unwrap()
         .flatten()
     {
-        desk.write(
+        workspace.write(
             &format!("{name}/{}", file.file_name().display()),
             std::fs::read(file.path()).unwrap(),
         );
     }
 }
 
-/// It has the random models as `test/NAME`, at one commit, for the holder of one token.
+/// A mock hub that serves each model of tests/models as `test/NAME`. It has only the revision
+/// `COMMIT`, and requires the token `hf_secret`.
 fn hub() -> Mock {
     Mock::start(|call, _| {
         let refusal = |status, code| (status, format!("x-error-code: {code}\r\n"), Vec::new());
@@ -48,13 +49,13 @@ fn hub() -> Mock {
 
 #[test]
 fn the_hub_gives_a_pinned_revision_to_a_token_and_it_then_works_offline() {
-    let (desk, hub) = (Desk::new(), hub());
+    let (workspace, hub) = (Workspace::new(), hub());
     let fill = |flags: &str, variables: &[(&str, &str)], code| {
-        let mut command = desk.command(&format!(
+        let mut command = workspace.command(&format!(
             "fill embedded --sample 2 --max-new-tokens 4 {flags}"
         ));
         command
-            .env("HF_HOME", desk.path("hf"))
+            .env("HF_HOME", workspace.path("hf"))
             .env("HF_ENDPOINT", &hub.address);
         for inherited in [
             "HF_TOKEN",
@@ -79,33 +80,34 @@ fn the_hub_gives_a_pinned_revision_to_a_token_and_it_then_works_offline() {
         &fill("--model test/llama --revision v9", &token, 2).stderr,
         "at revision `v9`",
     );
-    // One in shards, and one in PyTorch's format.
+    // llama's weights are split over several files, and xglm's are in PyTorch's format.
     for name in ["llama", "xglm"] {
         let pinned = format!("--model test/{name} --revision {COMMIT}");
         assert_has(&fill(&pinned, &offline, 2).stderr, "not in the cache");
         let (fills, calls) = (fill(&pinned, &token, 0).stdout, hub.calls().len());
         assert_eq!(fill(&pinned, &offline, 0).stdout, fills);
         assert_eq!(hub.calls().len(), calls);
-        copy_model(&desk, name);
+        copy_model(&workspace, name);
         assert_eq!(fill(&format!("--model ./{name}"), &[], 0).stdout, fills);
     }
-    assert!(desk.path("hf/hub/models--test--llama").is_dir());
+    assert!(workspace.path("hf/hub/models--test--llama").is_dir());
 }
 
 #[test]
 fn code_llamas_sentinels_may_be_plain_pieces_of_its_vocabulary() {
-    let desk = Desk::new();
-    copy_model(&desk, "llama");
+    let workspace = Workspace::new();
+    copy_model(&workspace, "llama");
     let fills = || {
-        desk.run(
-            "fill embedded --sample 2 --max-new-tokens 4 --model llama",
-            0,
-        )
-        .stdout
+        workspace
+            .run(
+                "fill embedded --sample 2 --max-new-tokens 4 --model llama",
+                0,
+            )
+            .stdout
     };
     let as_added = fills();
     let mut tokenizer: serde_json::Value =
-        serde_json::from_str(&desk.read("llama/tokenizer.json")).unwrap();
+        serde_json::from_str(&workspace.read("llama/tokenizer.json")).unwrap();
     let added = tokenizer["added_tokens"].as_array_mut().unwrap();
     let is_sentinel =
         |token: &mut serde_json::Value| token["content"].as_str().unwrap().starts_with('▁');
@@ -114,15 +116,16 @@ fn code_llamas_sentinels_may_be_plain_pieces_of_its_vocabulary() {
     for token in sentinels {
         tokenizer["model"]["vocab"][token["content"].as_str().unwrap()] = token["id"].clone();
     }
-    desk.write("llama/tokenizer.json", tokenizer.to_string());
+    workspace.write("llama/tokenizer.json", tokenizer.to_string());
     assert_eq!(fills(), as_added);
 }
 
 #[test]
 fn a_broken_model_is_refused_with_the_file_and_what_is_wrong() {
-    let desk = Desk::new();
+    let workspace = Workspace::new();
     let refusal = |flags: &str| {
-        desk.run(&format!("fill embedded --sample 1 --model {flags}"), 2)
+        workspace
+            .run(&format!("fill embedded --sample 1 --model {flags}"), 2)
             .stderr
     };
     for (name, file) in [
@@ -130,21 +133,24 @@ fn a_broken_model_is_refused_with_the_file_and_what_is_wrong() {
         ("xglm", "pytorch_model.bin"),
         ("llama", "model-00002-of-00002.safetensors"),
     ] {
-        copy_model(&desk, name);
+        copy_model(&workspace, name);
         let path = format!("{name}/{file}");
-        desk.write(&path, &std::fs::read(desk.path(&path)).unwrap()[..20_000]);
+        workspace.write(
+            &path,
+            &std::fs::read(workspace.path(&path)).unwrap()[..20_000],
+        );
         assert_has(&refusal(name), &format!("{path} is truncated"));
-        desk.write(&path, "version https://git-lfs.github.com/spec/v1\n");
+        workspace.write(&path, "version https://git-lfs.github.com/spec/v1\n");
         assert_has(&refusal(name), "git lfs pull");
-        std::fs::remove_file(desk.path(&path)).unwrap();
+        std::fs::remove_file(workspace.path(&path)).unwrap();
         assert_has(&refusal(name), "has no model");
     }
-    copy_model(&desk, "starcoder2");
+    copy_model(&workspace, "starcoder2");
     assert_has(
         &refusal("starcoder2 --prompt qwen"),
         "has no token `<|fim_prefix|>`",
     );
-    let config = desk.read("starcoder2/config.json");
+    let config = workspace.read("starcoder2/config.json");
     for (old, new, reason) in [
         (
             "\"intermediate_size\": 20",
@@ -167,12 +173,14 @@ fn a_broken_model_is_refused_with_the_file_and_what_is_wrong() {
             "\"renamed\" is not supported",
         ),
     ] {
-        desk.write("starcoder2/config.json", config.replace(old, new));
+        workspace.write("starcoder2/config.json", config.replace(old, new));
         assert_has(&refusal("starcoder2"), reason);
     }
     let overridden = "fill embedded --sample 1 --model starcoder2 --architecture StarCoder2 --prompt prefix --json";
     assert_eq!(
-        json_lines(&desk.run(overridden, 0).stdout).pop().unwrap()["model"]["prefix_only"],
+        json_lines(&workspace.run(overridden, 0).stdout)
+            .pop()
+            .unwrap()["model"]["prefix_only"],
         true
     );
 }

@@ -1,3 +1,5 @@
+//! `check`: the outcome, error codes and signature that a program gets on the real rustc.
+
 use std::path::Path;
 use std::process::Command;
 
@@ -5,10 +7,10 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-fn check(desk: &Desk, program: &str, flags: &str) -> Value {
-    desk.write("a program.rs", program);
+fn check(workspace: &Workspace, program: &str, flags: &str) -> Value {
+    workspace.write("a program.rs", program);
     json_lines(
-        &desk
+        &workspace
             .run(&format!("check 'a program.rs' --json {flags}"), 0)
             .stdout,
     )
@@ -17,7 +19,7 @@ fn check(desk: &Desk, program: &str, flags: &str) -> Value {
 
 #[test]
 fn outcomes_and_codes_are_rustcs() {
-    let desk = Desk::new();
+    let workspace = Workspace::new();
     for (program, outcome, codes) in [
         ("fn main() {}", "accepted", json!([])),
         ("pub async fn library() {}", "accepted", json!([])),
@@ -63,7 +65,7 @@ fn outcomes_and_codes_are_rustcs() {
             json!(["E0308"]),
         ),
     ] {
-        let verdict = check(&desk, program, "");
+        let verdict = check(&workspace, program, "");
         assert_eq!(
             (&verdict["outcome"], &verdict["codes"]),
             (&json!(outcome), &codes),
@@ -74,37 +76,37 @@ fn outcomes_and_codes_are_rustcs() {
             (&Value::Null, &json!(false))
         );
     }
-    assert!(desk.list("tmp").is_empty());
+    assert!(workspace.list("tmp").is_empty());
 }
 
 #[test]
 fn code_is_generated_by_default() {
-    let (desk, program) = (
-        Desk::new(),
+    let (workspace, program) = (
+        Workspace::new(),
         "fn f<T>() { const { assert!(size_of::<T>() == 0) } }\nfn main() { f::<u8>() }",
     );
-    assert_eq!(check(&desk, program, "")["outcome"], "rejected");
+    assert_eq!(check(&workspace, program, "")["outcome"], "rejected");
     assert_eq!(
-        check(&desk, program, "--emit metadata")["outcome"],
+        check(&workspace, program, "--emit metadata")["outcome"],
         "accepted"
     );
     let unlinkable = "extern \"C\" { fn nowhere(); }\nfn main() { unsafe { nowhere() } }";
-    assert_eq!(check(&desk, unlinkable, "")["outcome"], "accepted");
+    assert_eq!(check(&workspace, unlinkable, "")["outcome"], "accepted");
     assert_eq!(
-        check(&desk, unlinkable, "--emit link")["outcome"],
+        check(&workspace, unlinkable, "--emit link")["outcome"],
         "rejected"
     );
     assert_eq!(
-        check(&desk, "fn main() {}", "--emit link")["outcome"],
+        check(&workspace, "fn main() {}", "--emit link")["outcome"],
         "accepted"
     );
 }
 
 #[test]
 fn a_real_ice_keeps_its_signature_under_other_names() {
-    let desk = Desk::new();
-    let first = check(&desk, "fn main() { break rust; }", "");
-    let second = check(&desk, "\n\nfn elsewhere(n: u8) { break rust; }", "");
+    let workspace = Workspace::new();
+    let first = check(&workspace, "fn main() { break rust; }", "");
+    let second = check(&workspace, "\n\nfn elsewhere(n: u8) { break rust; }", "");
     assert_eq!(
         (&first["outcome"], &first["reportable"]),
         (&json!("ice"), &json!(false))
@@ -114,7 +116,7 @@ fn a_real_ice_keeps_its_signature_under_other_names() {
         "compiler/rustc_hir_typeck/",
     );
     assert_eq!(first["signature"], second["signature"]);
-    assert_eq!(desk.list(""), ["a program.rs", "tmp"]);
+    assert_eq!(workspace.list(""), ["a program.rs", "tmp"]);
 }
 
 #[test]
@@ -124,15 +126,15 @@ fn a_real_stack_overflow_is_a_crash() {
         "(".repeat(100_000),
         ",)".repeat(100_000)
     );
-    let verdict = check(&Desk::new(), &program, "");
+    let verdict = check(&Workspace::new(), &program, "");
     assert_eq!(verdict["outcome"], "crash");
     assert_has(verdict["signature"].as_str().unwrap(), "stack overflow");
 }
 
 #[test]
-fn a_real_hang_is_signed_by_its_pass() {
+fn the_signature_of_a_real_hang_names_the_compiler_pass() {
     let program = "#![allow(long_running_const_eval)]\nconst SPIN: () = loop {};";
-    let verdict = check(&Desk::new(), program, "--timeout 1s");
+    let verdict = check(&Workspace::new(), program, "--timeout 1s");
     assert_eq!(
         (&verdict["signature"], &verdict["reportable"]),
         (&json!("hang: type_check_crate"), &json!(false))
@@ -144,19 +146,19 @@ fn the_memory_cap_gives_out_of_memory() {
     let program =
         "macro_rules! grow { ($($t:tt)*) => { grow!($($t)* $($t)* $($t)*); } }\ngrow!(x);";
     assert_eq!(
-        check(&Desk::new(), program, "--memory 1GiB --timeout 60s")["outcome"],
+        check(&Workspace::new(), program, "--memory 1GiB --timeout 60s")["outcome"],
         "out-of-memory"
     );
 }
 
 #[test]
 fn a_timeout_that_does_not_recur_is_no_hang() {
-    let desk = Desk::new();
-    let once = desk.path("once");
-    desk.faulty_rustc(&[("slow", &format!("mkdir '{}' && sleep 600", once.display()))]);
+    let workspace = Workspace::new();
+    let once = workspace.path("once");
+    workspace.faulty_rustc(&[("slow", &format!("mkdir '{}' && sleep 600", once.display()))]);
     assert_eq!(
         check(
-            &desk,
+            &workspace,
             "fn slow() {}",
             "--rustc ./rustc --timeout 2s --confinement none"
         )["outcome"],
@@ -167,12 +169,12 @@ fn a_timeout_that_does_not_recur_is_no_hang() {
 
 #[test]
 fn the_compilers_own_lint_says_which_features_are_internal() {
-    let desk = Desk::new();
-    desk.faulty_rustc(&[("boom", &panic_with("boom"))]);
+    let workspace = Workspace::new();
+    workspace.faulty_rustc(&[("boom", &panic_with("boom"))]);
     let reportable = |feature: &str| {
         let program =
             format!("#![allow(internal_features)]\n#![feature({feature})]\nfn boom() {{}}");
-        check(&desk, &program, "--rustc ./rustc")["reportable"].clone()
+        check(&workspace, &program, "--rustc ./rustc")["reportable"].clone()
     };
     assert_eq!(reportable("never_type"), true);
     assert_eq!(reportable("fmt_internals"), false);
@@ -181,19 +183,20 @@ fn the_compilers_own_lint_says_which_features_are_internal() {
 
 #[test]
 fn what_cannot_be_judged_is_bad_input_and_never_a_verdict() {
-    let desk = Desk::new();
-    desk.write("good.rs", "fn main() {}")
+    let workspace = Workspace::new();
+    workspace
+        .write("good.rs", "fn main() {}")
         .write("latin1.rs", b"\n// caf\xe9");
-    let printed = desk.run("check absent.rs latin1.rs good.rs", 2);
+    let printed = workspace.run("check absent.rs latin1.rs good.rs", 2);
     assert_eq!(printed.stdout, "good.rs: accepted\n");
     assert_has(&printed.stderr, "absent.rs");
     assert_has(&printed.stderr, "latin1.rs:2");
     assert_has(
-        &desk.run("check good.rs --rustc ./nothing", 2).stderr,
+        &workspace.run("check good.rs --rustc ./nothing", 2).stderr,
         "cannot find the compiler",
     );
     assert_has(
-        &desk.run("check good.rs --memory 20MiB", 2).stderr,
+        &workspace.run("check good.rs --memory 20MiB", 2).stderr,
         "Raise `memory`",
     );
 }
@@ -205,7 +208,7 @@ fn the_shared_cases_get_their_expected_answers() {
     let Ok(table) = std::fs::read_to_string(cases.join("expected.tsv")) else {
         return eprintln!("skipped: there is no {}", cases.display());
     };
-    let desk = Desk::new();
+    let workspace = Workspace::new();
     for row in table
         .lines()
         .skip(1)
@@ -213,7 +216,8 @@ fn the_shared_cases_get_their_expected_answers() {
     {
         let timeout = if row[1] == "hang" { "2s" } else { "120s" };
         let printed = expect(
-            desk.command(&format!("check --json --timeout {timeout}"))
+            workspace
+                .command(&format!("check --json --timeout {timeout}"))
                 .arg(cases.join(row[0])),
             0,
         );
@@ -232,13 +236,13 @@ fn the_shared_cases_get_their_expected_answers() {
 
 #[test]
 fn the_embedded_seeds_compile_unless_they_are_named_as_failing() {
-    let (desk, corpus) = (Desk::new(), repository("benchmarks/corpus"));
+    let (workspace, corpus) = (Workspace::new(), repository("benchmarks/corpus"));
     let files: Vec<_> = corpus
         .read_dir()
         .unwrap()
         .map(|entry| entry.unwrap().path())
         .collect();
-    let verdicts = json_lines(&expect(desk.command("check --json").args(&files), 0).stdout);
+    let verdicts = json_lines(&expect(workspace.command("check --json").args(&files), 0).stdout);
     assert!(verdicts.len() >= 80);
     for verdict in verdicts {
         let file = verdict["file"].as_str().unwrap();
@@ -256,26 +260,26 @@ fn the_embedded_seeds_compile_unless_they_are_named_as_failing() {
 
 #[test]
 fn a_findings_command_line_shows_the_fault_again() {
-    let desk = Desk::new();
-    desk.script(
+    let workspace = Workspace::new();
+    workspace.script(
         "fuzz",
         "printf '//@ edition:2018\\nfn f%s() { break rust; }' $1",
     );
-    desk.write("suite.toml", "trials = 1\nbudget.programs = 2\ncorpus.sample = 1\n[[fuzzer]]\nkind = 'command'\ncommand = './fuzz {seed}'");
-    desk.run("run suite.toml --out out", 0);
-    let [finding] = &desk.list("out/findings")[..] else {
+    workspace.write("suite.toml", "trials = 1\nbudget.programs = 2\ncorpus.sample = 1\n[[fuzzer]]\nkind = 'command'\ncommand = './fuzz {seed}'");
+    workspace.run("run suite.toml --out out", 0);
+    let [finding] = &workspace.list("out/findings")[..] else {
         panic!("one signature expected")
     };
     let folder = Path::new("out/findings").join(finding);
     let again = expect(
         Command::new("sh")
             .arg("command.txt")
-            .current_dir(desk.path("").join(&folder)),
+            .current_dir(workspace.path("").join(&folder)),
         101,
     );
     for stderr in [
         again.stderr,
-        desk.read(folder.join("stderr.txt").to_str().unwrap()),
+        workspace.read(folder.join("stderr.txt").to_str().unwrap()),
     ] {
         assert_has(
             &stderr,

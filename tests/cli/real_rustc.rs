@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::llvm::{Llvm, assert_same_lines, files_in, line_counts};
-use crate::support::{Desk, expect, json_lines};
+use crate::support::{Workspace, expect, json_lines};
 
 #[test]
 #[ignore = "needs `clozebench setup coverage` and `clozebench setup corpus`"]
@@ -13,10 +13,11 @@ fn on_200_of_rustcs_tests_every_line_has_llvm_covs_count() {
         PathBuf::from,
     );
     let release = std::env::var("RELEASE").unwrap_or("1.85.0".into());
-    let desk = Desk::new();
-    let run = |line: &str| expect(desk.command(line).env("CLOZEBENCH_CACHE", &cache), 0).stdout;
+    let workspace = Workspace::new();
+    let run =
+        |line: &str| expect(workspace.command(line).env("CLOZEBENCH_CACHE", &cache), 0).stdout;
     run("generate seeds --from rustc-tests --count 200 --seed 1 --out programs");
-    let files: Vec<String> = desk
+    let files: Vec<String> = workspace
         .list("programs")
         .iter()
         .map(|name| format!("programs/{name}"))
@@ -25,14 +26,14 @@ fn on_200_of_rustcs_tests_every_line_has_llvm_covs_count() {
         "coverage --instrumented {release} --json --lcov ours --keep-profiles raw {}",
         files.join(" ")
     )));
-    let profiles = files_in(&desk.path("raw"));
+    let profiles = files_in(&workspace.path("raw"));
     assert_eq!(profiles.len(), 200);
     let llvm = Llvm::merge(
         &profiles,
         &[cache.join("coverage").join(release).join("bin/rustc")],
     );
     let (theirs, total) = (llvm.lines("/compiler/rustc"), &printed[200]);
-    assert_same_lines(&line_counts(&desk.read("ours")), &theirs);
+    assert_same_lines(&line_counts(&workspace.read("ours")), &theirs);
     assert_eq!(total["lines_total"], theirs.len());
     assert_eq!(
         total["lines_covered"],

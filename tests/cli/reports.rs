@@ -1,3 +1,5 @@
+//! `report`: its figures, and how it treats damaged results.
+
 use std::collections::BTreeSet;
 
 use serde_json::Value;
@@ -6,21 +8,22 @@ use crate::support::*;
 
 const AWKWARD_NAME: &str = "=1+1, \"x\" | <b>*y*</b>";
 
-fn small_run() -> Desk {
-    let desk = Desk::new();
+fn small_run() -> Workspace {
+    let workspace = Workspace::new();
     let suite = format!(
         "trials = 4\nbudget.programs = 7\ncorpus.sample = 12\n[[fuzzer]]\nkind = 'seeds'\nname = '{AWKWARD_NAME}'\n[[fuzzer]]\nkind = 'splice'"
     );
-    desk.write("suite.toml", suite)
+    workspace
+        .write("suite.toml", suite)
         .run("run suite.toml --out out", 0);
-    desk
+    workspace
 }
 
 #[test]
 fn every_format_gives_the_figures_that_the_records_give_by_hand() {
-    let desk = small_run();
-    let (records, report) = (desk.records("out"), desk.report("out"));
-    let csv = csv_rows(&desk.run("report out --format csv", 0).stdout);
+    let workspace = small_run();
+    let (records, report) = (workspace.records("out"), workspace.report("out"));
+    let csv = csv_rows(&workspace.run("report out --format csv", 0).stdout);
     type Measure = fn(&[&Value]) -> f64;
     let measures: [(&str, Measure); 3] = [
         ("programs", |trial| trial.len() as f64),
@@ -70,55 +73,57 @@ fn every_format_gives_the_figures_that_the_records_give_by_hand() {
     }
     assert_eq!(report["fuzzers"][0]["fuzzer"], AWKWARD_NAME);
     assert_eq!(csv[0]["fuzzer"], format!("'{AWKWARD_NAME}"));
-    desk.run("report out --format md --out new/report.md", 0);
+    workspace.run("report out --format md --out new/report.md", 0);
     assert_has(
-        &desk.read("new/report.md"),
+        &workspace.read("new/report.md"),
         "| =1+1, \"x\" \\| &lt;b&gt;\\*y\\*&lt;/b&gt; | 4 | 7 |",
     );
-    desk.run("report out --out out/manifest.json", 2);
+    workspace.run("report out --out out/manifest.json", 2);
 }
 
 #[test]
 fn damage_is_refused_but_a_killed_trial_is_only_left_out() {
-    let desk = small_run();
+    let workspace = small_run();
     let log = "out/trials/2-splice/4/records.jsonl";
-    let whole = desk.read(log);
+    let whole = workspace.read(log);
     assert_has(
-        &desk
+        &workspace
             .write(log, &whole[..whole.len() - 20])
             .run("report out", 2)
             .stderr,
         "6 records where the trial wrote 7",
     );
-    std::fs::remove_file(desk.path("out/trials/2-splice/4/end.json")).unwrap();
-    let report = desk.report("out");
+    std::fs::remove_file(workspace.path("out/trials/2-splice/4/end.json")).unwrap();
+    let report = workspace.report("out");
     assert_eq!(
         (&report["finished"], &report["fuzzers"][1]["trials"]),
         (&false.into(), &3.into())
     );
     assert_has(
-        &desk
+        &workspace
             .write(log, format!("{whole}garbage\n"))
             .run("report out", 2)
             .stderr,
         "records.jsonl:8",
     );
     assert_has(
-        &desk
+        &workspace
             .write("out/manifest.json", r#"{"format_version": 99}"#)
             .run("report out", 2)
             .stderr,
         "upgrade",
     );
-    assert_has(&desk.run("report tmp", 2).stderr, "no manifest.json");
+    assert_has(&workspace.run("report tmp", 2).stderr, "no manifest.json");
 }
 
-/// The reference run is a stored folder of format 1, so this also guards that format.
+/// The reference run is stored in version 1 of the results format, so this also checks that
+/// version 1 stays readable.
 #[test]
 fn the_reference_run_gives_its_committed_report_with_no_compiler_at_hand() {
-    let (desk, reference) = (Desk::new(), repository("results/reference"));
+    let (workspace, reference) = (Workspace::new(), repository("results/reference"));
     let printed = expect(
-        desk.command("report --format md")
+        workspace
+            .command("report --format md")
             .arg(&reference)
             .env("PATH", ""),
         0,
@@ -129,7 +134,8 @@ fn the_reference_run_gives_its_committed_report_with_no_compiler_at_hand() {
     );
     assert!(
         !expect(
-            desk.command("show")
+            workspace
+                .command("show")
                 .arg(&reference)
                 .args(["clozemaster", "5", "59"]),
             0

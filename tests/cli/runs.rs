@@ -1,3 +1,5 @@
+//! `run`: repeatability, counting of bugs, interrupts and budgets.
+
 use std::process::Stdio;
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -7,15 +9,15 @@ use crate::support::*;
 
 #[test]
 fn a_suite_gives_the_same_records_at_any_number_of_jobs() {
-    let desk = Desk::new();
-    desk.script("fuzz", "echo \"const N: u64 = $1;\"").write(
+    let workspace = Workspace::new();
+    workspace.script("fuzz", "echo \"const N: u64 = $1;\"").write(
         "suite.toml",
         "trials = 2\nbudget.programs = 6\ncorpus.sample = 8\n\
          [[fuzzer]]\nkind = 'cloze'\nmax_new_tokens = 24\n[[fuzzer]]\nkind = 'splice'\n[[fuzzer]]\nkind = 'spe'\n\
          [[fuzzer]]\nkind = 'seeds'\n[[fuzzer]]\nkind = 'command'\ncommand = './fuzz {seed}'",
     );
     let records = |jobs: u32| {
-        let printed = desk.run(&format!("run suite.toml --jobs {jobs} --out {jobs}"), 0);
+        let printed = workspace.run(&format!("run suite.toml --jobs {jobs} --out {jobs}"), 0);
         assert_eq!(
             printed
                 .stdout
@@ -23,7 +25,7 @@ fn a_suite_gives_the_same_records_at_any_number_of_jobs() {
                 .count(),
             3
         );
-        desk.timeless_records(&jobs.to_string())
+        workspace.records_without_timings(&jobs.to_string())
     };
     let one = records(1);
     assert_eq!(one.len(), 5 * 2 * 6);
@@ -35,21 +37,22 @@ fn a_suite_gives_the_same_records_at_any_number_of_jobs() {
             .collect::<Vec<_>>()
     };
     assert_ne!(hashes(1), hashes(2));
-    assert!(desk.list("tmp").is_empty());
+    assert!(workspace.list("tmp").is_empty());
 }
 
 #[test]
 fn signatures_are_new_inherited_or_unreportable() {
-    let desk = Desk::new();
-    desk.faulty_rustc(&[
+    let workspace = Workspace::new();
+    workspace.faulty_rustc(&[
         ("segv", "kill -SEGV $$"),
         ("old", &panic_with("known")),
         ("fresh", &panic_with("novel")),
         ("inner", &panic_with("inside")),
     ]);
-    desk.write("seeds/a.rs", "fn old() {}")
+    workspace
+        .write("seeds/a.rs", "fn old() {}")
         .write("seeds/b.rs", "fn fine() {}");
-    desk.script("fuzz", "cat \"$1\"; echo \"// $3\"; case $2 in inner) echo '#![feature(rustc_attrs)]';; esac; echo \"fn $2() {}\"");
+    workspace.script("fuzz", "cat \"$1\"; echo \"// $3\"; case $2 in inner) echo '#![feature(rustc_attrs)]';; esac; echo \"fn $2() {}\"");
     let row = |word: &str| {
         format!(
             "[[fuzzer]]\nname = '{word}'\nkind = 'command'\ncommand = './fuzz {{input}} {word} {{seed}}'\n"
@@ -73,15 +76,16 @@ fn signatures_are_new_inherited_or_unreportable() {
             .map(|key| &*trial[key])
             .join(" ")
         };
-        desk.trials(out).iter().map(counts).collect::<Vec<_>>()
+        workspace.trials(out).iter().map(counts).collect::<Vec<_>>()
     };
-    desk.write("suite.toml", suite(true))
+    workspace
+        .write("suite.toml", suite(true))
         .run("run suite.toml --out kept", 0);
     assert_eq!(counts("kept"), ["4 0 1 1 0", "4 0 0 1 1", "0 4 1 0 0"]);
-    assert_eq!(desk.list("kept/findings").len(), 4);
-    for finding in desk.list("kept/findings") {
+    assert_eq!(workspace.list("kept/findings").len(), 4);
+    for finding in workspace.list("kept/findings") {
         assert_eq!(
-            desk.list(&format!("kept/findings/{finding}")),
+            workspace.list(&format!("kept/findings/{finding}")),
             [
                 "command.txt",
                 "finding.json",
@@ -93,53 +97,57 @@ fn signatures_are_new_inherited_or_unreportable() {
             ]
         );
     }
-    desk.write("suite.toml", suite(false))
+    workspace
+        .write("suite.toml", suite(false))
         .run("run suite.toml --out screened", 0);
     assert_eq!(counts("screened"), ["4 0 1 0 0", "4 0 0 0 1", "0 4 1 0 0"]);
     assert_eq!(
-        desk.report("screened")["manifest"]["corpus"]["set_aside"]["a.rs"],
+        workspace.report("screened")["manifest"]["corpus"]["set_aside"]["a.rs"],
         "ice: compiler/rustc_mock/src/lib.rs: known"
     );
 }
 
 #[test]
 fn an_interrupt_keeps_what_is_done_and_leaves_nothing_running() {
-    let desk = Desk::new();
-    desk.script("fuzz", "echo >> calls; n=$(wc -l < calls); [ $n = 4 ] && echo 'fn stall() {}' || echo \"fn f$n() {}\"");
-    desk.faulty_rustc(&[("stall", &format!("sleep 600 & echo $! > '{}'; wait", desk.path("pid").display()))]).write(
+    let workspace = Workspace::new();
+    workspace.script("fuzz", "echo >> calls; n=$(wc -l < calls); [ $n = 4 ] && echo 'fn stall() {}' || echo \"fn f$n() {}\"");
+    workspace.faulty_rustc(&[("stall", &format!("sleep 600 & echo $! > '{}'; wait", workspace.path("pid").display()))]).write(
         "suite.toml",
         "corpus.sample = 1\ncompiler = { rustc = './rustc', confinement = 'none' }\n[[fuzzer]]\nkind = 'command'\ncommand = './fuzz'",
     );
-    let run = desk
+    let run = workspace
         .command("run suite.toml --out out --jobs 1")
         .stdout(Stdio::piped())
         .stderr(Stdio::null())
         .spawn()
         .unwrap();
-    wait_until(|| std::fs::read_to_string(desk.path("pid")).is_ok_and(|pid| pid.ends_with('\n')));
+    wait_until(|| {
+        std::fs::read_to_string(workspace.path("pid")).is_ok_and(|pid| pid.ends_with('\n'))
+    });
     kill_process(Pid::from_child(&run), Signal::INT).unwrap();
     let output = run.wait_with_output().unwrap();
     assert_eq!(output.status.code(), Some(130));
     assert_has(&String::from_utf8_lossy(&output.stdout), "UNFINISHED");
-    let trials = desk.trials("out");
+    let trials = workspace.trials("out");
     assert_eq!(
         (trials.len(), &*trials[0]["programs"], &*trials[0]["status"]),
         (1, "3", "interrupted")
     );
-    assert_eq!(desk.report("out")["finished"], false);
-    wait_until(|| !is_running(&desk.read("pid")));
-    assert!(desk.list("tmp").is_empty());
+    assert_eq!(workspace.report("out")["finished"], false);
+    wait_until(|| !is_running(&workspace.read("pid")));
+    assert!(workspace.list("tmp").is_empty());
 }
 
 #[test]
 fn a_time_budget_ends_the_trial() {
-    let desk = Desk::new();
-    desk.write(
-        "suite.toml",
-        "trials = 1\nbudget.time = '2s'\ncorpus.sample = 20\n[[fuzzer]]\nkind = 'splice'",
-    )
-    .run("run suite.toml --out out", 0);
-    let (trial, records) = (&desk.trials("out")[0], desk.records("out"));
+    let workspace = Workspace::new();
+    workspace
+        .write(
+            "suite.toml",
+            "trials = 1\nbudget.time = '2s'\ncorpus.sample = 20\n[[fuzzer]]\nkind = 'splice'",
+        )
+        .run("run suite.toml --out out", 0);
+    let (trial, records) = (&workspace.trials("out")[0], workspace.records("out"));
     assert_eq!(
         (&*trial["status"], trial["programs"].parse().unwrap()),
         ("complete", records.len())
@@ -155,33 +163,34 @@ fn a_time_budget_ends_the_trial() {
 
 #[test]
 fn nothing_is_overwritten_and_a_dry_run_writes_nothing() {
-    let desk = Desk::new();
-    desk.run("init", 0);
+    let workspace = Workspace::new();
+    workspace.run("init", 0);
     assert_eq!(
-        desk.read("suite.toml"),
+        workspace.read("suite.toml"),
         std::fs::read_to_string(repository("suites/quick.toml")).unwrap()
     );
     assert_has(
-        &desk.run("run suite.toml --dry-run", 0).stdout,
+        &workspace.run("run suite.toml --dry-run", 0).stdout,
         "sees only the prefix",
     );
-    assert_eq!(desk.list(""), ["suite.toml", "tmp"]);
+    assert_eq!(workspace.list(""), ["suite.toml", "tmp"]);
 
     assert_has(
-        &desk
+        &workspace
             .write("old/notes.txt", "mine")
             .run("run suite.toml --out old", 2)
             .stderr,
         "never overwritten",
     );
-    assert_eq!(desk.contents("old"), ["mine"]);
-    desk.write(
-        "suite.toml",
-        "\u{feff}\r\n[[fuzzer]]\r\nkind = 'splice'\r\n\r\n[budget]\r\nprogrms = 3\r\n",
-    )
-    .run("init", 2);
-    let refusal = desk.run("run suite.toml", 2).stderr;
+    assert_eq!(workspace.contents("old"), ["mine"]);
+    workspace
+        .write(
+            "suite.toml",
+            "\u{feff}\r\n[[fuzzer]]\r\nkind = 'splice'\r\n\r\n[budget]\r\nprogrms = 3\r\n",
+        )
+        .run("init", 2);
+    let refusal = workspace.run("run suite.toml", 2).stderr;
     assert_has(&refusal, "suite.toml:6: unknown key `progrms`");
     assert_has(&refusal, "did you mean `programs`?");
-    assert!(!desk.path("results").exists());
+    assert!(!workspace.path("results").exists());
 }

@@ -16,9 +16,9 @@ fn reply(status: u16, body: &Value) -> Reply {
     (status, String::new(), body.to_string().into())
 }
 
-fn fills(desk: &Desk, flags: &str) -> Vec<Value> {
+fn fills(workspace: &Workspace, flags: &str) -> Vec<Value> {
     let mut lines = json_lines(
-        &desk
+        &workspace
             .run(&format!("fill seed.rs --json --model m {flags}"), 0)
             .stdout,
     );
@@ -33,7 +33,7 @@ fn suite(address: &str, more: &str) -> String {
 }
 
 #[test]
-fn each_protocol_is_asked_in_its_own_terms() {
+fn each_protocol_gets_its_own_form_of_request() {
     let mock = Mock::start(|call, _| match &*call.path {
         "/infill" => reply(200, &json!({ "content": "b: u8", "stop_type": "eos" })),
         "/v1/completions" => reply(
@@ -49,12 +49,12 @@ fn each_protocol_is_asked_in_its_own_terms() {
             &json!({ "choices": [{ "message": { "content": "Sure:\n```rust\nd: u8\n```" }, "finish_reason": "stop" }] }),
         ),
     });
-    let desk = Desk::new();
-    desk.write("seed.rs", SEED);
+    let workspace = Workspace::new();
+    workspace.write("seed.rs", SEED);
     let ask = |ending: &str, fill: &str| {
         let (earlier, found) = (
             mock.calls().len(),
-            fills(&desk, &format!("--endpoint {}{ending}", mock.address)),
+            fills(&workspace, &format!("--endpoint {}{ending}", mock.address)),
         );
         assert_eq!(
             (&found[0]["fill"], &found[0]["closed"]),
@@ -121,8 +121,8 @@ fn a_run_asks_several_at_once_outlasts_a_flaky_server_and_stores_no_key() {
             ),
         }
     });
-    let desk = Desk::new();
-    desk.write(
+    let workspace = Workspace::new();
+    workspace.write(
         "suite.toml",
         suite(
             &mock.address,
@@ -131,7 +131,9 @@ fn a_run_asks_several_at_once_outlasts_a_flaky_server_and_stores_no_key() {
     );
     let run = |key: &str, code| {
         expect(
-            desk.command("run suite.toml --out out").env("MY_KEY", key),
+            workspace
+                .command("run suite.toml --out out")
+                .env("MY_KEY", key),
             code,
         )
     };
@@ -139,7 +141,7 @@ fn a_run_asks_several_at_once_outlasts_a_flaky_server_and_stores_no_key() {
     assert!(
         refusal.contains("variable MY_KEY")
             && refusal.contains("[the key]")
-            && !desk.path("out").exists(),
+            && !workspace.path("out").exists(),
         "{refusal}"
     );
     let printed = run(KEY, 0);
@@ -148,14 +150,17 @@ fn a_run_asks_several_at_once_outlasts_a_flaky_server_and_stores_no_key() {
         &format!("uses m on {}, which sees only the prefix", mock.address),
     );
     assert_eq!(
-        (desk.records("out").len(), BUSY[1].load(Ordering::SeqCst)),
+        (
+            workspace.records("out").len(),
+            BUSY[1].load(Ordering::SeqCst)
+        ),
         (12, 3)
     );
-    let files = walkdir::WalkDir::new(desk.path("out"))
+    let files = walkdir::WalkDir::new(workspace.path("out"))
         .into_iter()
         .flatten()
         .flat_map(|file| std::fs::read(file.path()));
-    let program = desk.run("show out cloze 1 0", 0).stdout;
+    let program = workspace.run("show out cloze 1 0", 0).stdout;
     assert_has(&program, "[the key]");
     for text in files
         .map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
@@ -173,16 +178,16 @@ fn a_server_that_dies_fails_its_trial_and_a_bad_address_is_refused() {
             &json!({ "choices": [{ "text": "" }] }),
         )
     });
-    let desk = Desk::new();
-    desk.write(
+    let workspace = Workspace::new();
+    workspace.write(
         "suite.toml",
         suite(&mock.address, "retries = 1\n[[fuzzer]]\nkind = 'seeds'"),
     );
     assert_has(
-        &desk.run("run suite.toml --out out", 1).stdout,
+        &workspace.run("run suite.toml --out out", 1).stdout,
         "failed 2 times",
     );
-    assert_eq!(desk.records("out").len(), 12);
+    assert_eq!(workspace.records("out").len(), 12);
     for (text, reason) in [
         (
             suite(&mock.address.replace("//", "//me:secret@"), ""),
@@ -202,7 +207,7 @@ fn a_server_that_dies_fails_its_trial_and_a_bad_address_is_refused() {
         ),
     ] {
         assert_has(
-            &desk
+            &workspace
                 .write("bad.toml", text)
                 .run("run bad.toml --dry-run", 2)
                 .stderr,
@@ -224,7 +229,7 @@ fn llama_cpps_own_server_fills_holes_by_all_three_protocols() {
     if !is_installed(Command::new("llama-server").arg("--version")) || !has_python_peers() {
         return;
     }
-    let desk = Desk::new();
+    let workspace = Workspace::new();
     let mut convert = Command::new("python3");
     convert
         .arg(repository("benchmarks/peers/to_gguf.py"))
@@ -232,7 +237,7 @@ fn llama_cpps_own_server_fills_holes_by_all_three_protocols() {
     // A llama.cpp built without AVX, as conda-forge's is, writes much faster in F32.
     expect(
         convert
-            .arg(desk.path("model.gguf"))
+            .arg(workspace.path("model.gguf"))
             .args(["--borrow-fim-tokens", "--precision=F32"]),
         0,
     );
@@ -248,7 +253,7 @@ fn llama_cpps_own_server_fills_holes_by_all_three_protocols() {
     server
         .args(flags.split(' '))
         .arg("--model")
-        .arg(desk.path("model.gguf"));
+        .arg(workspace.path("model.gguf"));
     let _server = Running(
         server
             .stdout(Stdio::null())
@@ -268,13 +273,13 @@ fn llama_cpps_own_server_fills_holes_by_all_three_protocols() {
             .is_ok_and(|reply| reply.status().is_success())
     });
 
-    desk.write(
+    workspace.write(
         "seed.rs",
         "let a = [71, 5];\nlet b = [71, 5];\nlet c = [71, 5];\nlet d = [0];\n",
     );
     let greedy = |ending: &str| {
         fills(
-            &desk,
+            &workspace,
             &format!("--temperature 0 --max-new-tokens 12 --endpoint {address}{ending}"),
         )
     };
@@ -292,7 +297,8 @@ fn llama_cpps_own_server_fills_holes_by_all_three_protocols() {
     };
     let [built, spelled] =
         ["/infill", "/v1/completions --prompt qwen"].map(|ending| texts(greedy(ending)));
-    // Its rounding depends on what it batches and has cached, which can turn a close call later on.
+    // The server's rounding depends on its batching and its cache, so the two greedy fills can
+    // diverge where two tokens are almost equally likely. Only their starts are compared.
     let start = |fill: &Value| fill.as_str().unwrap().chars().take(10).collect::<String>();
     let same = built
         .iter()

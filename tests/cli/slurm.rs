@@ -9,7 +9,7 @@ use crate::support::*;
 struct Cluster {
     script: Child,
     folder: tempfile::TempDir,
-    desk: Desk,
+    workspace: Workspace,
 }
 
 impl Cluster {
@@ -33,57 +33,65 @@ impl Cluster {
         Some(Self {
             script,
             folder,
-            desk: Desk::new(),
+            workspace: Workspace::new(),
         })
     }
 
-    fn reaching(&self, mut command: Command) -> Command {
+    fn with_slurm_conf(&self, mut command: Command) -> Command {
         command.env("SLURM_CONF", self.folder.path().join("slurm.conf"));
         command
     }
 
     #[track_caller]
     fn run(&self, line: &str, code: i32) -> Printed {
-        expect(&mut self.reaching(self.desk.command(line)), code)
+        expect(
+            &mut self.with_slurm_conf(self.workspace.command(line)),
+            code,
+        )
     }
 
-    fn ask(&self, line: &str) -> String {
+    fn slurm_command(&self, line: &str) -> String {
         let words = shlex::split(line).unwrap();
-        expect(self.reaching(Command::new(&words[0])).args(&words[1..]), 0).stdout
+        expect(
+            self.with_slurm_conf(Command::new(&words[0]))
+                .args(&words[1..]),
+            0,
+        )
+        .stdout
     }
 
-    /// One trial, whose fuzzer gives only as many programs as the file `allowed` says.
-    fn with_a_gate(self) -> Self {
-        self.desk.script("fuzz", "while [ $(cat out/trials/*/1/records.jsonl | wc -l) -ge $(cat allowed) ]; do sleep 0.1; done\necho \"fn f$1() {}\"");
-        self.desk.write("suite.toml", "trials = 1\nbudget.programs = 40\ncorpus.sample = 1\nslurm.cpus = 2\n[[fuzzer]]\nkind = 'command'\ncommand = './fuzz {seed}'");
+    /// Writes a suite of one trial, whose fuzzer pauses at the number of programs set by `allow`.
+    fn with_gated_suite(self) -> Self {
+        self.workspace.script("fuzz", "while [ $(cat out/trials/*/1/records.jsonl | wc -l) -ge $(cat allowed) ]; do sleep 0.1; done\necho \"fn f$1() {}\"");
+        self.workspace.write("suite.toml", "trials = 1\nbudget.programs = 40\ncorpus.sample = 1\nslurm.cpus = 2\n[[fuzzer]]\nkind = 'command'\ncommand = './fuzz {seed}'");
         self
     }
 
     fn allow(&self, programs: usize) {
-        self.desk.write("allowed", programs.to_string());
+        self.workspace.write("allowed", programs.to_string());
     }
 
     fn wait_for(&self, programs: usize) {
-        wait_until(|| self.desk.progress("out") >= programs);
+        wait_until(|| self.workspace.progress("out") >= programs);
     }
 
     #[track_caller]
     fn assert_as_local(&self) {
-        self.desk.run("run suite.toml --out local", 0);
+        self.workspace.run("run suite.toml --out local", 0);
         assert_eq!(
-            self.desk.timeless_records("out"),
-            self.desk.timeless_records("local")
+            self.workspace.records_without_timings("out"),
+            self.workspace.records_without_timings("local")
         );
         assert_eq!(
-            self.desk.list("out/findings"),
-            self.desk.list("local/findings")
+            self.workspace.list("out/findings"),
+            self.workspace.list("local/findings")
         );
     }
 }
 
 impl Drop for Cluster {
     fn drop(&mut self) {
-        // This closes its stdin.
+        // `wait` closes the script's stdin, which makes it stop the cluster.
         let _ = self.script.wait();
     }
 }
@@ -101,7 +109,7 @@ fn an_array_gives_the_local_records_and_only_models_get_gpus() {
          [slurm]\npartition = 'main'\ngpu_partition = 'gpu'\ntime = '1h 30m'\nmemory = '2 GiB'\ngpus = 1"
     );
     cluster
-        .desk
+        .workspace
         .faulty_rustc(&[("boom", &panic_with("boom"))])
         .write("suite.toml", suite.replace("'main'", "'nowhere'"));
     assert_has(
@@ -110,13 +118,13 @@ fn an_array_gives_the_local_records_and_only_models_get_gpus() {
             .stderr,
         "nowhere",
     );
-    assert!(!cluster.desk.path("out").exists());
+    assert!(!cluster.workspace.path("out").exists());
 
-    cluster.desk.write("suite.toml", suite);
+    cluster.workspace.write("suite.toml", suite);
     let printed = cluster.run("run suite.toml --executor slurm --out out", 0);
     assert_has(&printed.stderr, "6/6 trials ended; 24 programs");
-    let tasks =
-        cluster.ask("squeue --noheader --array --states=COMPLETED --format='%K %P %l %m %b'");
+    let tasks = cluster
+        .slurm_command("squeue --noheader --array --states=COMPLETED --format='%K %P %l %m %b'");
     let mut tasks = Vec::from_iter(
         tasks
             .lines()
@@ -134,7 +142,7 @@ fn an_array_gives_the_local_records_and_only_models_get_gpus() {
 
 #[test]
 fn a_run_is_detached_cancelled_and_attached_again() {
-    let Some(cluster) = Cluster::start().map(Cluster::with_a_gate) else {
+    let Some(cluster) = Cluster::start().map(Cluster::with_gated_suite) else {
         return;
     };
     cluster.allow(10);
@@ -154,13 +162,13 @@ fn a_run_is_detached_cancelled_and_attached_again() {
     expect(
         Command::new("cp")
             .args(["-r", "out", "copy"])
-            .current_dir(cluster.desk.path("")),
+            .current_dir(cluster.workspace.path("")),
         0,
     );
     assert_has(&cluster.run("cancel copy", 0).stderr, "cancelled 0 tasks");
     assert_has(&cluster.run("cancel out", 0).stderr, "cancelled 1 task");
-    assert_eq!(cluster.ask("squeue --noheader"), "");
-    assert_eq!(cluster.desk.report("out")["finished"], false);
+    assert_eq!(cluster.slurm_command("squeue --noheader"), "");
+    assert_eq!(cluster.workspace.report("out")["finished"], false);
     cluster.allow(99);
     cluster.run("attach out", 0);
     cluster.assert_as_local();
@@ -168,13 +176,13 @@ fn a_run_is_detached_cancelled_and_attached_again() {
 
 #[test]
 fn a_task_goes_on_after_pre_emption_and_at_its_time_limit() {
-    let Some(cluster) = Cluster::start().map(Cluster::with_a_gate) else {
+    let Some(cluster) = Cluster::start().map(Cluster::with_gated_suite) else {
         return;
     };
     cluster.allow(6);
-    let mut run = cluster.reaching(
+    let mut run = cluster.with_slurm_conf(
         cluster
-            .desk
+            .workspace
             .command("run suite.toml --executor slurm --out out"),
     );
     let run = run
@@ -183,16 +191,17 @@ fn a_task_goes_on_after_pre_emption_and_at_its_time_limit() {
         .spawn()
         .unwrap();
     cluster.wait_for(3);
-    cluster
-        .ask("sbatch --partition=urgent --cpus-per-task=2 --output=/dev/null --wait --wrap=true");
+    cluster.slurm_command(
+        "sbatch --partition=urgent --cpus-per-task=2 --output=/dev/null --wait --wrap=true",
+    );
     cluster.allow(25);
     cluster.wait_for(20);
-    // As Slurm does shortly before the limit.
-    let task = cluster.ask("squeue --noheader --states=RUNNING --format=%i");
-    cluster.ask(&format!("scancel --batch --signal=USR1 {task}"));
+    // Slurm sends this signal shortly before a task's time limit.
+    let task = cluster.slurm_command("squeue --noheader --states=RUNNING --format=%i");
+    cluster.slurm_command(&format!("scancel --batch --signal=USR1 {task}"));
     wait_until(|| {
         cluster
-            .ask("squeue --noheader --format=%T")
+            .slurm_command("squeue --noheader --format=%T")
             .contains("PENDING")
     });
     cluster.allow(99);

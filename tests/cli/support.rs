@@ -1,3 +1,5 @@
+//! What the tests share: a temporary workspace to run clozebench in, and some assertions.
+
 use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -7,8 +9,11 @@ use std::time::{Duration, Instant};
 use assert_cmd::assert::OutputAssertExt;
 use serde_json::Value;
 
+/// Starts the name of every workspace, so that all tests use a path with spaces and non-ASCII.
+pub const WORKSPACE_PREFIX: &str = "café workspace ";
+
 /// An empty working folder, with a cache and a temporary folder of its own.
-pub struct Desk(tempfile::TempDir);
+pub struct Workspace(tempfile::TempDir);
 
 pub struct Printed {
     pub stdout: String,
@@ -17,16 +22,16 @@ pub struct Printed {
 
 pub type Row = BTreeMap<String, String>;
 
-impl Desk {
+impl Workspace {
     pub fn new() -> Self {
-        let desk = Self(
+        let workspace = Self(
             tempfile::Builder::new()
-                .prefix("my désk ")
+                .prefix(WORKSPACE_PREFIX)
                 .tempdir()
                 .unwrap(),
         );
-        std::fs::create_dir(desk.path("tmp")).unwrap();
-        desk
+        std::fs::create_dir(workspace.path("tmp")).unwrap();
+        workspace
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -49,7 +54,8 @@ impl Desk {
         self
     }
 
-    /// `./rustc`: the real one, unless the program holds a word of `faults`; then its shell code runs.
+    /// Writes `./rustc`, a wrapper of the real compiler. Each fault is a grep pattern, and the shell
+    /// code that runs first if the program matches it.
     pub fn faulty_rustc(&self, faults: &[(&str, &str)]) -> &Self {
         let cases: String = faults
             .iter()
@@ -101,8 +107,8 @@ impl Desk {
             .collect()
     }
 
-    /// The records without what may differ between two runs.
-    pub fn timeless_records(&self, results: &str) -> Vec<Value> {
+    /// The records without their timings, which differ between runs.
+    pub fn records_without_timings(&self, results: &str) -> Vec<Value> {
         let mut records = self.records(results);
         for record in &mut records {
             record
@@ -113,7 +119,7 @@ impl Desk {
         records
     }
 
-    /// How many whole records a run has so far.
+    /// How many complete records a run has stored so far.
     pub fn progress(&self, results: &str) -> usize {
         let files = walkdir::WalkDir::new(self.path(results))
             .into_iter()
@@ -124,7 +130,7 @@ impl Desk {
             .count()
     }
 
-    /// Its stderr goes to the file `stderr`.
+    /// Starts clozebench in the background, with its stderr going to the file `stderr`.
     pub fn start(&self, line: &str) -> Child {
         let stderr = std::fs::File::create(self.path("stderr")).unwrap();
         self.command(line)
@@ -148,7 +154,7 @@ impl Desk {
     }
 }
 
-/// The first of a JSON list that has these fields.
+/// The first object in the JSON array `rows` that has the `wanted` values.
 #[track_caller]
 pub fn find<'a>(rows: &'a Value, wanted: &[(&str, Value)]) -> &'a Value {
     let matches = |row: &&Value| wanted.iter().all(|(key, value)| row[key] == *value);
@@ -205,7 +211,7 @@ pub fn wait_until(mut condition: impl FnMut() -> bool) {
     while !condition() {
         assert!(
             started.elapsed() < Duration::from_secs(120),
-            "it never happened"
+            "the condition did not become true"
         );
         std::thread::sleep(Duration::from_millis(20));
     }

@@ -1,37 +1,39 @@
-//! The small compiler in tests/toy-compiler, built in the two ways that users build theirs.
+//! The small compiler in tests/toy-compiler, built either as a cargo project or in the layout of
+//! a rustc build.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::process::Command;
 
 use crate::llvm::{LineCounts, Llvm, files_in};
-use crate::support::{Desk, expect, repository};
+use crate::support::{Workspace, expect, repository};
 
 pub type Lines = BTreeSet<(String, u32)>;
 
 const DRIVER: &str = include_str!("../toy-compiler/driver/src/lib.rs");
 const MAIN: &str = include_str!("../toy-compiler/src/main.rs");
 
-impl Desk {
-    /// A desk with the cargo project in `toy`.
+impl Workspace {
+    /// A workspace with the toy compiler's cargo project in its folder `toy`.
     pub fn with_toy() -> Self {
-        let desk = Self::new();
+        let workspace = Self::new();
         for file in ["Cargo.toml", "Cargo.lock", "driver/Cargo.toml"] {
-            // Under their real names, `cargo install --git` would find two packages to choose from.
+            // These are stored as `*.in`, or `cargo install --git` would find several packages.
             let contents =
                 std::fs::read(repository(&format!("tests/toy-compiler/{file}.in"))).unwrap();
-            desk.write(&format!("toy/{file}"), contents);
+            workspace.write(&format!("toy/{file}"), contents);
         }
-        desk.write("toy/src/main.rs", MAIN)
+        workspace
+            .write("toy/src/main.rs", MAIN)
             .write("toy/driver/src/lib.rs", DRIVER);
-        desk
+        workspace
     }
 
     pub fn instrumented_toy(&self) -> PathBuf {
         files_in(&self.path("cache/projects"))[0].join("instrumented/release/toyc")
     }
 
-    /// The counts of the toy's lines over these programs, with no help from clozebench.
+    /// How often each line of the toy runs on these programs, according to llvm-cov.
     pub fn toy_counts(&self, programs: &[String]) -> LineCounts {
         let folder = tempfile::tempdir().unwrap();
         for (index, program) in programs.iter().enumerate() {
@@ -45,6 +47,7 @@ impl Desk {
         Llvm::merge(&files_in(folder.path()), &[self.instrumented_toy()]).lines("/toy/")
     }
 
+    /// The lines of the toy that these programs reach, according to llvm-cov.
     pub fn toy_lines(&self, programs: &[String]) -> Lines {
         let counts = self.toy_counts(programs).into_iter();
         counts
@@ -53,9 +56,9 @@ impl Desk {
             .collect()
     }
 
-    /// As `x.py` leaves rustc: a launcher and a shared driver library, not built for continuous
-    /// mode. Returns both.
-    pub fn stage(&self, name: &str, flags: &[&str]) -> [PathBuf; 2] {
+    /// Builds the toy in the layout that `x.py` gives rustc, and returns the launcher and the shared
+    /// driver library. Without LLVM's continuous mode, a crash of this build leaves no profile.
+    pub fn build_toy_as_rustc(&self, name: &str, flags: &[&str]) -> [PathBuf; 2] {
         self.write("compiler/rustc_driver/src/lib.rs", DRIVER)
             .write("compiler/rustc/src/main.rs", MAIN);
         let [library, launcher] =
@@ -84,7 +87,7 @@ impl Desk {
             rustc(&launcher).args(["compiler/rustc/src/main.rs", &link]),
             0,
         );
-        // A real stage has its own copy of the standard library too.
+        // A real build of rustc has its own copy of the standard library too.
         let std_folder = expect(Command::new("rustc").arg("--print=target-libdir"), 0).stdout;
         for file in files_in(std_folder.trim().as_ref()) {
             if file.extension().is_some_and(|extension| extension == "so") {

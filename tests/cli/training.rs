@@ -1,3 +1,5 @@
+//! `train`, on the small random models in tests/models.
+
 use std::collections::BTreeSet;
 use std::process::{Command, Stdio};
 
@@ -12,27 +14,29 @@ fn config(model: &str, more: &str) -> String {
     )
 }
 
-fn json(desk: &Desk, name: &str) -> Value {
-    serde_json::from_str(&desk.read(name)).unwrap()
+fn json(workspace: &Workspace, name: &str) -> Value {
+    serde_json::from_str(&workspace.read(name)).unwrap()
 }
 
 #[test]
 fn training_lowers_the_held_out_loss_and_its_checkpoint_runs() {
-    let desk = Desk::new();
+    let workspace = Workspace::new();
     let settings = config(
         "starcoder2",
         "method = 'last-layers'\nlayers = 2\nsteps = 40\ncheckpoint_every = 25",
     );
-    let printed = desk.write("tune.toml", settings).run("train tune.toml", 0);
+    let printed = workspace
+        .write("tune.toml", settings)
+        .run("train tune.toml", 0);
     assert_has(&printed.stdout, "fills that compile, %");
     assert_has(&printed.stderr, "held-out loss after 25 steps");
-    let loss = &json(&desk, "checkpoints/tune/evaluation.json")["figures"][0];
+    let loss = &json(&workspace, "checkpoints/tune/evaluation.json")["figures"][0];
     assert!(
         loss["figure"] == "loss" && loss["change"]["interval"][1].as_f64().unwrap() < 0.0,
         "{loss}"
     );
 
-    let split = json(&desk, "checkpoints/tune/step-000025/split.json");
+    let split = json(&workspace, "checkpoints/tune/step-000025/split.json");
     let [training, held_out] = ["training", "held_out"].map(|side| {
         let members = split[side]
             .as_array()
@@ -48,55 +52,58 @@ fn training_lowers_the_held_out_loss_and_its_checkpoint_runs() {
     );
 
     let suite = "trials = 1\nbudget.programs = 3\n[[fuzzer]]\nkind = 'cloze'\nmodel = 'checkpoints/tune/step-000040'\nkeep_unclosed = true";
-    desk.write("suite.toml", suite)
+    workspace
+        .write("suite.toml", suite)
         .run("run suite.toml --out out", 0);
-    assert_eq!(desk.records("out").len(), 3);
-    assert_has(&desk.run("train tune.toml", 2).stderr, "add --resume");
-    desk.write(
+    assert_eq!(workspace.records("out").len(), 3);
+    assert_has(&workspace.run("train tune.toml", 2).stderr, "add --resume");
+    workspace.write(
         "tune.toml",
-        desk.read("tune.toml").replace("batch = 8", "batch = 9"),
+        workspace
+            .read("tune.toml")
+            .replace("batch = 8", "batch = 9"),
     );
     assert_has(
-        &desk.run("train tune.toml --resume", 2).stderr,
+        &workspace.run("train tune.toml --resume", 2).stderr,
         "`batch` was 8 and is 9",
     );
 }
 
 #[test]
 fn a_killed_run_resumes_to_the_same_weights_at_any_number_of_jobs() {
-    let desk = Desk::new();
-    desk.write(
+    let workspace = Workspace::new();
+    workspace.write(
         "tune.toml",
         config(
             "llama",
             "steps = 40\ncheckpoint_every = 4\ncontext_weight = 0.5\nheld_out.compile = false",
         ),
     );
-    desk.run("train tune.toml --out whole --jobs 2", 0);
-    let mut killed = desk
+    workspace.run("train tune.toml --out whole --jobs 2", 0);
+    let mut killed = workspace
         .command("train tune.toml --out broken")
         .stderr(Stdio::null())
         .spawn()
         .unwrap();
-    wait_until(|| desk.path("broken/step-000008").exists());
+    wait_until(|| workspace.path("broken/step-000008").exists());
     killed.kill().and_then(|()| killed.wait()).unwrap();
     assert_has(
-        &desk
+        &workspace
             .run("train tune.toml --out broken --resume --jobs 1", 0)
             .stderr,
         "going on from step",
     );
     let weights = |out: &str| {
-        std::fs::read(desk.path(&format!("{out}/step-000040/model.safetensors"))).unwrap()
+        std::fs::read(workspace.path(&format!("{out}/step-000040/model.safetensors"))).unwrap()
     };
     assert!(weights("whole") == weights("broken"));
-    assert_eq!(desk.list("whole"), desk.list("broken"));
+    assert_eq!(workspace.list("whole"), workspace.list("broken"));
 }
 
 #[test]
 fn a_bad_configuration_is_refused_before_anything_is_written() {
-    let desk = Desk::new();
-    desk.write("one.rs", "fn main() {}");
+    let workspace = Workspace::new();
+    workspace.write("one.rs", "fn main() {}");
     for (more, reason) in [
         ("step = 3", "did you mean `steps`?"),
         ("layers = 3", "has only 2 layers"),
@@ -104,14 +111,14 @@ fn a_bad_configuration_is_refused_before_anything_is_written() {
         ("corpus.source = 'one.rs'", "none of it can be held out"),
     ] {
         assert_has(
-            &desk
+            &workspace
                 .write("tune.toml", config("qwen2", more))
                 .run("train tune.toml", 2)
                 .stderr,
             reason,
         );
     }
-    assert!(!desk.path("checkpoints").exists());
+    assert!(!workspace.path("checkpoints").exists());
 }
 
 #[test]
@@ -119,8 +126,8 @@ fn transformers_loads_a_checkpoint_and_writes_the_same_fill() {
     if !has_python_peers() {
         return;
     }
-    let desk = Desk::new();
-    desk.write("seed.rs", "fn main() {\n    let sum = add(1, 2);\n}\n");
+    let workspace = Workspace::new();
+    workspace.write("seed.rs", "fn main() {\n    let sum = add(1, 2);\n}\n");
     let mut python = Command::new("python3");
     python.arg(repository("tests/models/continue.py"));
     let mut fills = Vec::new();
@@ -130,22 +137,22 @@ fn transformers_loads_a_checkpoint_and_writes_the_same_fill() {
         ("starcoder2", "lora"),
         ("xglm", "last-layers"),
     ] {
-        desk.write(
+        workspace.write(
             "tune.toml",
             config(
                 model,
                 &format!("method = '{method}'\nlayers = 1\nsteps = 5\nheld_out.compile = false"),
             ),
         );
-        desk.run(&format!("train tune.toml --out {model}"), 0);
+        workspace.run(&format!("train tune.toml --out {model}"), 0);
         let checkpoint = format!("{model}/step-000005");
-        let printed = desk.run(
+        let printed = workspace.run(
             &format!("fill seed.rs --json --temperature 0 --max-new-tokens 8 --model {checkpoint}"),
             0,
         );
         fills.push(json_lines(&printed.stdout).swap_remove(2));
         python
-            .arg(desk.path(&checkpoint))
+            .arg(workspace.path(&checkpoint))
             .arg(repository("tests/models").join(model).join("expected.json"));
     }
     let theirs = json_lines(&expect(&mut python, 0).stdout);
@@ -153,7 +160,8 @@ fn transformers_loads_a_checkpoint_and_writes_the_same_fill() {
         let written = theirs[ours["tokens"].as_u64().unwrap() as usize - 1]
             .as_str()
             .unwrap();
-        // They have no stop rule, so theirs may go on into the closing bracket.
+        // transformers does not stop at the end of the hole, so its text may include the closing
+        // bracket.
         let rest = written.strip_prefix(ours["fill"].as_str().unwrap());
         assert!(
             rest.is_some_and(|rest| rest.is_empty() || rest.starts_with([')', ']', '}'])),

@@ -1,6 +1,6 @@
 """Writes the small random models in this folder, and what transformers and PyTorch make of them.
 
-The Rust tests hold clozebench to these figures, so they need no Python themselves.
+The Rust tests compare clozebench with these stored figures, so they need no Python themselves.
 """
 
 import json
@@ -17,7 +17,7 @@ HERE = Path(__file__).parent
 PREFIX, CONTENT, SUFFIX = "fn main() {\n    let sum = add(", "1, 2", ");\n}\n"
 # The last few tokens of each sequence go through the cache one at a time.
 LENGTHS, SHARED, STEPS = [41, 29, 7], 19, 4
-# Of a real model's logits, every so many are kept.
+# To keep the file small, only every STRIDE-th logit of the real model is stored.
 STRIDE = 199
 RATE, WEIGHT_DECAY, OPTIMIZER_STEPS = 1e-3, 0.01, 3
 
@@ -52,7 +52,7 @@ def code_llama() -> Any:
 
 
 def prompt(tokenizer: Any, template: str | None) -> list[int]:
-    """The prefix's last token is held back, to be healed."""
+    """The prompt's tokens, without the prefix's last one, which token healing generates again."""
     prefix = PREFIX.removesuffix("(")
     if template is None:
         tokens = list(tokenizer(f"{prefix}<FILL_ME>{SUFFIX}").input_ids)

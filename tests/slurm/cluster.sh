@@ -6,7 +6,7 @@
 #   export SLURM_CONF=DIR/slurm.conf        # in another shell
 #
 # The partitions `main` and `gpu` share the node, and a job in `urgent` pre-empts theirs. The one
-# GPU is make-believe.
+# GPU is fake.
 set -euo pipefail
 mkdir -p "${1:?name a folder, with no space in its path}"
 dir=$(realpath "$1")

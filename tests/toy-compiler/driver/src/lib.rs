@@ -1,12 +1,12 @@
-//! Checks brackets and weighs words. It has what makes coverage hard to count: generics, macros,
-//! closures, code that is never compiled, and ways to die.
+//! A stand-in for a compiler: it checks brackets and gives each word a score. It has what makes
+//! coverage hard to count: generics, macros, closures, uninstantiated code, crashes and a hang.
 
 use std::time::Duration;
 
-macro_rules! weights {
-    ($word:expr; $($known:literal => $weight:expr),*) => {
+macro_rules! scores {
+    ($word:expr; $($known:literal => $score:expr),*) => {
         match $word {
-            $($known => $weight,)*
+            $($known => $score,)*
             other => other.len(),
         }
     };
@@ -15,14 +15,14 @@ macro_rules! weights {
 pub fn compile(text: &str) -> Result<usize, String> {
     let depth = nesting(text)?;
     let words = text.split(|c: char| !c.is_alphanumeric() && c != '_');
-    let mut weight = 0;
+    let mut score = 0;
     for word in words.filter(|word| !word.is_empty()) {
-        weight += match word.parse::<u64>() {
-            Ok(number) => number_weight(number, depth),
-            Err(_) => word_weight(word)?,
+        score += match word.parse::<u64>() {
+            Ok(number) => number_score(number, depth),
+            Err(_) => word_score(word)?,
         };
     }
-    Ok(largest(weight, depth) + usize::from(largest(text.as_bytes()[0], b'a')))
+    Ok(largest(score, depth) + usize::from(largest(text.as_bytes()[0], b'a')))
 }
 
 fn nesting(text: &str) -> Result<usize, String> {
@@ -45,8 +45,8 @@ fn nesting(text: &str) -> Result<usize, String> {
         .map_or(Ok(deepest), |closer| Err(format!("no {closer}")))
 }
 
-/// The deeper the program, the more there is to reach, and only a step at a time.
-fn number_weight(number: u64, depth: usize) -> usize {
+/// Each depth of nesting has its own line, so a fuzzer gains coverage by nesting brackets deeper.
+fn number_score(number: u64, depth: usize) -> usize {
     match depth {
         0..=2 if number == 0 => 0,
         0..=2 => 1,
@@ -61,7 +61,7 @@ fn number_weight(number: u64, depth: usize) -> usize {
     }
 }
 
-fn word_weight(word: &str) -> Result<usize, String> {
+fn word_score(word: &str) -> Result<usize, String> {
     Ok(match word {
         "fn" | "struct" | "enum" => 2,
         "trait" => 3,
@@ -71,7 +71,7 @@ fn word_weight(word: &str) -> Result<usize, String> {
         "macro_rules" => 7,
         "yield" => return Err("no coroutines".to_owned()),
         _ if word.starts_with("toy_") => misbehave(word),
-        _ => weights!(word; "dyn" => 8, "where" => 9, "loop" => 10),
+        _ => scores!(word; "dyn" => 8, "where" => 9, "loop" => 10),
     })
 }
 
@@ -83,14 +83,14 @@ fn misbehave(word: &str) -> usize {
             std::hint::spin_loop();
         },
         "toy_slow" if cfg!(coverage) => std::thread::sleep(Duration::from_millis(1200)),
-        "toy_noise" if cfg!(coverage) => return moody(),
+        "toy_noise" if cfg!(coverage) => return nondeterministic(),
         _ => {}
     }
     0
 }
 
-/// Takes another path at each of its first calls, which it counts above its scratch folder.
-fn moody() -> usize {
+/// Reaches another line on each of its first four calls, counted in a file that outlives the run.
+fn nondeterministic() -> usize {
     let calls = std::fs::read_to_string("../calls").unwrap_or_default() + ".";
     std::fs::write("../calls", &calls).unwrap();
     match calls.len() {
