@@ -11,46 +11,49 @@
 //!     clozebench::main_with([arrays])
 //! }
 //! ```
+//!
+//! For a fuzzer with settings in the suite, or one that learns from the compiler's answers, implement
+//! [`Generator`].
 
 #![warn(missing_docs)]
 
 #[cfg(not(unix))]
 compile_error!("clozebench needs a Unix system; on Windows, build it under WSL");
 
-// A module uses only the groups above it.
-mod awake;
-mod cache;
-mod error;
-mod extension;
-mod interrupt;
-mod progress;
-mod random;
-mod text;
+// A module uses only those above it. docs/architecture.md says what each is for.
+mod util;
 
 mod record;
 
-mod process;
 mod stats;
-mod syntax;
+
+mod process;
+
+mod language;
 
 mod suite;
 
 mod corpus;
+
 mod model;
-mod mutate;
 
 mod fuzzer;
+
 mod oracle;
-mod store;
 
 mod coverage;
 
+mod store;
+
+mod runner;
+
+mod study;
+
 mod analysis;
-mod campaign;
 
 mod report;
 
 mod cli;
 
 pub use cli::{main, main_with};
-pub use extension::Fuzzer;
+pub use fuzzer::library::{Feedback, Fuzzer, Generator};

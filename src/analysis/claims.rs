@@ -12,7 +12,7 @@ pub enum Ruling {
     NotTestable,
 }
 
-pub struct Tested {
+pub struct TestedClaim {
     pub claim: &'static Claim,
     pub contrast: Option<Contrast>,
     /// Why there is no contrast.
@@ -34,7 +34,7 @@ impl Ruling {
     }
 }
 
-impl Tested {
+impl TestedClaim {
     /// To find no difference counts against a claim only on the paper's own budget.
     pub fn ruling(&self) -> Ruling {
         match self.contrast.as_ref().map(Contrast::standing) {
@@ -48,7 +48,7 @@ impl Tested {
 }
 
 /// None if no row stands for one of the paper's.
-pub fn tested(analysis: &Analysis) -> Vec<Tested> {
+pub fn tested(analysis: &Analysis) -> Vec<TestedClaim> {
     if analysis
         .fuzzers
         .iter()
@@ -56,7 +56,7 @@ pub fn tested(analysis: &Analysis) -> Vec<Tested> {
     {
         return Vec::new();
     }
-    let mut all: Vec<Tested> = Paper::get()
+    let mut all: Vec<TestedClaim> = Paper::get()
         .claim
         .iter()
         .map(|claim| test(analysis, claim))
@@ -72,8 +72,8 @@ pub fn tested(analysis: &Analysis) -> Vec<Tested> {
     all
 }
 
-fn test(analysis: &Analysis, claim: &'static Claim) -> Tested {
-    let mut tested = Tested {
+fn test(analysis: &Analysis, claim: &'static Claim) -> TestedClaim {
+    let mut tested = TestedClaim {
         claim,
         contrast: None,
         obstacle: "not measured by this suite",
@@ -100,13 +100,13 @@ fn test(analysis: &Analysis, claim: &'static Claim) -> Tested {
         )
     });
     if claim.row == "full" && origins[0] != origins[1] {
-        return Tested {
+        return TestedClaim {
             obstacle: "the rows begin from different models",
             ..tested
         };
     }
     if claim.by == Measure::Bugs && !analysis.has_time_budget() {
-        return Tested {
+        return TestedClaim {
             obstacle: "it needs a budget of time",
             ..tested
         };
@@ -117,7 +117,7 @@ fn test(analysis: &Analysis, claim: &'static Claim) -> Tested {
         .min();
     let [values, others] = match (claim.by, limit) {
         (Measure::Coverage, _) if analysis.coverage.is_none() => return tested,
-        (Measure::Coverage, None) => pair.map(|row| analysis.values(row, Metric::LinesCovered)),
+        (Measure::Coverage, None) => pair.map(|row| analysis.values(row, Metric::LINES_COVERED)),
         (Measure::Coverage, Some(limit)) => pair.map(|row| {
             let coverage = analysis
                 .finished(row)
@@ -164,7 +164,7 @@ mod tests {
         let ruling = |after| {
             let mut contrast = Contrast::of([0, 1], &lower, &higher);
             Contrast::correct([&mut contrast]);
-            Tested {
+            TestedClaim {
                 claim: &Paper::get().claim[0],
                 contrast: Some(contrast),
                 obstacle: "",

@@ -1,11 +1,7 @@
 //! Shares of programs, in groups that are independent of each other. The holes of one seed fare
 //! alike, so a test that took each program as a unit would be far too sure of itself.
 
-use std::collections::BTreeMap;
-
-use super::{Metric, TrialSummary};
 use crate::record::Record;
-use crate::stats::{self, Estimate, Pair, Test};
 
 /// Groups are merged down to this many, which keeps them independent and the tests quick.
 const MOST: u16 = 1024;
@@ -13,16 +9,16 @@ const MOST: u16 = 1024;
 const MOST_MISSES: u64 = 1 << 20;
 
 /// Each try in its order: its group, and whether it was a hit.
-type Tries = Vec<(u16, bool)>;
+pub type Tries = Vec<(u16, bool)>;
 
 pub struct Clusters {
     trial: u32,
     holes_per_seed: u64,
     /// Programs that were accepted, grouped by their seed.
-    accepted: Tries,
+    pub(super) accepted: Tries,
     /// Attempts that gave a program. A record does not say which seed a discarded one had, so they
     /// are grouped by their place in the trial, two seeds' worth at a time.
-    usable: Tries,
+    pub(super) usable: Tries,
 }
 
 fn group(name: &str) -> u16 {
@@ -65,50 +61,5 @@ impl Clusters {
 
     fn group_at(&self, place: u64) -> u16 {
         group(&format!("{} {place}", self.trial))
-    }
-}
-
-/// A share in two rows, with the same seeds set against each other.
-pub struct Paired {
-    pub shares: [f64; 2],
-    pub change: Estimate,
-    pub test: Test,
-    /// The two agree in every group.
-    pub is_identical: bool,
-}
-
-impl Paired {
-    /// Over the trials that both have, each as far as both got: only sides of one size can be
-    /// swapped. `None` if `metric` is no share of programs, or that leaves nothing.
-    pub fn of([first, second]: [&[&TrialSummary]; 2], metric: Metric) -> Option<Self> {
-        let mut groups = BTreeMap::<u16, Pair>::new();
-        for trials in first
-            .iter()
-            .filter_map(|&one| Some([one, *second.iter().find(|other| other.trial == one.trial)?]))
-        {
-            let [first, second] = match metric {
-                Metric::ShareAccepted => trials.map(|trial| &trial.clusters.accepted),
-                Metric::ShareUsable => trials.map(|trial| &trial.clusters.usable),
-                _ => return None,
-            };
-            for (side, &(group, is_hit)) in first
-                .iter()
-                .zip(second)
-                .flat_map(|(one, other)| [(0, one), (1, other)])
-            {
-                let sum = &mut groups.entry(group).or_default()[side];
-                *sum = [sum[0] + f64::from(is_hit), sum[1] + 1.0];
-            }
-        }
-        let groups: Vec<Pair> = groups.into_values().collect();
-        let (change, test) = stats::paired_shares(&groups)?;
-        let total =
-            |side: usize, part: usize| groups.iter().map(|pair| pair[side][part]).sum::<f64>();
-        Some(Self {
-            shares: [0, 1].map(|side| total(side, 0) / total(side, 1)),
-            change,
-            test,
-            is_identical: groups.iter().all(|[a, b]| a == b),
-        })
     }
 }

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::random::Stream;
-use crate::record::{Probe, Variant};
-use crate::stats::{Estimate, bootstrap_two};
+use crate::record::{Estimate, Probe, Variant};
+use crate::stats::bootstrap_two;
+use crate::util::random::Stream;
 
 /// Holes of under so many tokens are averaged among themselves, as are the rest.
 const LENGTHS: [usize; 2] = [5, 13];

@@ -1,7 +1,8 @@
 //! One row against another, over their trials.
 
 use super::{Analysis, Metric};
-use crate::stats::{self, Estimate, Test};
+use crate::record::Estimate;
+use crate::stats::{self, Test};
 
 pub struct Contrast {
     pub row: usize,

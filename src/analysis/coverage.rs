@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
-use super::Spread;
 use crate::record::{Amounts, ByCrate, CoverageInfo, LineSet, LineTable, Outcome};
+use crate::stats::Spread;
 use crate::store::{Store, TrialFolder};
 
 /// Without levels of the suite's: the highest few multiples of this that any trial reached.
@@ -11,7 +11,7 @@ const LEVEL_STEP: f64 = 5.0;
 const LEVELS: usize = 4;
 
 /// For each program of a trial: when its verdict came, and what it was.
-pub(super) type Verdicts = Vec<(f64, Outcome)>;
+pub(super) type TimedOutcomes = Vec<(f64, Outcome)>;
 
 pub struct Coverage {
     pub info: CoverageInfo,
@@ -58,7 +58,7 @@ impl Coverage {
     pub(super) fn of_trial(
         &self,
         folder: &TrialFolder,
-        verdicts: &Verdicts,
+        verdicts: &TimedOutcomes,
         is_cached: bool,
         is_finished: bool,
     ) -> Result<TrialCoverage> {
@@ -72,7 +72,7 @@ impl Coverage {
         };
         trial.crates =
             folder.read_coverage(self.seeds.len(), (verdicts.len(), is_finished), |entry| {
-                // Verdicts arrive out of order, so the first N are in when the latest of them is.
+                // TimedOutcomes arrive out of order, so the first N are in when the latest of them is.
                 let (elapsed, outcome) = verdicts[entry.index as usize];
                 point.seconds = point.seconds.map(|seconds| seconds.max(elapsed));
                 point.programs += 1;

@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::{Analysis, SignatureSummary};
-use crate::record::{CompilerInfo, Novelty, Record, Triage};
-use crate::store::{Evidence, Store};
-use crate::syntax;
+use crate::language::rust::syntax;
+use crate::record::{CompilerInfo, Evidence, Novelty, Record, Triage};
+use crate::store::Store;
 
 /// Parts of the names of crates, queries and passes. The first row with a match counts.
 const COMPONENTS: [(&str, &str); 12] = [
@@ -38,7 +38,7 @@ const COMPONENTS: [(&str, &str); 12] = [
     ("parsing", "parse lexer rustc_ast"),
 ];
 
-pub struct Finding<'a> {
+pub struct FindingDetails<'a> {
     pub summary: &'a SignatureSummary,
     pub record: Record,
     pub compiler: &'a CompilerInfo,
@@ -51,7 +51,7 @@ pub struct Finding<'a> {
 }
 
 /// Those whose folders are whole.
-pub fn all<'a>(analysis: &'a Analysis, store: &Store) -> Result<Vec<Finding<'a>>> {
+pub fn all<'a>(analysis: &'a Analysis, store: &Store) -> Result<Vec<FindingDetails<'a>>> {
     let (findings, mut all) = (store.findings(), Vec::new());
     for summary in &analysis.signatures {
         let signature = &summary.signature;
@@ -63,7 +63,7 @@ pub fn all<'a>(analysis: &'a Analysis, store: &Store) -> Result<Vec<Finding<'a>>
                 .compilers()
                 .enumerate()
                 .filter(|(other, _)| *other != place && record.verdict.outcome.is_of_a_run());
-            all.push(Finding {
+            all.push(FindingDetails {
                 summary,
                 compiler,
                 rivals: rivals.map(|(_, rival)| rival).collect(),
@@ -80,7 +80,7 @@ pub fn all<'a>(analysis: &'a Analysis, store: &Store) -> Result<Vec<Finding<'a>>
     Ok(all)
 }
 
-impl Finding<'_> {
+impl FindingDetails<'_> {
     /// As `novelty`, unless it matches a known crash.
     pub fn status(&self) -> &'static str {
         match self.summary.novelty {

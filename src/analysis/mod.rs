@@ -8,20 +8,26 @@ mod contrast;
 mod coverage;
 pub mod findings;
 mod fuzzer;
+mod metric;
+mod paired;
 pub mod regression;
+mod survival;
 mod trial;
 
 use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use crate::record::{Manifest, Novelty, Probe, Record};
+use crate::record::{Budget, Manifest, Novelty, Probe, Record};
+use crate::stats::{self, Spread};
 use crate::store::Store;
-pub use clusters::Paired;
 pub use contrast::{Contrast, Standing};
 pub use coverage::{Coverage, TrialCoverage, union};
-pub use fuzzer::{FuzzerSummary, Metric, Spread};
-pub use trial::TrialSummary;
+pub use fuzzer::FuzzerSummary;
+use metric::Tested;
+pub use metric::{Better, Centre, Column, LeastChange, Metric, Needs, Scale};
+pub use paired::Paired;
+pub use trial::{Moment, TrialSummary};
 
 pub struct Analysis {
     pub manifest: Manifest,
@@ -49,10 +55,11 @@ impl Analysis {
         let (mut trials, mut fuzzers, mut signatures) = (Vec::new(), Vec::new(), BTreeMap::new());
         for (position, info) in manifest.fuzzers.iter().enumerate() {
             let first = trials.len();
-            let holes_per_seed = manifest.suite["fuzzer"][position]["holes_per_seed"]
-                .as_u64()
-                .unwrap_or(8)
-                .clamp(1, 1 << 20);
+            let holes_per_seed = manifest
+                .masking(position)
+                .unwrap_or_default()
+                .holes_per_seed
+                .clamp(1, 1 << 20) as u64;
             for number in 1..=manifest.trials {
                 let folder = store.trial(position, number);
                 if folder.has_begun() {
@@ -106,44 +113,70 @@ impl Analysis {
     }
 
     pub fn reference(&self) -> usize {
-        self.manifest.suite["reference"]
-            .as_str()
-            .and_then(|name| self.row_named(name))
-            .unwrap_or(0)
+        self.row_named(&self.manifest.suite.reference).unwrap_or(0)
     }
 
     pub fn has_time_budget(&self) -> bool {
-        !self.manifest.suite["budget"]["time"].is_null()
+        matches!(self.manifest.suite.budget, Budget::Time(_))
     }
 
-    /// The figures that rows are tested on. The first is the one that ranks them.
+    /// Whether the run measured what the metric needs.
+    pub fn has(&self, metric: Metric) -> bool {
+        metric.needs == Needs::Records || self.coverage.is_some()
+    }
+
+    /// The metrics that rows are tested on. The first is the one that ranks them.
     pub fn tested_metrics(&self) -> Vec<Metric> {
-        let has_new = self
-            .trials
-            .iter()
-            .any(|trial| trial.is_finished() && trial.first_new.is_some());
-        let metrics = [
-            (Metric::LinesBeyondSeeds, self.coverage.is_some()),
-            (Metric::LinesCovered, self.coverage.is_some()),
-            (Metric::NEW_SIGNATURES, has_new),
-            (Metric::ErrorCodes, true),
-            (Metric::ShareAccepted, true),
-            (Metric::Programs, self.has_time_budget()),
-        ];
-        metrics
-            .into_iter()
-            .filter_map(|(metric, is_tested)| is_tested.then_some(metric))
+        let is_tested = |metric: &Metric| match metric.tested {
+            Tested::Always => true,
+            Tested::IfAboveZeroInSomeTrial => self
+                .trials
+                .iter()
+                .any(|trial| trial.is_finished() && metric.of(trial) > Some(0.0)),
+            Tested::UnderTimeBudget => self.has_time_budget(),
+            Tested::Never => false,
+        };
+        Metric::all()
+            .filter(|&metric| self.has(metric))
+            .filter(is_tested)
             .collect()
+    }
+
+    /// The installed rows, best first. Those without a finished trial come last.
+    pub fn ranked(&self, metric: Metric) -> Vec<usize> {
+        let sign = if metric.better == Better::Higher {
+            1.0
+        } else {
+            -1.0
+        };
+        let score = |row| {
+            Some(sign * stats::median(&self.values(row, metric)))
+                .filter(|score| score.is_finite())
+                .unwrap_or(f64::NEG_INFINITY)
+        };
+        let mut rows: Vec<usize> = (0..self.fuzzers.len())
+            .filter(|&row| self.fuzzers[row].info.installed)
+            .collect();
+        rows.sort_by(|&a, &b| score(b).total_cmp(&score(a)));
+        rows
+    }
+
+    /// The median and range over the trials that a fuzzer's figures rest on.
+    pub fn spread(&self, fuzzer: &FuzzerSummary, metric: Metric) -> Option<Spread> {
+        Spread::of(self.scored(fuzzer).map(|trial| metric.of(trial)))
+    }
+
+    fn scored(&self, fuzzer: &FuzzerSummary) -> impl Iterator<Item = &TrialSummary> {
+        let is_scored = |trial: &&TrialSummary| {
+            trial.fuzzer == fuzzer.info.name && fuzzer.scored.contains(&trial.trial)
+        };
+        self.trials.iter().filter(is_scored)
     }
 
     /// The coverage of the trials that a fuzzer's figures rest on. Of one that was cut short,
     /// that is the part which had been measured.
     pub fn coverage_of(&self, fuzzer: &FuzzerSummary) -> Vec<&TrialCoverage> {
-        let own = self
-            .trials
-            .iter()
-            .filter(|trial| trial.fuzzer == fuzzer.info.name);
-        own.filter(|trial| fuzzer.scored.contains(&trial.trial))
+        self.scored(fuzzer)
             .filter_map(|trial| trial.coverage.as_ref())
             .filter(|coverage| coverage.measured > 0 || !fuzzer.is_partial)
             .collect()

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashSet};
 use anyhow::Result;
 
 use super::clusters::Clusters;
-use super::coverage::{Coverage, Verdicts};
-use crate::record::{Discards, Novelty, Outcome, Record, TrialStatus};
+use super::coverage::{Coverage, Point, TimedOutcomes, TrialCoverage};
+use crate::record::{Discard, Discards, Novelty, Outcome, Record, TrialStatus};
 use crate::store::TrialFolder;
 
 pub struct TrialSummary {
@@ -25,12 +25,29 @@ pub struct TrialSummary {
     pub seconds: f64,
     /// Some programs came from a cache, so `seconds` is not what they take.
     pub is_cached: bool,
-    pub coverage: Option<super::TrialCoverage>,
+    pub coverage: Option<TrialCoverage>,
     /// For each error code, the programs and the seconds that it took to meet it.
     pub codes_after: Vec<(u64, f64)>,
     /// The programs and the seconds that it took to meet a new signature.
     pub first_new: Option<(u64, f64)>,
     pub clusters: Clusters,
+}
+
+/// A point partway through a trial.
+#[derive(Clone, Copy)]
+pub enum Moment {
+    Programs(f64),
+    Seconds(f64),
+}
+
+impl Moment {
+    /// Whether something that took so many programs and seconds has happened by now.
+    fn is_after(self, programs: u64, seconds: Option<f64>) -> bool {
+        match self {
+            Self::Programs(now) => programs as f64 <= now,
+            Self::Seconds(now) => seconds <= Some(now),
+        }
+    }
 }
 
 impl TrialSummary {
@@ -60,7 +77,7 @@ impl TrialSummary {
             clusters: Clusters::new(trial, holes_per_seed),
         };
         let (mut codes, mut strongest, mut verdicts) =
-            (HashSet::new(), BTreeMap::new(), Verdicts::new());
+            (HashSet::new(), BTreeMap::new(), TimedOutcomes::new());
         let end = folder.each_record(|record| {
             summary.count(&record);
             let effort = (record.index.saturating_add(1), record.elapsed_seconds);
@@ -125,7 +142,7 @@ impl TrialSummary {
     }
 
     /// Its coverage, unless some of its programs were never measured.
-    pub fn whole_coverage(&self) -> Option<&super::TrialCoverage> {
+    pub fn whole_coverage(&self) -> Option<&TrialCoverage> {
         self.coverage
             .as_ref()
             .filter(|coverage| coverage.measured == self.programs)
@@ -133,6 +150,44 @@ impl TrialSummary {
 
     pub fn error_codes(&self) -> usize {
         self.codes_after.len()
+    }
+
+    pub fn error_codes_at(&self, moment: Moment) -> usize {
+        let is_met = |&&(programs, seconds): &&(u64, f64)| moment.is_after(programs, Some(seconds));
+        self.codes_after.iter().filter(is_met).count()
+    }
+
+    pub fn coverage_at(&self, moment: Moment) -> Point {
+        let mut growth = self.coverage.iter().flat_map(|coverage| &coverage.growth);
+        growth
+            .rfind(|point| moment.is_after(point.programs, point.seconds))
+            .copied()
+            .unwrap_or_default()
+    }
+
+    /// The programs that compiled, whatever came of running them.
+    pub fn accepted(&self) -> u64 {
+        let outcomes = self.outcomes.iter();
+        outcomes
+            .filter(|(outcome, _)| outcome.is_accepted())
+            .map(|(_, count)| count)
+            .sum()
+    }
+
+    pub fn discarded(&self, discard: Discard) -> Option<f64> {
+        Some(self.discards.get(&discard).copied().unwrap_or(0) as f64)
+    }
+
+    /// Its programs, and the attempts that were discarded.
+    pub fn attempts(&self) -> u64 {
+        self.discards
+            .values()
+            .fold(self.programs, |sum, &count| sum.saturating_add(count))
+    }
+
+    /// `None` if programs came from a cache, and so took no time.
+    pub fn programs_per_second(&self) -> Option<f64> {
+        (self.seconds > 0.0 && !self.is_cached).then(|| self.programs as f64 / self.seconds)
     }
 
     pub fn is_finished(&self) -> bool {

@@ -6,12 +6,13 @@ use serde::Serialize;
 
 use super::options::{CompilerOptions, DifferentialOptions, Jobs, edition};
 use super::output::{self, remark};
-use crate::campaign::{LooseVerdict, in_order, judge_file};
-use crate::error::{BadInput, bad_input};
-use crate::oracle::Panel;
+use crate::oracle::CompilerSet;
 use crate::record::{DEFAULT_EDITION, Verdict};
 use crate::report::printable;
-use crate::text::counted;
+use crate::runner::in_order;
+use crate::study::check_file::{FileVerdict, check_file};
+use crate::util::error::{BadInput, bad_input};
+use crate::util::text::counted;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -46,17 +47,17 @@ impl Args {
             .compiler
             .oracle(Some(Duration::from_secs(10)), &self.jobs)?;
         let differential = self.differential.settings()?;
-        let panel = Panel {
+        let compilers = CompilerSet {
             oracles: vec![&oracle],
             differential: differential.as_ref(),
         };
         // Each verdict is then still what the compiler did, which is all that `check` claims.
-        if let Err(error) = panel.self_test() {
+        if let Err(error) = compilers.self_test() {
             remark(format_args!("warning: {error:#}"));
         }
         let mut unjudged = 0;
         // A file that cannot be read does not keep the others from their verdicts.
-        let judge = |file: &PathBuf| match judge_file(&panel, file, self.edition) {
+        let judge = |file: &PathBuf| match check_file(&compilers, file, self.edition) {
             Err(error) if !error.is::<BadInput>() => Err(error),
             judged => Ok((file.clone(), judged)),
         };
@@ -83,7 +84,7 @@ impl Args {
     }
 }
 
-fn print(file: &Path, judged: &LooseVerdict, json: bool) -> Result<()> {
+fn print(file: &Path, judged: &FileVerdict, json: bool) -> Result<()> {
     let (file, verdict) = (file.to_string_lossy(), &judged.verdict);
     output::warn_of_unmet(&file, &judged.unmet);
     if json {

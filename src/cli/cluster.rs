@@ -6,11 +6,12 @@ use anyhow::Result;
 
 use super::conclusion::conclude;
 use super::output::{quoted, remark};
-use crate::campaign::Plan;
-use crate::campaign::slurm::{self, Order};
-use crate::interrupt;
+use crate::runner::Plan;
+use crate::runner::slurm::{self, Order};
 use crate::store::Claim;
-use crate::text::counted;
+use crate::study;
+use crate::util::interrupt;
+use crate::util::text::counted;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,7 +23,8 @@ pub struct Args {
 impl Args {
     pub fn attach(self) -> Result<()> {
         let order = Order::require(&self.results)?;
-        let plan = slurm::plan(&order.request.suite()?, order.jobs)?;
+        let suite = order.suite()?;
+        let plan = slurm::plan(study::of(&suite), &suite, order.jobs)?;
         let _claim = Claim::take(&self.results, true)?;
         follow(&plan, &order, &self.results, false)
     }
@@ -39,7 +41,7 @@ impl Args {
 }
 
 pub fn follow(plan: &Plan, order: &Order, out: &Path, detach: bool) -> Result<()> {
-    let ran = slurm::run(plan, order, detach);
+    let ran = slurm::run(study::of(&plan.suite), plan, order, detach);
     if matches!(ran, Ok(None)) || ran.is_err() && interrupt::raised() {
         remark(format_args!(
             "detached, and the tasks go on; `clozebench attach {0}` follows them, and `clozebench cancel {0}` ends them",
@@ -57,6 +59,7 @@ pub struct Task {
 
 impl Task {
     pub fn run(self) -> Result<()> {
-        slurm::work(&self.results, self.number)
+        let order = Order::require(&self.results)?;
+        slurm::work(study::of(&order.suite()?), &order, self.number)
     }
 }

@@ -4,10 +4,9 @@ use anyhow::Result;
 
 use super::output::{self, Exit};
 use crate::analysis::Analysis;
-use crate::analysis::regression::{Verdict, compare};
+use crate::analysis::regression::{Decision, compare, compare_runs};
 use crate::report::{self, ComparisonFormat};
 use crate::store::Store;
-use crate::text::listed;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -24,10 +23,19 @@ pub struct Args {
     #[arg(long, value_name = "PERCENT", value_parser = percent)]
     minimum: Option<f64>,
     #[arg(long, default_value = "table", ignore_case = true)]
-    format: ComparisonFormat,
+    format: Format,
     /// The same as --format json
     #[arg(long, conflicts_with = "format")]
     json: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    Table,
+    /// For a comment on a pull request
+    #[value(alias = "markdown")]
+    Md,
+    Json,
 }
 
 fn percent(text: &str) -> Result<f64, &'static str> {
@@ -42,97 +50,30 @@ impl Args {
     pub fn run(self) -> Result<()> {
         let stores = [Store::open(&self.old)?, Store::open(&self.new)?];
         let (old, new) = (Analysis::of(&stores[0])?, Analysis::of(&stores[1])?);
-        let (pairs, is_chosen) = match self.old_fuzzer.as_ref().or(self.new_fuzzer.as_ref()) {
-            Some(name) => (
-                vec![[
+        let comparison = match self.old_fuzzer.as_ref().or(self.new_fuzzer.as_ref()) {
+            Some(name) => {
+                let pair = [
                     stores[0].position_of(name)?,
                     stores[1].position_of(self.new_fuzzer.as_ref().unwrap_or(name))?,
-                ]],
-                true,
-            ),
-            None => (pairs(&old, &new), false),
-        };
-        let mut comparison = compare(&old, &new, &pairs, self.minimum);
-        if pairs.is_empty() {
-            comparison.verdict = Verdict::Incomparable;
-            comparison.differences.push("fuzzers: the runs have none of the same name; name two with --old-fuzzer and --new-fuzzer".into());
-        }
-        for (side, (run, which)) in [(&old, "old"), (&new, "new")]
-            .into_iter()
-            .enumerate()
-            .filter(|_| !is_chosen)
-        {
-            let alone = run.fuzzers.iter().enumerate().filter(|(row, _)| {
-                pairs.iter().all(|pair| {
-                    pair[side] != *row
-                        && run.fuzzers[*row]
-                            .info
-                            .role
-                            .series
-                            .as_ref()
-                            .is_none_or(|series| {
-                                run.fuzzers[pair[side]].info.role.series.as_ref() != Some(series)
-                            })
-                })
-            });
-            let names: Vec<&str> = alone.map(|(_, fuzzer)| &*fuzzer.info.name).collect();
-            // What has gone may have got worse.
-            if side == 0
-                && !names.is_empty()
-                && matches!(comparison.verdict, Verdict::Improved | Verdict::Equivalent)
-            {
-                comparison.verdict = Verdict::Inconclusive;
+                ];
+                compare(&old, &new, &[pair], self.minimum)
             }
-            comparison.notes.extend((!names.is_empty()).then(|| {
-                format!(
-                    "Only in the {which} run, and not compared: {}.",
-                    listed(&names)
-                )
-            }));
-        }
-        let format = if self.json {
-            ComparisonFormat::Json
-        } else {
-            self.format
+            None => compare_runs(&old, &new, self.minimum),
+        };
+        let format = match (self.json, self.format) {
+            (true, _) | (_, Format::Json) => ComparisonFormat::Json,
+            (_, Format::Md) => ComparisonFormat::Markdown,
+            (_, Format::Table) => ComparisonFormat::Terminal,
         };
         let printed = output::print(report::comparison(
             &comparison,
             format,
             output::terminal_width(),
         ));
-        match comparison.verdict {
-            Verdict::Regressed => Err(Exit(super::REGRESSED).into()),
-            Verdict::Inconclusive | Verdict::Incomparable => Err(Exit(super::UNDECIDED).into()),
-            Verdict::Improved | Verdict::Equivalent => printed,
+        match comparison.decision {
+            Decision::Regressed => Err(Exit(super::REGRESSED).into()),
+            Decision::Inconclusive | Decision::Incomparable => Err(Exit(super::UNDECIDED).into()),
+            Decision::Improved | Decision::Equivalent => printed,
         }
     }
-}
-
-/// By name; of a list of checkpoints, the last in each run; and two lone fuzzers whatever their names.
-fn pairs(old: &Analysis, new: &Analysis) -> Vec<[usize; 2]> {
-    let names = |run: &Analysis| {
-        let infos = run.manifest.fuzzers.iter().map(|info| {
-            info.role
-                .series
-                .clone()
-                .unwrap_or_else(|| info.name.clone())
-        });
-        infos
-            .zip(0..)
-            .collect::<std::collections::BTreeMap<String, usize>>()
-    };
-    let (old, new) = (names(old), names(new));
-    let mut pairs: Vec<[usize; 2]> = match (old.len(), new.len()) {
-        (1, 1) => old
-            .values()
-            .zip(new.values())
-            .map(|(&old, &new)| [old, new])
-            .collect(),
-        _ => old
-            .iter()
-            .filter_map(|(name, &row)| Some([row, *new.get(name)?]))
-            .collect(),
-    };
-    pairs.sort_unstable();
-    pairs
 }

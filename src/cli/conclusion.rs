@@ -8,7 +8,7 @@ use super::output::{self, remark};
 use crate::analysis::Analysis;
 use crate::report::{self, Report};
 use crate::store::Store;
-use crate::text::counted;
+use crate::util::text::counted;
 
 const PAGE: &str = "report.html";
 

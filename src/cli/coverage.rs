@@ -5,14 +5,14 @@ use serde_json::{Value, json};
 
 use super::options::{CompileFlags, Jobs, edition, here};
 use super::output::{self, remark};
-use crate::campaign::{StoredTrials, in_order_and_bounded, read_programs};
 use crate::coverage::{self, Meter, Subject, Tally};
-use crate::error::bad_input;
-use crate::record::{DEFAULT_EDITION, Program};
+use crate::record::{DEFAULT_EDITION, Instrumented};
 use crate::report::{self, printable};
 use crate::store::Store;
-use crate::suite::Instrumented;
-use crate::text::counted;
+use crate::study::check_file::read_programs;
+use crate::study::coverage::{FileCoverage, FileRevision, StoredTrials, measure_files};
+use crate::util::error::bad_input;
+use crate::util::text::counted;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -52,18 +52,39 @@ pub struct Args {
     #[arg(long, default_value_t = DEFAULT_EDITION, value_parser = edition)]
     edition: u16,
     #[command(flatten)]
-    instrumented: Instrumented,
+    instrumented: InstrumentedOptions,
     #[command(flatten)]
     compile: CompileFlags,
     #[command(flatten)]
     jobs: Jobs,
 }
 
-/// A file under one of its revisions.
-struct Loose {
-    file: String,
-    revision: Option<String>,
-    program: Program,
+/// The keys of a suite's `[coverage]` that name its compiler, as flags.
+#[derive(clap::Args)]
+struct InstrumentedOptions {
+    /// A release that `setup coverage` built, or the path of an instrumented rustc
+    #[arg(
+        long = "instrumented",
+        value_name = "RELEASE|PATH",
+        conflicts_with = "cargo"
+    )]
+    rustc: Option<String>,
+    /// A compiler that is a cargo project, to be instrumented by cargo-llvm-cov
+    #[arg(long, value_name = "DIR")]
+    cargo: Option<String>,
+    /// The project's compiler, if it has several binaries
+    #[arg(long, value_name = "NAME", requires = "cargo")]
+    bin: Option<String>,
+}
+
+impl InstrumentedOptions {
+    fn settings(&self) -> Instrumented {
+        Instrumented {
+            rustc: self.rustc.clone(),
+            cargo: self.cargo.clone(),
+            bin: self.bin.clone(),
+        }
+    }
 }
 
 pub fn not_measured(results: &Path) -> anyhow::Error {
@@ -78,8 +99,13 @@ impl Args {
         self.check_outputs()?;
         let (Some(results), Some(fuzzer)) = (&self.results, &self.fuzzer) else {
             let programs = self.read_files()?;
-            let meter = self.meter(&self.instrumented)?;
-            let tally = self.measure(&meter, &programs)?;
+            let meter = self.meter(&self.instrumented.settings())?;
+            let tally = measure_files(
+                &meter,
+                &programs,
+                self.keep_profiles.as_deref(),
+                |source, found| self.present_file(source, found),
+            )?;
             return self.present(&counted(self.files.len(), "file"), &meter, &tally);
         };
         let store = Store::open(results)?;
@@ -90,10 +116,10 @@ impl Args {
             .ok_or_else(|| not_measured(results))?;
         let trials = StoredTrials::find(&store, fuzzer, self.trial)?;
         let meter = match (&self.instrumented.rustc, &self.instrumented.cargo) {
-            (None, None) => self.meter(&serde_json::from_value(store.manifest.suite["coverage"].clone())?).context(
+            (None, None) => self.meter(&store.manifest.suite.coverage.instrumented).context(
                 "cannot use the compiler that the run's suite named; say where it is with --instrumented or --cargo",
             )?,
-            _ => self.meter(&self.instrumented)?,
+            _ => self.meter(&self.instrumented.settings())?,
         };
         if meter.map.hash()? != info.map_hash {
             return Err(bad_input!(
@@ -150,17 +176,21 @@ impl Args {
     }
 
     /// All of them first: a figure over some of the files would pass for one over all.
-    fn read_files(&self) -> Result<Vec<Loose>> {
+    fn read_files(&self) -> Result<Vec<FileRevision>> {
         let mut all = Vec::new();
         for file in &self.files {
             let ((programs, unmet), file) =
                 (read_programs(file, self.edition)?, file.to_string_lossy());
             output::warn_of_unmet(&file, &unmet);
-            all.extend(programs.into_iter().map(|(program, revision)| Loose {
-                file: file.to_string(),
-                revision,
-                program,
-            }));
+            all.extend(
+                programs
+                    .into_iter()
+                    .map(|(program, revision)| FileRevision {
+                        file: file.to_string(),
+                        revision,
+                        program,
+                    }),
+            );
         }
         Ok(all)
     }
@@ -177,56 +207,38 @@ impl Args {
         Ok(meter)
     }
 
-    fn measure<'a>(&self, meter: &'a Meter, programs: &[Loose]) -> Result<Tally<'a>> {
-        let (mut tally, jobs) = (meter.tally(), meter.oracle.jobs());
-        let bar = crate::progress::items("measuring", programs.len() as u64);
-        let work = |index: usize| {
-            let program = &programs[index].program;
-            Ok((
-                index,
-                match &self.keep_profiles {
-                    Some(folder) => {
-                        meter.measure_and_keep(program, folder, &format!("{index:06}"))?
-                    }
-                    None => meter.measure(program, None)?,
-                },
-            ))
+    /// Prints what `--json` asks for, and warns of a compile that did not end normally.
+    fn present_file(&self, source: &FileRevision, found: &FileCoverage) -> Result<()> {
+        let FileCoverage {
+            measured,
+            change,
+            read_time,
+        } = found;
+        let mishap = match measured.counts {
+            None => Some("left no coverage"),
+            Some(_) => {
+                (!measured.outcome.is_answer()).then_some("counts as far as the compiler got")
+            }
         };
-        in_order_and_bounded(0..programs.len(), jobs, work, |(index, measured)| {
-            let Loose { file, revision, .. } = &programs[index];
-            let started = std::time::Instant::now();
-            let change = tally.add(measured.counts.as_deref().unwrap_or_default());
-            let line = json!({
-                "file": file,
-                "revision": revision,
-                "outcome": measured.outcome,
-                "lost": measured.counts.is_none(),
-                "lines_first_reached": change.reached.len(),
-                "lines_withdrawn": change.withdrawn.len(),
-                "compile_seconds": measured.compile_time.as_secs_f64(),
-                "read_seconds": (measured.read_time + started.elapsed()).as_secs_f64(),
-            });
-            bar.inc(1);
-            let mishap = match measured.counts {
-                None => Some("left no coverage"),
-                Some(_) => {
-                    (!measured.outcome.is_answer()).then_some("counts as far as the compiler got")
-                }
-            };
-            if let Some(mishap) = mishap {
-                bar.suspend(|| {
-                    remark(printable(&format!(
-                        "warning: {file} {mishap} ({})",
-                        measured.outcome
-                    )))
-                });
-            }
-            match self.json {
-                true => bar.suspend(|| output::print_line(line)),
-                false => Ok(()),
-            }
-        })?;
-        Ok(tally)
+        if let Some(mishap) = mishap {
+            remark(printable(&format!(
+                "warning: {} {mishap} ({})",
+                source.file, measured.outcome
+            )));
+        }
+        if !self.json {
+            return Ok(());
+        }
+        output::print_line(json!({
+            "file": source.file,
+            "revision": source.revision,
+            "outcome": measured.outcome,
+            "lost": measured.counts.is_none(),
+            "lines_first_reached": change.reached.len(),
+            "lines_withdrawn": change.withdrawn.len(),
+            "compile_seconds": measured.compile_time.as_secs_f64(),
+            "read_seconds": read_time.as_secs_f64(),
+        }))
     }
 
     fn present(&self, what: &str, meter: &Meter, tally: &Tally) -> Result<()> {

@@ -5,12 +5,12 @@ use super::options::{CompilerOptions, Jobs, here};
 use super::output;
 use crate::corpus::{Corpus, stored};
 use crate::coverage::Build;
-use crate::fuzzer::{Baseline, find_tool};
+use crate::fuzzer::registry::{self, Entry};
+use crate::model;
 use crate::oracle::Oracle;
 use crate::report::{self, Table};
-use crate::suite::{FuzzerRow, Kind, Method};
-use crate::text::counted;
-use crate::{cache, model};
+use crate::util::cache;
+use crate::util::text::counted;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -55,8 +55,8 @@ impl Args {
                 .map(|oracle| item("confinement", confinement(oracle))),
         );
         items.push(item("device", Ok(model::describe_build())));
-        for kind in [Kind::Cloze, Kind::Rustsmith, Kind::Rustlantis] {
-            items.extend(needs_of(kind)?);
+        for entry in registry::entries() {
+            items.extend(needs_of(entry)?);
         }
         for name in ["embedded", stored::RUSTC_TESTS] {
             let corpus = Corpus::load(&[name.to_owned()], &here()?);
@@ -120,28 +120,18 @@ fn confinement(oracle: &Oracle) -> Result<String, String> {
     }
 }
 
-fn needs_of(kind: Kind) -> Result<Option<Item>> {
-    Ok(match (FuzzerRow::new(kind).method, Baseline::of(kind)) {
-        (Method::Cloze(cloze), _) => Some(match model::is_cached(&cloze.choice, &here()?)? {
-            true => item("model", Ok(cloze.choice.model)),
-            false => item(
-                "model",
-                Err(format!(
-                    "{} will be downloaded by the first run that uses it",
-                    cloze.choice.model
-                )),
-            ),
-        }),
-        (Method::External(external), Some(baseline)) => {
-            let tool = find_tool(&kind.to_string(), kind, &external, &here()?)
-                .ok()
-                .flatten();
-            Some(item(
-                kind,
-                tool.map(|tool| tool.executable.display().to_string())
-                    .ok_or_else(|| baseline.how_to_install()),
-            ))
-        }
-        _ => None,
-    })
+/// The model or the tool that a kind needs with its default settings, if it needs one.
+fn needs_of(entry: &Entry) -> Result<Option<Item>> {
+    let Some((choice, _)) = entry.schema.defaults.model() else {
+        let installation = entry.installation(&here()?);
+        return Ok(installation.map(|state| item(entry.schema.name, state)));
+    };
+    let state = match model::is_cached(choice, &here()?)? {
+        true => Ok(choice.model.clone()),
+        false => Err(format!(
+            "{} will be downloaded by the first run that uses it",
+            choice.model
+        )),
+    };
+    Ok(Some(item("model", state)))
 }

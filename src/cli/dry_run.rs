@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use crate::campaign::Plan;
-use crate::record::Amounts;
+use crate::record::{Amounts, Differential};
 use crate::report::Table;
-use crate::text::counted;
+use crate::runner::Plan;
+use crate::util::text::counted;
 
 pub fn describe(plan: &Plan, out: &Path) -> Table {
     let Plan {
@@ -13,16 +13,16 @@ pub fn describe(plan: &Plan, out: &Path) -> Table {
         oracle,
         meter,
         corpus,
-        means,
+        uses,
         ..
     } = plan;
-    let rows = suite.fuzzers.iter().zip(means).map(|(row, means)| {
-        let trials = if means.is_some() { suite.trials } else { 0 };
+    let rows = suite.fuzzers.iter().zip(uses).map(|(row, uses)| {
+        let trials = if uses.is_some() { suite.trials } else { 0 };
         vec![
             row.name.clone(),
             row.kind.to_string(),
             trials.to_string(),
-            means.as_deref().unwrap_or("not installed").to_owned(),
+            uses.as_deref().unwrap_or("not installed").to_owned(),
         ]
     });
     let mut table = Table::of_text(
@@ -30,7 +30,7 @@ pub fn describe(plan: &Plan, out: &Path) -> Table {
         &["fuzzer", "kind", "trials", "uses"],
         rows,
     );
-    let trials = means.iter().flatten().count() * suite.trials as usize;
+    let trials = uses.iter().flatten().count() * suite.trials as usize;
     table.notes = vec![
         format!(
             "{} of {} each, with {}",
@@ -54,14 +54,12 @@ pub fn describe(plan: &Plan, out: &Path) -> Table {
             .iter()
             .map(|other| format!("also compiled by: {}", other.compiler.version)),
     );
-    table
-        .notes
-        .extend(suite.differential.iter().map(|settings| {
-            format!(
-                "levels compared: {}",
-                Vec::from_iter(settings.levels.iter().map(|level| level.join(" "))).join("; ")
-            )
-        }));
+    table.notes.extend(
+        suite
+            .differential
+            .as_ref()
+            .map(Differential::describe_levels),
+    );
     table.notes.extend(meter.iter().map(|meter| {
         let lines = Amounts::of_all(&meter.map.totals()).lines;
         format!(

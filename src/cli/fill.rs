@@ -1,19 +1,15 @@
-use std::time::Instant;
-
 use anyhow::Result;
-use rand::seq::IteratorRandom;
 use serde_json::json;
 
 use super::options::{Jobs, ModelOptions, here};
 use super::output::{self, remark};
 use crate::corpus::Corpus;
-use crate::model::{Engine, Request};
-use crate::random::Stream;
-use crate::record::Hole;
+use crate::model::Engine;
+use crate::record::Sampling;
 use crate::report::printable;
-use crate::suite::{Filling, Sampling};
-use crate::syntax;
-use crate::text::counted;
+use crate::study::fill::{TimedFills, fill_holes};
+use crate::util::random::Stream;
+use crate::util::text::counted;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -61,42 +57,11 @@ impl Args {
             max_new_tokens: self.max_new_tokens.into(),
             ..Sampling::default()
         };
-        let (mut places, mut seeds) = (Vec::new(), Vec::<(&str, Vec<Request>)>::new());
-        for (index, seed) in (0..).zip(&corpus.seeds) {
-            let holes = syntax::holes(&seed.program.text).unwrap_or_default();
-            let count = self.holes_per_seed.unwrap_or(usize::MAX).min(holes.len());
-            let mut holes = holes
-                .into_iter()
-                .choose_multiple(&mut stream.named("holes").at(index).rng(), count);
-            holes.sort_by_key(|hole| hole.start);
-            let request = |(id, &hole): (u64, &Hole)| Request {
-                id,
-                hole,
-                sampling,
-                rng: stream.at(id).rng(),
-            };
-            seeds.push((
-                &*seed.program.text,
-                (places.len() as u64..).zip(&holes).map(request).collect(),
-            ));
-            places.extend(holes.into_iter().map(|hole| (seed, hole)));
-        }
         let engine = Engine::start(&self.model.choice()?, &here()?, self.jobs.count())?;
-        let mut filler = engine.filler(&Filling {
-            sampling,
-            ..Filling::default()
-        })?;
-        if matches!(engine, Engine::Local(_)) {
-            // A GPU loads its kernels on first use, which is no part of its speed.
-            let first = seeds
-                .iter()
-                .find_map(|(seed, requests)| Some((*seed, vec![requests.first()?.clone()])));
-            filler.fill_all(first.into_iter().collect())?;
-        }
-        let started = Instant::now();
-        let fills = filler.fill_all(seeds)?;
-        let seconds = started.elapsed().as_secs_f64();
-        for ((seed, hole), fill) in places.into_iter().zip(&fills) {
+        let holes_per_seed = self.holes_per_seed.unwrap_or(usize::MAX);
+        let TimedFills { fills, seconds } =
+            fill_holes(&engine, &corpus.seeds, holes_per_seed, sampling, stream)?;
+        for (seed, hole, fill) in &fills {
             let (name, original) = (&seed.name, hole.content(&seed.program.text));
             output::print_line(match self.json {
                 true => json!({

@@ -3,10 +3,11 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::output;
-use crate::error::bad_input;
+use crate::language::rust::syntax;
 use crate::record::MAX_PROGRAM_BYTES;
 use crate::report::printable;
-use crate::{syntax, text};
+use crate::util::error::bad_input;
+use crate::util::text;
 
 const PREVIEW_CHARS: usize = 60;
 

@@ -4,8 +4,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::output::remark;
-use crate::error::{bad_input, suggest};
 use crate::suite::READY;
+use crate::util::error::{bad_input, suggest};
 
 const FILE: &str = "suite.toml";
 

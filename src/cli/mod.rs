@@ -26,10 +26,11 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::error::{BadInput, Interrupted};
-use crate::extension::{self, Fuzzer};
-use crate::suite::Kind;
-use crate::{interrupt, process};
+use crate::fuzzer::library::Fuzzer;
+use crate::fuzzer::registry;
+use crate::process;
+use crate::util::error::{BadInput, Interrupted};
+use crate::util::interrupt;
 
 const FAILED: u8 = 1;
 const BAD_INPUT: u8 = 2;
@@ -107,25 +108,15 @@ fn completions(shell: clap_complete::Shell) -> anyhow::Result<()> {
 ///
 /// If two kinds have one name, or if this is called twice.
 pub fn main_with(fuzzers: impl IntoIterator<Item = Fuzzer>) -> ExitCode {
-    assert!(
-        extension::ADDED.set(fuzzers.into_iter().collect()).is_ok(),
-        "`main_with` is called twice"
-    );
-    let mut names = std::collections::HashSet::new();
-    for kind in Kind::all() {
-        assert!(
-            names.insert(kind.to_string().to_lowercase()),
-            "there is already a kind `{kind}`; choose another name"
-        );
-    }
+    registry::add(fuzzers.into_iter().map(|fuzzer| fuzzer.0));
     main()
 }
 
-/// Runs the `clozebench` command with this process's arguments. It sets environment variables, so
-/// call it before starting any thread.
+/// Runs the `clozebench` command with this process's arguments, and handles its stopping signals.
+///
+/// It leaves the environment as it is. To keep a model within `--jobs` threads, as the command
+/// does, start your program with `CANDLE_NUM_THREADS=1`.
 pub fn main() -> ExitCode {
-    // SAFETY: there is one thread so far.
-    unsafe { crate::model::restrain_candle() };
     let command = Cli::parse().command;
     let result = interrupt::catch().and_then(|()| match command {
         Command::Run(args) => args.run(),

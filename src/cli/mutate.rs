@@ -2,18 +2,18 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use clap::ValueEnum;
 
-use super::options::{CompilerOptions, Jobs, edition, here};
+use super::options::{CompilerOptions, Jobs, choice, edition, here};
 use super::output;
-use crate::campaign::survey::survey;
-use crate::campaign::{Check, Original, read_programs};
 use crate::corpus::Corpus;
-use crate::mutate::{Mutant, Unfit};
-use crate::random::Stream;
+use crate::language::rust::mutants::{Mutant, Operator, Unfit};
 use crate::record::DEFAULT_EDITION;
 use crate::report;
-use crate::suite::Operator;
+use crate::runner::mutants::{Check, Original};
+use crate::study::check_file::read_programs;
+use crate::study::survey::survey;
+use crate::util::choice::Choice;
+use crate::util::random::Stream;
 
 const TIMEOUT: Option<Duration> = Some(Duration::from_secs(20));
 
@@ -27,7 +27,7 @@ pub struct Args {
         value_name = "NAME",
         value_delimiter = ',',
         ignore_case = true,
-        hide_possible_values = true
+        value_parser = choice::<Operator>(), hide_possible_values = true
     )]
     with: Vec<Operator>,
     #[arg(long, value_name = "S", default_value_t = 1)]
@@ -64,9 +64,7 @@ impl Args {
         match (self.file.take(), self.survey.take()) {
             (Some(file), _) => self.mutate(&file),
             (_, Some(corpus)) => self.survey(corpus),
-            _ => Operator::value_variants()
-                .iter()
-                .try_for_each(output::print_line),
+            _ => Operator::CHOICES.iter().try_for_each(output::print_line),
         }
     }
 
@@ -120,7 +118,7 @@ impl Args {
             Stream::new(self.seed).named("sample"),
         );
         let operators = if self.with.is_empty() {
-            Operator::value_variants()
+            Operator::CHOICES
         } else {
             &self.with
         };

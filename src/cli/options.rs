@@ -5,14 +5,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
+use clap::builder::{PossibleValue, PossibleValuesParser, Resettable, StyledStr, TypedValueParser};
 
-use crate::error::bad_input;
 use crate::oracle::Oracle;
-use crate::process::{Confinement, Slots};
+use crate::process::Slots;
+use crate::record::{CompilerSettings, Confinement, Differential, Emit};
 use crate::suite::{
-    Api, Architecture, CompilerSettings, DeviceChoice, Differential, Emit, Endpoint, ModelChoice,
-    Precision, PromptFormat, units,
+    Api, Architecture, DeviceChoice, Endpoint, ModelChoice, Precision, PromptFormat,
 };
+use crate::util::choice::Choice;
+use crate::util::error::bad_input;
+use crate::util::units;
 
 #[derive(clap::Args)]
 pub struct Jobs {
@@ -105,10 +108,10 @@ pub struct CompileFlags {
     #[arg(long, value_parser = units::memory)]
     memory: Option<u64>,
     /// How far a compile goes
-    #[arg(long, default_value = "obj", ignore_case = true)]
+    #[arg(long, default_value = "obj", ignore_case = true, value_parser = choice::<Emit>())]
     emit: Emit,
     /// How programs are kept from your files and the network
-    #[arg(long, default_value = "auto", ignore_case = true)]
+    #[arg(long, default_value = "auto", ignore_case = true, value_parser = choice::<Confinement>())]
     confinement: Confinement,
     /// A further path that the confined compiler may read
     #[arg(long, value_name = "PATH")]
@@ -153,16 +156,16 @@ pub struct ModelOptions {
     #[arg(long)]
     revision: Option<String>,
     /// [default: as config.json says]
-    #[arg(long, ignore_case = true)]
+    #[arg(long, ignore_case = true, value_parser = choice::<Architecture>())]
     architecture: Option<Architecture>,
     /// [default: as the model's files say]
-    #[arg(long, ignore_case = true)]
+    #[arg(long, ignore_case = true, value_parser = choice::<PromptFormat>())]
     prompt: Option<PromptFormat>,
     /// [default: auto]
-    #[arg(long, ignore_case = true)]
+    #[arg(long, ignore_case = true, value_parser = choice::<DeviceChoice>())]
     device: Option<DeviceChoice>,
     /// Of the weights [default: auto]
-    #[arg(long, ignore_case = true)]
+    #[arg(long, ignore_case = true, value_parser = choice::<Precision>())]
     precision: Option<Precision>,
     /// A server's /infill, /v1/completions or /v1/chat/completions; any key is read from CLOZEBENCH_API_KEY
     #[arg(long, value_name = "URL", value_parser = Endpoint::at, requires = "model",
@@ -201,5 +204,19 @@ pub fn here() -> Result<PathBuf> {
 }
 
 pub fn edition(text: &str) -> Result<u16, &'static str> {
-    crate::corpus::edition(text).ok_or("use 2015, 2018, 2021 or 2024")
+    crate::language::rust::edition(text).ok_or("use 2015, 2018, 2021 or 2024")
+}
+
+/// The parser of a flag whose values are the variants of `T`.
+pub fn choice<T: Choice + Send + Sync>() -> impl TypedValueParser<Value = T> {
+    let value = |choice: &T| {
+        PossibleValue::new(choice.name()).help(
+            choice
+                .get_documentation()
+                .map(StyledStr::from)
+                .map_or(Resettable::Reset, Resettable::Value),
+        )
+    };
+    PossibleValuesParser::new(T::CHOICES.iter().map(value))
+        .try_map(|word| T::named(&word).ok_or("unknown choice"))
 }

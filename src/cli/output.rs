@@ -6,11 +6,11 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use crate::corpus::directives::Unmet;
-use crate::error::bad_input;
+use crate::language::rust::directives::Unmet;
 use crate::oracle::Oracle;
 use crate::report::printable;
 use crate::store::Store;
+use crate::util::error::bad_input;
 
 #[derive(Debug)]
 pub struct ReaderLeft;

@@ -5,13 +5,12 @@ use anyhow::{Result, bail, ensure};
 
 use super::options::{CompilerOptions, DifferentialOptions, Jobs, edition};
 use super::output::{self, remark};
-use crate::campaign::judge_file;
-use crate::corpus::directives;
-use crate::oracle::{Errors, Fault, Panel};
-use crate::progress;
+use crate::language::rust::directives;
+use crate::oracle::{CompilerSet, Errors, Fault};
 use crate::record::DEFAULT_EDITION;
 use crate::report::printable;
-use crate::suite::units;
+use crate::study::check_file::check_file;
+use crate::util::{progress, units};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -40,12 +39,12 @@ impl Args {
             .compiler
             .oracle(Some(Duration::from_secs(10)), &self.jobs)?;
         let differential = self.differential.settings()?;
-        let panel = Panel {
+        let compilers = CompilerSet {
             oracles: vec![&oracle],
             differential: differential.as_ref(),
         };
         let (judged, file) = (
-            judge_file(&panel, &self.file, self.edition)?,
+            check_file(&compilers, &self.file, self.edition)?,
             self.file.display(),
         );
         output::warn_of_unmet(&file.to_string(), &judged.unmet);
@@ -57,7 +56,7 @@ impl Args {
             );
         };
         let fault = Fault {
-            panel: &panel,
+            compilers: &compilers,
             place: judged.place,
             verdict: &judged.verdict,
         };

@@ -4,9 +4,9 @@ use anyhow::Result;
 
 use super::output;
 use crate::analysis::Analysis;
-use crate::error::bad_input;
 use crate::report::{self, Report};
 use crate::store::Store;
+use crate::util::error::bad_input;
 
 #[derive(clap::Args)]
 pub struct Args {

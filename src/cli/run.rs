@@ -5,12 +5,13 @@ use anyhow::Result;
 use super::conclusion::conclude;
 use super::options::Jobs;
 use super::output::{self, remark};
-use crate::campaign::slurm::{self, Order};
-use crate::campaign::{self, Part, Plan, resume};
-use crate::error::{BadInput, bad_input};
-use crate::report;
+use crate::fuzzer::registry;
+use crate::runner::slurm::{self, Order};
+use crate::runner::{Part, resume};
 use crate::store::{self, Claim};
-use crate::suite::Request;
+use crate::suite::SuiteFile;
+use crate::util::error::{BadInput, bad_input};
+use crate::{report, study};
 
 const RESULTS: &str = "results";
 
@@ -67,8 +68,9 @@ fn fraction(text: &str) -> Result<f64, &'static str> {
 
 impl Args {
     pub fn run(self) -> Result<()> {
-        let request = Request::read(&self.suite, self.scale, self.model.clone())?;
-        let suite = request.suite()?;
+        let file = SuiteFile::read(&self.suite, self.scale, self.model.clone())?;
+        let suite = file.suite(&registry::schemas())?;
+        let study = study::of(&suite);
         let latest = || latest_folder(&suite.name).filter(|_| self.resume);
         let out = self
             .out
@@ -89,10 +91,11 @@ impl Args {
         let jobs = resume::check_suite(&suite, jobs, &out)?;
         let plan = match on_slurm {
             true => slurm::plan(
+                study,
                 &suite,
                 jobs.or(earlier.map(|order| order.jobs)).unwrap_or(1),
             )?,
-            false => Plan::new(suite, jobs.unwrap_or(self.jobs.count()))?,
+            false => study.plan(suite, jobs.unwrap_or(self.jobs.count()))?,
         };
         output::warn_if_unconfined(&plan.oracle);
         if self.dry_run {
@@ -119,11 +122,13 @@ impl Args {
             (false, _) => {}
         }
         if on_slurm {
-            let order = Order::new(request, &plan.suite, plan.oracle.jobs(), &out)?;
+            let order = Order::new(file, &plan.suite, plan.oracle.jobs(), &out)?;
             return super::cluster::follow(&plan, &order, &out, self.detach);
         }
         slurm::check_idle(&out)?;
-        let ran = campaign::run(plan, &out, Part::Whole).and_then(|store| conclude(&store, &out));
+        let ran = study
+            .run(plan, &out, Part::Whole)
+            .and_then(|store| conclude(&store, &out));
         let is_open =
             |error: &anyhow::Error| !error.is::<BadInput>() && !error.is::<output::ReaderLeft>();
         if ran.as_ref().is_err_and(is_open) && store::has_run(&out) {

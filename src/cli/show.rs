@@ -3,9 +3,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::output;
-use crate::error::bad_input;
 use crate::store::Store;
-use crate::text::counted;
+use crate::util::error::bad_input;
+use crate::util::text::counted;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -4,8 +4,8 @@ use anyhow::Result;
 
 use super::options::Jobs;
 use super::output::{self, remark};
-use crate::campaign::training::train;
 use crate::report;
+use crate::study::training::train;
 use crate::suite::Training;
 
 #[derive(clap::Args)]

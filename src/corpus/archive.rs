@@ -9,8 +9,8 @@ use anyhow::{Context, Result, anyhow};
 use sha2::{Digest, Sha256};
 
 use super::{Corpus, Dialect, MAX_SEED_BYTES};
-use crate::error::bad_input;
-use crate::{cache, interrupt, progress};
+use crate::util::error::bad_input;
+use crate::util::{cache, http, interrupt, progress};
 
 /// Archives that need no `--sha256`, by file name.
 const KNOWN: [(&str, &str); 2] = [
@@ -200,24 +200,25 @@ fn published_checksum(source: &str) -> Result<Option<String>> {
             .transpose();
     }
     let address = beside.clone();
-    let text = interrupt::abandonable(move || match get(&address)?.error_for_status() {
-        Ok(response) => Ok(std::io::read_to_string(response.take(4096))?),
-        Err(_) => Err(bad_input!(
+    let text = interrupt::abandonable(move || match get(&address)? {
+        response if response.status() < 400 => {
+            Ok(std::io::read_to_string(response.into_reader().take(4096))?)
+        }
+        _ => Err(bad_input!(
             "no checksum is published at {address}; give the archive's with --sha256"
         )),
     })?;
     parse_checksum(&text, &beside).map(Some)
 }
 
-fn get(address: &str) -> Result<reqwest::blocking::Response> {
-    let client = reqwest::blocking::Client::builder()
-        .timeout(Duration::from_secs(300))
-        .build()?;
-    client.get(address).send().map_err(|error| {
-        anyhow!(
-            "cannot download {address} ({}); check the network, or name a copy or a checkout with --from",
-            anyhow!(error).root_cause()
-        )
+fn get(address: &str) -> Result<ureq::Response> {
+    let url = url::Url::parse(address)
+        .map_err(|error| bad_input!("{address} is not a valid address ({error}); correct it"))?;
+    let client = http::client_for(&url)?
+        .timeout_read(Duration::from_secs(300))
+        .build();
+    http::response(client.request_url("GET", &url).call()).map_err(|cause| {
+        anyhow!("cannot download {address} ({cause}); check the network, or name a copy or a checkout with --from")
     })
 }
 
@@ -225,16 +226,19 @@ fn download(address: &str) -> Result<File> {
     let (address, folder) = (address.to_owned(), cache::folder("corpora")?);
     interrupt::abandonable(move || {
         let response = get(&address)?;
-        if !response.status().is_success() {
+        if !(200..300).contains(&response.status()) {
             return Err(bad_input!(
                 "{address} answers {}; check the address",
-                response.status()
+                http::status(&response)
             ));
         }
         std::fs::create_dir_all(&folder)?;
         let mut file = tempfile::tempfile_in(folder)?;
-        let bar = progress::bytes("downloading", response.content_length().unwrap_or(0));
-        std::io::copy(&mut bar.wrap_read(response), &mut file)
+        let length = response
+            .header("content-length")
+            .and_then(|length| length.parse().ok());
+        let bar = progress::bytes("downloading", length.unwrap_or(0));
+        std::io::copy(&mut bar.wrap_read(response.into_reader()), &mut file)
             .with_context(|| format!("the download of {address} broke off; try again"))?;
         file.flush()?;
         Ok(file)

@@ -8,9 +8,9 @@ use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
 use super::Seed;
-use crate::error::bad_input;
-use crate::random::Stream;
-use crate::syntax::words;
+use crate::language::rust::syntax::words;
+use crate::util::error::bad_input;
+use crate::util::random::Stream;
 
 const SHINGLE: usize = 5;
 /// Two programs are near-duplicates if they have this share of their runs of tokens in common.
@@ -63,8 +63,8 @@ impl Split {
 
     /// The part of a stored split that `seeds` has.
     pub fn read(path: &Path, seeds: &[Seed]) -> Result<Self> {
-        let stored: Stored =
-            serde_json::from_str(&crate::text::read(path, 1 << 30)?).map_err(|error| {
+        let stored: Stored = serde_json::from_str(&crate::util::text::read(path, 1 << 30)?)
+            .map_err(|error| {
                 bad_input!(
                     "{} is no split ({error}); name the split.json of a checkpoint",
                     path.display()
@@ -243,7 +243,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::syntax::seeded_cases(200))]
+        #![proptest_config(crate::util::seeded_cases(200))]
 
         #[test]
         fn families_equal_those_from_comparing_every_pair(cuts in vec((0..30_usize, 5..25_usize), 1..12)) {

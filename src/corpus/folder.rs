@@ -7,8 +7,8 @@ use anyhow::Result;
 use walkdir::{DirEntry, WalkDir};
 
 use super::{Corpus, Dialect, MAX_SEED_BYTES, glacier};
-use crate::error::bad_input;
-use crate::interrupt;
+use crate::util::error::bad_input;
+use crate::util::interrupt;
 
 const GLACIER: &[&str] = &["fixed", "ices"];
 

@@ -7,8 +7,8 @@ use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 use serde_json::Value;
 
 use super::{Corpus, Dialect};
-use crate::error::bad_input;
-use crate::text;
+use crate::util::error::bad_input;
+use crate::util::text;
 
 const MAX_EXPORT_BYTES: u64 = 2 << 30;
 const HOW_TO_EXPORT: &str = "export issues with `gh issue list --json number,body`";

@@ -4,9 +4,10 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Corpus, Dialect, flags};
+use super::{Corpus, Dialect};
+use crate::language::rust::flags;
 use crate::record::CompileOptions;
-use crate::text;
+use crate::util::text;
 
 static HERE_DOCUMENT: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"<<-?\s*(['"\\]?)(\w+)"#).expect("the pattern is a constant"));

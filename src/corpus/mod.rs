@@ -1,13 +1,13 @@
 //! Seeds: where they come from, what their directives ask for, and which are left out.
 
 mod archive;
-pub mod directives;
+
 mod families;
-mod flags;
+
 mod folder;
 mod github;
 mod glacier;
-mod platform;
+
 mod source;
 pub mod stored;
 #[cfg(test)]
@@ -20,14 +20,14 @@ use anyhow::Result;
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
-use crate::error::bad_input;
-use crate::random::Stream;
+use crate::language::rust::directives;
+use crate::language::rust::syntax::{self, words};
 use crate::record::{CompileOptions, Hole, Program, Skips, short_hash};
-use crate::syntax::{self, words};
-use crate::text;
+use crate::util::error::bad_input;
+use crate::util::random::Stream;
+use crate::util::text;
 pub use archive::{Archive, official_source};
 pub use families::Split;
-pub use flags::edition;
 pub use folder::{is_in_crash_tests, is_rustc_checkout};
 pub use source::origin;
 

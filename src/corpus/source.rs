@@ -6,8 +6,8 @@ use anyhow::Result;
 use include_dir::{Dir, include_dir};
 
 use super::{Archive, Corpus, Dialect, folder, github, stored};
-use crate::error::{bad_input, closest};
 use crate::process;
+use crate::util::error::{bad_input, closest};
 
 static BUILT_IN: [(&str, Dir); 2] = [
     (

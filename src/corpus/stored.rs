@@ -6,8 +6,8 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::Corpus;
-use crate::error::bad_input;
-use crate::{cache, text};
+use crate::util::error::bad_input;
+use crate::util::{cache, text};
 
 pub const RUSTC_TESTS: &str = "rustc-tests";
 const FORMAT_VERSION: u32 = 1;

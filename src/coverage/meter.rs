@@ -11,11 +11,10 @@ use super::map::Map;
 use super::mapping::Sections;
 use super::profile::{self, Counts, Layout};
 use super::{Subject, Tally};
-use crate::error::bad_input;
 use crate::oracle::Oracle;
 use crate::process::{self, Slots};
-use crate::record::{Outcome, Program};
-use crate::suite::CompilerSettings;
+use crate::record::{CompilerSettings, Outcome, Program};
+use crate::util::error::bad_input;
 
 /// `%m` gives each instrumented binary a file of its own. `%c` maps the counters onto that file,
 /// so that they outlast a crash, but only a compiler that was built for it can do so.

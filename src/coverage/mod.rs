@@ -22,4 +22,4 @@ pub use build::{Build, Recipe, self_test};
 pub use export::{html, lcov};
 pub use meter::{Measured, Meter};
 pub use subject::Subject;
-pub use tally::Tally;
+pub use tally::{Change, Tally};

@@ -11,9 +11,10 @@ use serde::Deserialize;
 use super::profile::profiles_in;
 use super::scope::Scope;
 use super::tools::Tools;
-use crate::error::{bad_input, suggest};
 use crate::process::{self, Job};
-use crate::{cache, record};
+use crate::record;
+use crate::util::cache;
+use crate::util::error::{bad_input, suggest};
 
 const PATIENCE: Duration = Duration::from_secs(24 * 3600);
 
@@ -133,7 +134,7 @@ impl Project {
         job.args = ["build", "--release", "--workspace", "--bin", &self.binary]
             .map(Into::into)
             .into();
-        let _spinner = crate::progress::spinner(&format!("building {}, {kind}", self.binary));
+        let _spinner = crate::util::progress::spinner(&format!("building {}, {kind}", self.binary));
         job.succeed()?;
         Ok(self.builds.join(kind).join("release").join(&self.binary))
     }

@@ -7,10 +7,10 @@ use anyhow::Result;
 use super::Build;
 use super::project::Project;
 use super::scope::Scope;
-use crate::error::bad_input;
-use crate::oracle::Compiler;
+use crate::oracle::Toolchain;
 use crate::process;
-use crate::suite::Instrumented;
+use crate::record::Instrumented;
+use crate::util::error::bad_input;
 
 pub struct Subject {
     pub(super) executable: PathBuf,
@@ -37,9 +37,9 @@ impl Subject {
         if let Some(folder) = &wanted.cargo {
             let project = Project::open(&process::resolve(folder, base), wanted.bin.as_deref())?;
             let subject = bare(project.build_instrumented()?, project.scope());
-            let rustc = Compiler::find("rustc", base).ok();
+            let rustc = Toolchain::find("rustc", base).ok();
             return Ok(Self {
-                tool_folders: rustc.iter().flat_map(Compiler::tool_folder).collect(),
+                tool_folders: rustc.iter().flat_map(Toolchain::tool_folder).collect(),
                 project: Some(project),
                 ..subject
             });
@@ -78,20 +78,20 @@ impl Subject {
 
     /// The compiler that judges: `named`, or else the plain one of the same release.
     pub fn judge(&self, named: Option<&str>, base: &Path) -> Result<String> {
-        let release = Compiler::find(&self.executable.to_string_lossy(), base)?.release;
+        let release = Toolchain::find(&self.executable.to_string_lossy(), base)?.release;
         let plain = match (named, &self.twin, &self.project) {
             (Some(name), ..) => name.to_owned(),
             (None, Some(twin), _) => twin.display().to_string(),
             (None, _, Some(project)) => project.build_plain()?.display().to_string(),
-            (None, None, None) => Compiler::of_release(&release, base).ok_or_else(|| {
+            (None, None, None) => Toolchain::of_release(&release, base).ok_or_else(|| {
                 bad_input!(
                     "bugs are judged on the plain compiler of release {release}, and none was \
                      found; name it as `rustc` under `[compiler]`"
                 )
             })?,
         };
-        let plain_release = Compiler::find(&plain, base)?.release;
-        if Compiler::number(&plain_release) != Compiler::number(&release) {
+        let plain_release = Toolchain::find(&plain, base)?.release;
+        if Toolchain::number(&plain_release) != Toolchain::number(&release) {
             return Err(bad_input!(
                 "`{plain}` is release {plain_release}, but the instrumented compiler is {release}; \
                  remove `rustc` from `[compiler]`, or name one of that release"

@@ -7,8 +7,8 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::Meter;
-use crate::error::bad_input;
 use crate::process::{self, Job};
+use crate::util::error::bad_input;
 
 const PATIENCE: Duration = Duration::from_secs(3600);
 

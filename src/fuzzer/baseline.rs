@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde::Deserialize;
 
-use crate::error::bad_input;
-use crate::suite::Kind;
+use crate::util::error::bad_input;
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -29,13 +28,16 @@ pub struct Baseline {
 }
 
 impl Baseline {
-    pub fn of(kind: Kind) -> Option<Self> {
-        let descriptor = match kind {
-            Kind::Rustsmith => include_str!("../../baselines/rustsmith.toml"),
-            Kind::Rustlantis => include_str!("../../baselines/rustlantis.toml"),
-            _ => return None,
-        };
-        Some(toml::from_str(descriptor).expect("the embedded descriptors are valid"))
+    pub fn rustsmith() -> Self {
+        Self::parse(include_str!("../../baselines/rustsmith.toml"))
+    }
+
+    pub fn rustlantis() -> Self {
+        Self::parse(include_str!("../../baselines/rustlantis.toml"))
+    }
+
+    fn parse(descriptor: &str) -> Self {
+        toml::from_str(descriptor).expect("the embedded descriptors are valid")
     }
 
     pub fn how_to_install(&self) -> String {
@@ -68,7 +70,7 @@ impl Baseline {
     }
 }
 
-/// By their first two numbers. A release that has none is not.
+/// Compares the major and minor numbers. A release without numbers, such as "unknown", is not older.
 pub fn is_older(release: &str, than: &str) -> bool {
     let numbers = |text: &str| {
         text.split(['.', '-'])

@@ -5,12 +5,14 @@ use std::ops::Range;
 use anyhow::Result;
 use rand::Rng as _;
 use rand::seq::IndexedRandom;
+use serde::Serialize;
 
 use super::rounds::Rounds;
-use super::{Attempt, Candidate, Fuzzer};
+use super::{Attempt, Backend, Candidate, Entry, Fuzzer, TrialContext};
 use crate::corpus::Seed;
-use crate::random::{Rng, Stream};
-use crate::syntax::{self, Source};
+use crate::language::rust::syntax::{self, Source};
+use crate::suite::{FuzzerSettings, Section};
+use crate::util::random::{Rng, Stream};
 
 /// Keywords, punctuation, and the starts and ends of literals.
 const WORDS: &str = r##"as async await box break const continue crate do dyn else enum extern fn for
@@ -27,12 +29,47 @@ const CHARACTERS: [char; 24] = [
     'é', '漢', '🦀', '\u{301}', '\u{202e}', '\u{feff}', '\0', '\r',
 ];
 
-pub struct Bytes<'a> {
-    pub seeds: &'a [Seed],
-    pub rounds: Rounds,
-    pub most_changes: usize,
-    pub stream: Stream,
-    pub attempts: u64,
+pub fn entry() -> Entry {
+    Entry::new(
+        "bytes",
+        "Damage to the tokens and bytes of seeds, for the parser",
+        &["mutations"],
+        Settings { mutations: 4 },
+    )
+}
+
+#[derive(Clone, Serialize)]
+struct Settings {
+    /// The most changes to a seed.
+    mutations: usize,
+}
+
+impl FuzzerSettings for Settings {
+    fn read(&mut self, section: &Section) -> Result<()> {
+        section.set("mutations", &mut self.mutations, |value| {
+            value.integer(1..=1_000)
+        })
+    }
+}
+
+impl Backend for Settings {
+    fn start<'a>(&'a self, trial: TrialContext<'a>) -> Result<Box<dyn Fuzzer + 'a>> {
+        Ok(Box::new(Bytes {
+            seeds: trial.seeds,
+            rounds: trial.rounds(),
+            most_changes: self.mutations,
+            stream: trial.own,
+            attempts: 0,
+        }))
+    }
+}
+
+struct Bytes<'a> {
+    seeds: &'a [Seed],
+    rounds: Rounds,
+    most_changes: usize,
+    stream: Stream,
+    attempts: u64,
 }
 
 impl Fuzzer for Bytes<'_> {
@@ -91,12 +128,12 @@ fn token_damage(text: &str, rng: &mut Rng) -> (Range<usize>, String) {
 
 /// The text stays UTF-8, since rustc refuses any other before its lexer begins.
 fn byte_damage(text: &str, rng: &mut Rng) -> (Range<usize>, String) {
-    let stretch = |rng: &mut Rng, longest: usize| {
+    let range_of = |rng: &mut Rng, longest: usize| {
         let start = text.floor_char_boundary(rng.random_range(0..=text.len()));
         start..text.ceil_char_boundary(text.len().min(start + rng.random_range(1..=longest)))
     };
     let (one, odd) = (
-        stretch(rng, 1),
+        range_of(rng, 1),
         CHARACTERS[rng.random_range(0..CHARACTERS.len())],
     );
     match rng.random_range(0..6) {
@@ -116,8 +153,8 @@ fn byte_damage(text: &str, rng: &mut Rng) -> (Range<usize>, String) {
                 odd.into(),
             )
         }
-        3 => (stretch(rng, 16), String::new()),
-        4 => (one.start..one.start, text[stretch(rng, 32)].to_owned()),
+        3 => (range_of(rng, 16), String::new()),
+        4 => (one.start..one.start, text[range_of(rng, 32)].to_owned()),
         _ => (one.start..text.len(), String::new()),
     }
 }
@@ -129,7 +166,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(syntax::seeded_cases(500))]
+        #![proptest_config(crate::util::seeded_cases(500))]
 
         #[test]
         fn damage_lies_within_any_text_and_between_its_characters(text in syntax::token_soup(), seed: u64) {

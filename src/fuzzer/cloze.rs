@@ -2,21 +2,98 @@
 
 use std::collections::VecDeque;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use rand::Rng as _;
+use serde::Serialize;
 
-use super::masks::{Mask, Masks};
-use super::{Attempt, Candidate, Fuzzer};
+use super::backend::PATIENCE_OF_SLOW;
+use super::mask::Mask;
+use super::masks::Masks;
+use super::{Attempt, Backend, Entry, Fuzzer, JudgedProgram, TrialContext};
 use crate::corpus::Seed;
-use crate::interrupt;
-use crate::model::{Engine, Fill, Filler, Request};
-use crate::random::Stream;
-use crate::record::Discard;
-use crate::suite::Cloze;
+use crate::model::{Fill, FillRequest, Filler};
+use crate::record::{Discard, Masking, Unclosed};
+use crate::suite::{Capabilities, Endpoint, Filling, FuzzerSettings, ModelChoice, Section, Value};
+use crate::util::interrupt;
+use crate::util::random::Stream;
 
-pub struct ClozeMaster<'a> {
+pub fn entry() -> Entry {
+    let keys = [
+        ModelChoice::KEYS,
+        Endpoint::KEYS,
+        Filling::KEYS,
+        &["keep_unclosed", "checkpoints"],
+        Masking::KEYS,
+    ];
+    Entry::new(
+        "cloze",
+        "ClozeMaster: a language model refills what stood between a pair of brackets",
+        &keys.concat(),
+        Settings::default(),
+    )
+}
+
+#[derive(Clone, Default, Serialize)]
+struct Settings {
+    #[serde(flatten)]
+    choice: ModelChoice,
+    #[serde(flatten)]
+    filling: Filling,
+    #[serde(flatten)]
+    unclosed: Unclosed,
+    #[serde(flatten)]
+    masking: Masking,
+}
+
+impl FuzzerSettings for Settings {
+    fn read(&mut self, section: &Section) -> Result<()> {
+        (self.choice, self.filling) = (ModelChoice::read(section)?, Filling::read(section)?);
+        section.set(
+            "keep_unclosed",
+            &mut self.unclosed.keep_unclosed,
+            Value::boolean,
+        )?;
+        self.masking.read(section)
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
+            works_in_batches: true,
+            ..self.masking.capabilities()
+        }
+    }
+
+    fn model(&self) -> Option<(&ModelChoice, &Filling)> {
+        Some((&self.choice, &self.filling))
+    }
+
+    fn model_mut(&mut self) -> Option<&mut ModelChoice> {
+        Some(&mut self.choice)
+    }
+
+    fn why_ignored(&self, key: &str) -> Option<&'static str> {
+        self.masking.why_ignored(key)
+    }
+}
+
+impl Backend for Settings {
+    fn start<'a>(&'a self, trial: TrialContext<'a>) -> Result<Box<dyn Fuzzer + 'a>> {
+        let engine = trial.engine.context("the model is not loaded")?;
+        Ok(Box::new(ClozeMaster {
+            seeds: trial.seeds,
+            settings: self,
+            masks: Masks::new(trial.seeds, &self.masking, trial.shared),
+            infiller: engine.filler(&self.filling)?,
+            stream: trial.own,
+            pending: VecDeque::new(),
+            given: 0,
+        }))
+    }
+}
+
+struct ClozeMaster<'a> {
     seeds: &'a [Seed],
-    settings: &'a Cloze,
+    settings: &'a Settings,
     masks: Masks<'a>,
     infiller: Box<dyn Filler>,
     stream: Stream,
@@ -26,26 +103,8 @@ pub struct ClozeMaster<'a> {
     given: u64,
 }
 
-impl<'a> ClozeMaster<'a> {
-    pub fn new(
-        seeds: &'a [Seed],
-        settings: &'a Cloze,
-        model: &Engine,
-        shared: Stream,
-        own: Stream,
-    ) -> Result<Self> {
-        Ok(Self {
-            seeds,
-            settings,
-            masks: Masks::new(seeds, &settings.masking, shared),
-            infiller: model.filler(&settings.filling)?,
-            stream: own,
-            pending: VecDeque::new(),
-            given: 0,
-        })
-    }
-
-    /// Replaces finished rows, a seed at a time, while more programs may be needed.
+impl ClozeMaster<'_> {
+    /// Refills the model's batch with the holes of one seed at a time, while more programs may be needed.
     fn top_up(&mut self, wanted: u64) -> Result<()> {
         while self.infiller.active() < self.infiller.capacity() {
             let hopeful = self.pending.iter().filter(|(_, attempt)| {
@@ -71,13 +130,13 @@ impl<'a> ClozeMaster<'a> {
         Ok(())
     }
 
-    fn request(&self, id: u64, mask: &Mask) -> Request {
+    fn request(&self, id: u64, mask: &Mask) -> FillRequest {
         let (mut rng, mut sampling) = (self.stream.at(id).rng(), self.settings.filling.sampling);
         if mask.in_feature_gate {
             // As in the paper: gates are where variety pays, so each fill has its own temperature.
             sampling.temperature = rng.random();
         }
-        Request {
+        FillRequest {
             id,
             hole: mask.hole,
             sampling,
@@ -87,7 +146,7 @@ impl<'a> ClozeMaster<'a> {
 
     fn receive(&mut self, fill: Fill) {
         let (mask, attempt) = &mut self.pending[(fill.id - self.given) as usize];
-        let result = match fill.is_closed || self.settings.keep_unclosed {
+        let result = match fill.is_closed || self.settings.unclosed.keep_unclosed {
             true => mask.refill(self.seeds, &fill.text),
             false => Err(Discard::Unclosed),
         };
@@ -99,8 +158,12 @@ impl<'a> ClozeMaster<'a> {
 }
 
 impl Fuzzer for ClozeMaster<'_> {
-    fn reward(&mut self, index: u64, program: &Candidate) {
-        self.masks.reward(index, program);
+    fn feedback(&mut self, program: &JudgedProgram) {
+        self.masks.feedback(program);
+    }
+
+    fn patience(&self) -> u64 {
+        PATIENCE_OF_SLOW
     }
 
     fn skip(&mut self) -> Result<()> {

@@ -4,26 +4,190 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::JoinHandle;
+use std::time::Duration;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use rand::Rng as _;
 
+use super::backend::PATIENCE_OF_SLOW;
+use super::baseline::Baseline;
 use super::output_cache::Output;
 use super::rounds::Rounds;
-use super::tool::{SILENCE, Tool};
-use super::{Attempt, Candidate, Fuzzer};
+use super::tool::{SILENCE, Tool, ToolSettings, find_tool};
+use super::{
+    Attempt, Backend, Candidate, Entry, Fuzzer, GenerateFlags, Host, ToolHashes, TrialContext,
+};
 use crate::corpus::Seed;
 use crate::process::Slots;
-use crate::random::Stream;
 use crate::record::Discard;
+use crate::suite::{Capabilities, FuzzerSettings, Section, SeedUse, Value};
+use crate::util::error::bad_input;
+use crate::util::random::Stream;
+use crate::util::units;
 
 /// Failures in a row that end a trial: before the tool has ever worked, and after.
-const PATIENCE: (usize, usize) = (10, 50);
+const MAX_FAILURES: (usize, usize) = (10, 50);
 
 type Call = JoinHandle<Result<Output>>;
 
+pub fn rustsmith() -> Entry {
+    known_tool(
+        "rustsmith",
+        "RustSmith, as you installed it",
+        Baseline::rustsmith(),
+    )
+}
+
+pub fn rustlantis() -> Entry {
+    known_tool(
+        "rustlantis",
+        "Rustlantis, as you installed it",
+        Baseline::rustlantis(),
+    )
+}
+
+pub fn command() -> Entry {
+    let keys = ["deterministic", "command", "timeout", "optional", "cache"];
+    Entry::new(
+        "command",
+        "Any command that prints a program",
+        &keys,
+        defaults(None),
+    )
+}
+
+fn known_tool(name: &'static str, summary: &'static str, baseline: Baseline) -> Entry {
+    let (keys, how_to_install) = (
+        ["path", "command", "timeout", "optional", "cache"],
+        baseline.how_to_install(),
+    );
+    let mut entry = Entry::new(name, summary, &keys, defaults(Some(baseline)));
+    entry.how_to_install = Some(how_to_install);
+    entry
+}
+
+fn defaults(baseline: Option<Baseline>) -> ToolSettings {
+    ToolSettings {
+        baseline: baseline.map(Arc::new),
+        path: None,
+        command: Vec::new(),
+        timeout: Duration::from_secs(60),
+        optional: false,
+        cache: false,
+        deterministic: false,
+    }
+}
+
+impl ToolSettings {
+    fn lacks_command(&self) -> bool {
+        self.baseline.is_none() && self.command.is_empty()
+    }
+
+    fn installed_tool(&self, host: &Host) -> Result<Tool> {
+        find_tool(host.row, self, host.folder)?
+            .with_context(|| format!("the fuzzer `{}` is not installed", host.row))
+    }
+}
+
+impl FuzzerSettings for ToolSettings {
+    fn read(&mut self, section: &Section) -> Result<()> {
+        section.set("path", &mut self.path, |value| value.string().map(Some))?;
+        section.set("command", &mut self.command, Value::words)?;
+        section.set("timeout", &mut self.timeout, |value| {
+            value.parsed(units::duration)
+        })?;
+        section.set("optional", &mut self.optional, Value::boolean)?;
+        section.set("cache", &mut self.cache, Value::boolean)?;
+        section.set("deterministic", &mut self.deterministic, Value::boolean)?;
+        if self.lacks_command() {
+            let cure = "add one, such as `command = [\"./my-fuzzer\", \"{seed}\"]`";
+            return Err(section.error("this fuzzer has no `command`", cure));
+        }
+        if self.path.is_some() && !self.command.is_empty() {
+            return Err(section.error(
+                "this fuzzer has both `path` and `command`",
+                "keep one of them",
+            ));
+        }
+        Ok(())
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
+            // The known tools are generators. Any other command may read a seed, as `{input}`.
+            seeds: match self.baseline {
+                Some(_) => SeedUse::None,
+                None => SeedUse::Corpus,
+            },
+            is_deterministic: self.baseline.is_some() || self.deterministic,
+            uses_internal_features: self
+                .baseline
+                .as_ref()
+                .is_some_and(|baseline| baseline.custom_mir),
+            caches_programs: self.cache,
+            ..Capabilities::default()
+        }
+    }
+}
+
+impl Backend for ToolSettings {
+    fn start<'a>(&'a self, trial: TrialContext<'a>) -> Result<Box<dyn Fuzzer + 'a>> {
+        let tool = self.installed_tool(&trial.host)?;
+        Ok(Box::new(ToolCalls {
+            rounds: Rounds::new(
+                if tool.takes_input() {
+                    trial.seeds.len()
+                } else {
+                    0
+                },
+                trial.shared,
+            ),
+            tool: Arc::new(tool),
+            seeds: trial.seeds,
+            stream: trial.own,
+            slots: Arc::clone(trial.slots),
+            cancel: Arc::default(),
+            running: VecDeque::new(),
+            calls: 0,
+            failures: Vec::new(),
+            has_worked: false,
+        }))
+    }
+
+    fn check(&self, host: &Host) -> Result<Option<String>> {
+        let Some(tool) = find_tool(host.row, self, host.folder)? else {
+            return Ok(None);
+        };
+        // A command of the user's own may be of another commit, which suits another compiler.
+        if let Some((baseline, release)) = self.baseline.as_ref().zip(host.compiler_release)
+            && self.command.is_empty()
+        {
+            baseline.check_compiler(release)?;
+        }
+        Ok(Some(tool.executable.display().to_string()))
+    }
+
+    fn hashes(&self, host: &Host) -> Result<ToolHashes> {
+        let tool = self.installed_tool(host)?;
+        Ok(ToolHashes {
+            executable: Some(tool.hash()?),
+            scripts: tool.script_hashes(),
+        })
+    }
+
+    fn take_flags(&mut self, flags: &mut GenerateFlags) -> Result<()> {
+        self.command = std::mem::take(&mut flags.command);
+        if self.lacks_command() {
+            return Err(bad_input!(
+                "`generate command` needs a command; end the line with, say, `-- ./my-fuzzer {{seed}}`"
+            ));
+        }
+        Ok(())
+    }
+}
+
 /// Keeps up to `--jobs` calls of a tool going, and gives their results in order.
-pub struct Generator<'a> {
+struct ToolCalls<'a> {
     tool: Arc<Tool>,
     seeds: &'a [Seed],
     rounds: Rounds,
@@ -37,28 +201,7 @@ pub struct Generator<'a> {
     has_worked: bool,
 }
 
-impl<'a> Generator<'a> {
-    pub fn new(
-        tool: Arc<Tool>,
-        seeds: &'a [Seed],
-        slots: Arc<Slots>,
-        shared: Stream,
-        own: Stream,
-    ) -> Self {
-        Self {
-            rounds: Rounds::new(if tool.takes_input() { seeds.len() } else { 0 }, shared),
-            tool,
-            seeds,
-            stream: own,
-            slots,
-            cancel: Arc::default(),
-            running: VecDeque::new(),
-            calls: 0,
-            failures: Vec::new(),
-            has_worked: false,
-        }
-    }
-
+impl ToolCalls<'_> {
     fn start_call(&mut self) {
         // 31 bits, which every language's generator takes as a seed.
         let number = self.stream.at(self.calls).rng().random::<u32>() >> 1;
@@ -78,7 +221,11 @@ impl<'a> Generator<'a> {
     }
 }
 
-impl Fuzzer for Generator<'_> {
+impl Fuzzer for ToolCalls<'_> {
+    fn patience(&self) -> u64 {
+        PATIENCE_OF_SLOW
+    }
+
     fn skip(&mut self) -> Result<()> {
         self.rounds.next();
         (self.calls, self.has_worked) = (self.calls + 1, true);
@@ -88,9 +235,9 @@ impl Fuzzer for Generator<'_> {
     fn next(&mut self, wanted: u64) -> Result<Option<Attempt>> {
         if self.failures.len()
             >= if self.has_worked {
-                PATIENCE.1
+                MAX_FAILURES.1
             } else {
-                PATIENCE.0
+                MAX_FAILURES.0
             }
         {
             let failure = self
@@ -141,7 +288,7 @@ impl Fuzzer for Generator<'_> {
     }
 }
 
-impl Drop for Generator<'_> {
+impl Drop for ToolCalls<'_> {
     fn drop(&mut self) {
         self.cancel.store(true, Ordering::Relaxed);
         for (_, call) in self.running.drain(..) {

@@ -3,15 +3,25 @@
 use anyhow::Result;
 
 use super::{Attempt, Candidate, Fuzzer};
-use crate::random::{Rng, Stream};
 use crate::record::Program;
+use crate::util::random::{Rng, Stream};
 
-pub type Write = fn(&mut Rng) -> String;
+type Write = fn(&mut Rng) -> String;
 
 pub struct Generative {
-    pub write: Write,
-    pub stream: Stream,
-    pub attempts: u64,
+    write: Write,
+    stream: Stream,
+    attempts: u64,
+}
+
+impl Generative {
+    pub fn start(write: Write, stream: Stream) -> Box<dyn Fuzzer> {
+        Box::new(Self {
+            write,
+            stream,
+            attempts: 0,
+        })
+    }
 }
 
 impl Fuzzer for Generative {

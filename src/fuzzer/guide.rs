@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 use rand::Rng as _;
 use rand::seq::IndexedRandom;
 
-use super::masks::Mask;
-use crate::random::{Rng, Stream};
+use super::mask::Mask;
 use crate::record::{Hole, HoleKind};
+use crate::util::random::{Rng, Stream};
 
 /// What has not been tried is taken to pay off once in this many fills.
 const PRIOR_FILLS: f64 = 10.0;

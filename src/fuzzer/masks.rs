@@ -4,44 +4,62 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
+use anyhow::Result;
 use rand::seq::SliceRandom;
 
 use super::guide::Guide;
+use super::mask::Mask;
 use super::rounds::Rounds;
-use super::{Candidate, Descendant};
+use super::{Descendant, JudgedProgram};
 use crate::corpus::Seed;
-use crate::random::Stream;
-use crate::record::{Discard, Hole, HoleKind, Program};
-use crate::suite::{MaskUnit, Masking};
-use crate::syntax;
+use crate::language::rust::syntax;
+use crate::record::{Hole, HoleKind, MaskUnit, Masking};
+use crate::suite::{Capabilities, Section, SeedUse, Value};
+use crate::util::random::Stream;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Mask {
-    pub seed: usize,
-    /// Masked in the seed's place.
-    pub descendant: Option<Arc<Descendant>>,
-    pub hole: Hole,
-    pub in_feature_gate: bool,
-}
+/// The part of their settings that the fuzzers which mask holes share.
+impl Masking {
+    pub const KEYS: &[&str] = &[
+        "mask",
+        "brackets",
+        "holes_per_seed",
+        "feature_fills",
+        "guided",
+    ];
 
-impl Mask {
-    pub fn program<'a>(&'a self, seeds: &'a [Seed]) -> &'a Program {
-        Descendant::or_seed(&self.descendant, &seeds[self.seed])
+    pub fn read(&mut self, section: &Section) -> Result<()> {
+        section.set("mask", &mut self.mask, Value::choice)?;
+        section.set("brackets", &mut self.brackets, |value| {
+            match value.choices()? {
+                kinds if kinds.is_empty() => {
+                    Err(value.error("`brackets` is empty", "name one, such as \"brace\""))
+                }
+                kinds => Ok(kinds),
+            }
+        })?;
+        section.set("holes_per_seed", &mut self.holes_per_seed, |value| {
+            value.integer(1..=1_000_000)
+        })?;
+        section.set("guided", &mut self.guided, Value::boolean)?;
+        section.set("feature_fills", &mut self.feature_fills, |value| {
+            value.integer(1..=1_000)
+        })
     }
 
-    pub fn refill(&self, seeds: &[Seed], fill: &str) -> Result<Candidate, Discard> {
-        let parent = self.program(seeds);
-        if syntax::same_tokens(self.hole.content(&parent.text), fill) {
-            return Err(Discard::Unchanged);
+    pub fn capabilities(&self) -> Capabilities {
+        Capabilities {
+            seeds: match self.mask {
+                MaskUnit::None => SeedUse::EmptyMain,
+                MaskUnit::Brackets | MaskUnit::Lines => SeedUse::Corpus,
+            },
+            takes_feedback: self.guided,
+            needs_coverage: self.guided,
+            ..Capabilities::default()
         }
-        let program = parent.with_text(self.hole.refill(&parent.text, fill));
-        Ok(Candidate {
-            program,
-            parent: Some(self.seed),
-            nearer_parent: self.descendant.clone(),
-            hole: Some(self.hole),
-            cached: false,
-        })
+    }
+
+    pub fn why_ignored(&self, key: &str) -> Option<&'static str> {
+        (key == "brackets" && self.mask != MaskUnit::Brackets).then_some("with this `mask`")
     }
 }
 
@@ -123,9 +141,12 @@ impl<'a> Masks<'a> {
         }
     }
 
-    /// The program joins the seeds.
-    pub fn reward(&mut self, index: u64, candidate: &Candidate) {
-        let (Some(seed), Some(hole)) = (candidate.parent, candidate.hole) else {
+    /// A program that reached new lines is masked from now on, like a seed.
+    pub fn feedback(&mut self, judged: &JudgedProgram) {
+        let (index, candidate) = (judged.index, &judged.candidate);
+        let (true, Some(seed), Some(hole)) =
+            (judged.reached_new_lines, candidate.parent, candidate.hole)
+        else {
             return;
         };
         let masked = Descendant::or_seed(&candidate.nearer_parent, &self.seeds[seed]);

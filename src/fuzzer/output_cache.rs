@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::record::{Program, short_hash};
-use crate::{cache, text};
+use crate::util::{cache, text};
 
 const FORMAT_VERSION: u32 = 2;
 

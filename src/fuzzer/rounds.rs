@@ -2,7 +2,7 @@
 
 use rand::seq::SliceRandom;
 
-use crate::random::Stream;
+use crate::util::random::Stream;
 
 /// Visits every seed once a round, in a new order each round, until all have retired.
 pub struct Rounds {

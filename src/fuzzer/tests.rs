@@ -5,11 +5,11 @@ use std::sync::Arc;
 use super::masks::Masks;
 use super::*;
 use crate::corpus::Seed;
+use crate::language::rust::syntax;
 use crate::process::Slots;
-use crate::random::Stream;
-use crate::record::HoleKind;
-use crate::suite::{FuzzerRow, Kind, Masking, Method, SpeVariant};
-use crate::syntax;
+use crate::record::{HoleKind, MaskUnit, Masking, Program};
+use crate::suite::{FuzzerRow, SuiteFile};
+use crate::util::random::Stream;
 
 fn seeds(texts: &[&str]) -> Vec<Seed> {
     let seed = |text: &&str| Seed {
@@ -21,20 +21,44 @@ fn seeds(texts: &[&str]) -> Vec<Seed> {
     texts.iter().map(seed).collect()
 }
 
+/// The row that these lines of a suite describe.
+fn row(keys: &str) -> FuzzerRow {
+    SuiteFile::of_text(&format!("[[fuzzer]]\n{keys}"))
+        .suite(&registry::schemas())
+        .unwrap()
+        .fuzzers
+        .remove(0)
+}
+
 /// Everything that the row has to give.
 fn exhaust(row: FuzzerRow, texts: &[&str]) -> BTreeSet<String> {
     let (seeds, rows) = (seeds(texts), [row]);
-    let setup = Setup::all(&rows, Path::new("."), 1).unwrap().remove(0);
-    let workshop = Workshop::new(&seeds, 1, Arc::new(Slots::new(1)));
-    let mut supply = workshop.start(&setup, 1).unwrap();
-    std::iter::from_fn(|| supply.next(u64::MAX, || false).unwrap())
-        .map(|supplied| supplied.candidate.program.text)
+    let fuzzer = LoadedFuzzer::all(&rows, Path::new("."), 1)
+        .unwrap()
+        .remove(0);
+    let context = FuzzerContext::new(&seeds, 1, Arc::new(Slots::new(1)));
+    let mut queue = fuzzer.start(&context, 1).unwrap();
+    std::iter::from_fn(|| queue.next(u64::MAX, || false).unwrap())
+        .map(|queued| queued.candidate.program.text)
         .collect()
 }
 
 #[test]
+fn a_stored_row_gives_back_the_settings_that_reports_read() {
+    let cloze = row("kind = 'cloze'\ntemperature = 0.7\nkeep_unclosed = true\nholes_per_seed = 3")
+        .resolved()
+        .unwrap();
+    assert_eq!(cloze.sampling().unwrap().temperature, 0.7);
+    assert!(cloze.unclosed().unwrap().keep_unclosed);
+    assert_eq!(cloze.masking().unwrap().holes_per_seed, 3);
+    let splice = row("kind = 'splice'").resolved().unwrap();
+    assert!(splice.masking().is_some() && splice.sampling().is_none());
+    assert!(row("kind = 'spe'").resolved().unwrap().masking().is_none());
+}
+
+#[test]
 fn splice_gives_exactly_the_changed_fills_of_the_same_kind() {
-    let programs = exhaust(FuzzerRow::new(Kind::Splice), &["f(a)[1]", "g( a )(b)[2]"]);
+    let programs = exhaust(row("kind = 'splice'"), &["f(a)[1]", "g( a )(b)[2]"]);
     let expected = [
         "f(b)[1]",
         "f(a)[2]",
@@ -48,8 +72,8 @@ fn splice_gives_exactly_the_changed_fills_of_the_same_kind() {
 
 #[test]
 fn a_corpus_without_holes_or_variables_gives_nothing() {
-    for kind in [Kind::Splice, Kind::Spe] {
-        assert!(exhaust(FuzzerRow::new(kind), &["struct Unit;"]).is_empty());
+    for kind in ["kind = 'splice'", "kind = 'spe'"] {
+        assert!(exhaust(row(kind), &["struct Unit;"]).is_empty());
     }
 }
 
@@ -60,14 +84,14 @@ fn every_hole_has_its_turn_before_any_comes_again_and_gates_come_several_times()
         "struct S(u8);",
     ]);
     let settings = Masking {
-        mask: crate::suite::MaskUnit::Brackets,
+        mask: MaskUnit::Brackets,
         brackets: HoleKind::ALL.to_vec(),
         holes_per_seed: 2,
         feature_fills: 3,
         guided: false,
     };
     let mut masks = Masks::new(&seeds, &settings, Stream::new(1));
-    let content = |mask: masks::Mask| {
+    let content = |mask: mask::Mask| {
         (
             mask.hole.content(&seeds[mask.seed].program.text),
             mask.in_feature_gate,
@@ -96,18 +120,14 @@ fn every_hole_has_its_turn_before_any_comes_again_and_gates_come_several_times()
 #[test]
 fn spe_gives_the_published_count_less_the_seed_itself() {
     let four_holes_three_variables = "fn f(a: u8, b: u8, c: u8) -> [u8; 4] { [a, b, c, a] }";
-    let programs = exhaust(FuzzerRow::new(Kind::Spe), &[four_holes_three_variables]);
+    let programs = exhaust(row("kind = 'spe'"), &[four_holes_three_variables]);
     assert_eq!(programs.len(), 14 - 1);
     assert!(!programs.contains(four_holes_three_variables));
 }
 
 #[test]
 fn the_permutation_variant_samples_32_only_above_64() {
-    let mut row = FuzzerRow::new(Kind::Spe);
-    row.method = Method::Spe(crate::suite::Spe {
-        variant: SpeVariant::Permutation,
-        keep_unchanged: true,
-    });
+    let row = row("kind = 'spe'\nvariant = 'permutation'\nkeep_unchanged = true");
     // 6!/(3! 2! 1!) = 60 orders of the names, and 6!/(2! 2! 2!) = 90.
     assert_eq!(
         exhaust(row.clone(), &["fn f(a: u8, b: u8, c: u8) { g(a, a, b) }"]).len(),
@@ -121,7 +141,7 @@ fn the_permutation_variant_samples_32_only_above_64() {
 
 #[test]
 fn rustlantis_is_refused_a_compiler_that_is_too_old() {
-    let baseline = Baseline::of(Kind::Rustlantis).unwrap();
+    let baseline = baseline::Baseline::rustlantis();
     assert!(baseline.check_compiler("1.73.0").is_err());
     assert!(
         baseline.check_compiler("1.85.0").is_ok()

@@ -3,27 +3,47 @@
 use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use serde::Serialize;
 
 use super::baseline::Baseline;
 use super::output_cache::{Entry, Output};
-use crate::corpus::directives;
-use crate::error::bad_input;
+use crate::language::rust::directives;
 use crate::process::{self, Exit, Job};
 use crate::record::{DEFAULT_EDITION, MAX_PROGRAM_BYTES, Program, short_hash};
-use crate::suite::{External, Kind};
-use crate::text;
+use crate::util::error::bad_input;
+use crate::util::{text, units};
 
 /// A clean exit with no output. From a tool that has worked, enough of these mean that it is done.
 pub const SILENCE: &str = "it printed no program";
 
+#[derive(Clone, Serialize)]
+pub struct ToolSettings {
+    /// How to call the tool, if it is one that we know.
+    #[serde(skip)]
+    pub baseline: Option<Arc<Baseline>>,
+    /// The executable of a known tool, if it is not on `PATH`.
+    pub path: Option<String>,
+    /// A whole command line; empty for a known tool's usual one.
+    pub command: Vec<String>,
+    #[serde(with = "units::duration_text")]
+    pub timeout: Duration,
+    pub optional: bool,
+    /// Keeps its programs for later runs.
+    pub cache: bool,
+    /// The user promises that its programs are free of undefined behaviour, and always print the same.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub deterministic: bool,
+}
+
 pub struct Tool {
     pub executable: PathBuf,
     arguments: Vec<String>,
-    pub baseline: Option<Baseline>,
+    baseline: Option<Arc<Baseline>>,
     timeout: Duration,
     /// If its programs are cached, the hashes of the files that it is made of.
     cache: Option<Vec<String>>,
@@ -32,8 +52,8 @@ pub struct Tool {
 }
 
 /// The tool of a row, or `None` if it is optional and not installed.
-pub fn find_tool(name: &str, kind: Kind, settings: &External, base: &Path) -> Result<Option<Tool>> {
-    let baseline = Baseline::of(kind);
+pub fn find_tool(name: &str, settings: &ToolSettings, base: &Path) -> Result<Option<Tool>> {
+    let baseline = settings.baseline.clone();
     let (candidates, arguments) = match (settings.command.split_first(), &baseline) {
         (Some((program, arguments)), _) => (vec![program.clone()], arguments.to_vec()),
         (None, Some(baseline)) => {
@@ -85,7 +105,7 @@ pub fn find_tool(name: &str, kind: Kind, settings: &External, base: &Path) -> Re
     }
 }
 
-/// The kernel's own answer to these is "No such file or directory", about a file that exists.
+/// Explains a broken `#!` line, for which the kernel would only say "No such file or directory".
 fn interpreter_problem(script: &Path) -> Option<String> {
     let mut start = Vec::new();
     std::fs::File::open(script)
@@ -115,7 +135,7 @@ impl Tool {
         hash_of(&self.executable)
     }
 
-    /// Other files among its arguments may be ones that it writes to.
+    /// Only scripts are hashed, since another file among its arguments may be one that it writes to.
     pub fn script_hashes(&self) -> BTreeMap<String, String> {
         const ENDINGS: [&str; 10] = [
             ".sh", ".bash", ".py", ".jar", ".js", ".mjs", ".ts", ".rb", ".pl", ".lua",

@@ -9,19 +9,19 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 
 use super::device::{Kernels, is_out_of_memory};
-use super::infill::{Fill, Request};
+use super::infill::{Fill, FillRequest};
 use super::kv::{Pages, Run, Sequence, Trunks};
 use super::network::{Cache, Network};
 use super::prompt::Prompt;
 use super::{Model, cpu, sampling, shortlist, stopping};
-use crate::random::Rng;
+use crate::util::random::Rng;
 
 /// No more seeds join a step once it has this many new tokens for each row of the batch.
 const NEW_TOKENS_PER_ROW: usize = 24;
 
 pub struct Task {
     pub prompt: Prompt,
-    pub request: Request,
+    pub request: FillRequest,
     pub time: Duration,
 }
 

@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::positions::Positions;
-use crate::error::bad_input;
 use crate::suite::{Architecture, PromptFormat};
-use crate::text;
+use crate::util::error::bad_input;
+use crate::util::text;
 
 /// The key under which a checkpoint of ours says how it was taught.
 pub const TUNING_KEY: &str = "clozebench";

@@ -4,8 +4,8 @@ use anyhow::Result;
 use candle_core::utils::{cuda_is_available, metal_is_available};
 use candle_core::{DType, Device, Tensor};
 
-use crate::error::bad_input;
 use crate::suite::{DeviceChoice, Precision};
+use crate::util::error::bad_input;
 
 /// Whose code multiplies matrices and attends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,14 +17,14 @@ pub enum Kernels {
 }
 
 #[derive(Clone)]
-pub struct Backend {
+pub struct ComputeDevice {
     pub device: Device,
     pub kernels: Kernels,
     /// Of the weights. On the CPU, `Auto` leaves each matrix as its file has it.
     pub precision: Precision,
 }
 
-impl Backend {
+impl ComputeDevice {
     /// One for each GPU that can be seen, or one for the CPU.
     pub fn all(choice: DeviceChoice, precision: Precision) -> Result<Vec<Self>> {
         let backend = |device: Device| match (device.is_cpu(), precision) {
@@ -119,22 +119,6 @@ fn open(choice: DeviceChoice) -> Result<Vec<Device>> {
     }
 }
 
-/// Keeps candle to the threads that `--jobs` allows. It would otherwise add a thread for each core
-/// that spins between operations, and count the cores again for each matrix product.
-///
-/// # Safety
-///
-/// No other thread may be using the environment.
-pub unsafe fn restrain_candle() {
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    for (variable, value) in [("CANDLE_NUM_THREADS", 1), ("RAYON_NUM_THREADS", cores)] {
-        if std::env::var_os(variable).is_none() {
-            // SAFETY: as the caller promises.
-            unsafe { std::env::set_var(variable, value.to_string()) };
-        }
-    }
-}
-
 /// candle passes the driver's errors on as text.
 pub(super) fn is_out_of_memory(error: &anyhow::Error) -> bool {
     let text = format!("{error:#}");
@@ -146,12 +130,12 @@ pub(super) fn is_out_of_memory(error: &anyhow::Error) -> bool {
 /// What `device = "auto"` takes here, and why.
 pub fn describe_build() -> String {
     let instructions = super::cpu::instruction_set();
-    match &Backend::all(DeviceChoice::Auto, Precision::Auto).unwrap_or_default()[..] {
+    match &ComputeDevice::all(DeviceChoice::Auto, Precision::Auto).unwrap_or_default()[..] {
         gpus @ [first, ..] if !first.device.is_cpu() => {
             format!(
                 "{} ({})",
                 first.name(),
-                crate::text::counted(gpus.len(), "GPU")
+                crate::util::text::counted(gpus.len(), "GPU")
             )
         }
         _ if cuda_is_available() || metal_is_available() => {

@@ -8,10 +8,11 @@ use serde::Deserialize;
 
 use super::config::Config;
 use super::hub::{self, Hub};
-use crate::error::bad_input;
+use crate::process;
 use crate::record::short_hash;
 use crate::suite::ModelChoice;
-use crate::{interrupt, process, text};
+use crate::util::error::bad_input;
+use crate::util::{interrupt, text};
 
 pub const CONFIG: &str = "config.json";
 pub const TOKENIZER: &str = "tokenizer.json";

@@ -9,15 +9,15 @@ use rayon::prelude::*;
 use super::Model;
 use super::batch::{Batch, Task};
 use super::prompt::{Prompt, Window};
-use crate::random::Rng;
-use crate::record::Hole;
-use crate::suite::{Filling, Sampling};
+use crate::record::{Hole, Sampling};
+use crate::suite::Filling;
+use crate::util::random::Rng;
 
 /// Rows of a batch on the CPU, where more gain nothing, and the most on a GPU.
 const ROWS: (usize, usize) = (48, 1024);
 
 #[derive(Clone)]
-pub struct Request {
+pub struct FillRequest {
     /// The caller's own label, which comes back with the fill.
     pub id: u64,
     pub hole: Hole,
@@ -45,20 +45,20 @@ pub trait Filler {
     /// Holes that were submitted and have no fill yet.
     fn active(&self) -> usize;
 
-    fn submit(&mut self, seed: &str, requests: Vec<Request>) -> Result<()>;
+    fn submit(&mut self, seed: &str, requests: Vec<FillRequest>) -> Result<()>;
 
     /// Works for a moment, and returns the fills that this ended.
     fn step(&mut self) -> Result<Vec<Fill>>;
 
     /// Fills the holes of each seed, and gives the fills in the order of their ids.
-    fn fill_all(&mut self, seeds: Vec<(&str, Vec<Request>)>) -> Result<Vec<Fill>> {
-        let bar = crate::progress::items(
+    fn fill_all(&mut self, seeds: Vec<(&str, Vec<FillRequest>)>) -> Result<Vec<Fill>> {
+        let bar = crate::util::progress::items(
             "filling",
             seeds.iter().map(|(_, holes)| holes.len() as u64).sum(),
         );
         let (mut seeds, mut fills) = (seeds.into_iter(), Vec::new());
         loop {
-            crate::interrupt::check()?;
+            crate::util::interrupt::check()?;
             while self.active() < self.capacity()
                 && let Some((seed, requests)) = seeds.next()
             {
@@ -114,8 +114,8 @@ impl Filler for Infiller {
         self.batches.iter().map(Batch::active).sum()
     }
 
-    fn submit(&mut self, seed: &str, requests: Vec<Request>) -> Result<()> {
-        let task = |request: Request| {
+    fn submit(&mut self, seed: &str, requests: Vec<FillRequest>) -> Result<()> {
+        let task = |request: FillRequest| {
             let started = Instant::now();
             let prompt = Prompt::new(&self.model, seed, request.hole, self.window)?;
             Ok(Task {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use candle_core::{Result, Tensor};
 
 use super::cpu::PackedMatrix;
-use super::device::{Backend, Kernels};
+use super::device::{ComputeDevice, Kernels};
 use super::ops::with_gradient;
 use super::weights::Weights;
 
@@ -18,7 +18,7 @@ pub enum Matrix {
 
 impl Matrix {
     /// `weight` is on the CPU, with a row for each output.
-    fn new(weight: &Tensor, backend: &Backend) -> Result<Self> {
+    fn new(weight: &Tensor, backend: &ComputeDevice) -> Result<Self> {
         Ok(match backend.kernels {
             Kernels::Packed => {
                 Self::Packed(Arc::new(PackedMatrix::new(weight, backend.precision)?))
@@ -95,7 +95,7 @@ impl Linear {
         stack: Stack,
         has_bias: bool,
         weights: &Weights,
-        backend: &Backend,
+        backend: &ComputeDevice,
     ) -> anyhow::Result<Self> {
         let bias = has_bias
             .then(|| stack.read(weights, "bias", &[]))
@@ -109,7 +109,11 @@ impl Linear {
         })
     }
 
-    pub fn pass_gradients(&mut self, weights: &Weights, backend: &Backend) -> anyhow::Result<()> {
+    pub fn pass_gradients(
+        &mut self,
+        weights: &Weights,
+        backend: &ComputeDevice,
+    ) -> anyhow::Result<()> {
         self.transposed = Some(match &self.matrix {
             Matrix::Packed(_) => Matrix::new(&self.stack.weight(weights)?.t()?, backend)?,
             Matrix::Candle(weight) => Matrix::Candle(weight.t()?),

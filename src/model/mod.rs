@@ -5,12 +5,12 @@ mod batch;
 mod config;
 mod cpu;
 mod device;
+mod example;
 mod files;
 mod format;
 mod hub;
 mod infill;
 mod kv;
-mod lesson;
 mod linear;
 mod network;
 mod ops;
@@ -32,15 +32,16 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use crate::error::bad_input;
 use crate::record::ModelInfo;
-use crate::suite::{Filling, ModelChoice, Precision, PromptFormat, choice_name};
+use crate::suite::{Filling, ModelChoice, Precision, PromptFormat};
+use crate::util::choice::Choice;
+use crate::util::error::bad_input;
 use config::Config;
-use device::Backend;
-pub use device::{describe_build, restrain_candle};
+use device::ComputeDevice;
+pub use device::describe_build;
 use files::ModelFiles;
 use infill::Infiller;
-pub use infill::{Fill, Filler, Request};
+pub use infill::{Fill, FillRequest, Filler};
 use network::Network;
 use prompt::Window;
 use served::Server;
@@ -60,7 +61,7 @@ impl Engine {
         if choice.endpoint.is_some() {
             return Ok(Self::Served(Arc::new(Server::reach(choice)?)));
         }
-        let backends = Backend::all(choice.device, choice.precision)?;
+        let backends = ComputeDevice::all(choice.device, choice.precision)?;
         let model = Model::load(
             &ModelFiles::fetch(choice, base)?,
             choice.prompt,
@@ -88,7 +89,7 @@ impl Engine {
                 view(server.info.prefix_only)
             ));
         }
-        Backend::all(choice.device, choice.precision)?;
+        ComputeDevice::all(choice.device, choice.precision)?;
         let Some(files) = ModelFiles::local(choice, base)? else {
             return Ok(format!("{name}, to be downloaded"));
         };
@@ -139,7 +140,7 @@ impl Model {
     fn load(
         files: &ModelFiles,
         format: Option<PromptFormat>,
-        backends: Vec<Backend>,
+        backends: Vec<ComputeDevice>,
         threads: usize,
     ) -> Result<Self> {
         let mut vocabulary = Vocabulary::read(&files.tokenizer, &files.config)?;
@@ -163,9 +164,9 @@ impl Model {
             hash: files.hash()?,
             device: backend.name().to_owned(),
             prefix_only: format == PromptFormat::Prefix,
-            prompt: Some(choice_name(&format)),
+            prompt: Some(format.name().to_owned()),
             precision: (backend.precision != Precision::Auto)
-                .then(|| choice_name(&backend.precision)),
+                .then(|| backend.precision.name().to_owned()),
             tuned: None,
         };
         Ok(Self {
@@ -235,7 +236,7 @@ fn prompt_format(
         Some(name) => Err(bad_input!(
             "{} has no token `{name}`, which the prompt format `{}` needs; leave `prompt` out, or name another",
             files.tokenizer.display(),
-            choice_name(&format)
+            format.name()
         )),
     }
 }

@@ -5,15 +5,15 @@ use candle_core::{Device, Result, Tensor};
 
 use super::config::Config;
 use super::cpu::PagedCache;
-use super::device::{Backend, Kernels};
+use super::device::{ComputeDevice, Kernels};
 use super::kv::Run;
 use super::linear::{Linear, Stack};
 use super::ops::{self, Norm};
 use super::positions::Positions;
 use super::tensor_cache::TensorCache;
 use super::weights::Weights;
-use crate::interrupt;
 use crate::suite::Architecture;
+use crate::util::interrupt;
 
 const EMBEDDING: &str = "model.embed_tokens";
 
@@ -45,7 +45,7 @@ pub struct Layer {
 
 pub struct Network {
     pub config: Config,
-    pub backend: Backend,
+    pub backend: ComputeDevice,
     /// On the CPU it keeps the precision of its file.
     embedding: Tensor,
     pub layers: Vec<Layer>,
@@ -87,7 +87,7 @@ impl Names {
 }
 
 impl Network {
-    pub fn load(weights: &Weights, config: Config, backend: Backend) -> anyhow::Result<Self> {
+    pub fn load(weights: &Weights, config: Config, backend: ComputeDevice) -> anyhow::Result<Self> {
         let Config {
             width,
             inner,

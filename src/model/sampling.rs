@@ -2,8 +2,8 @@
 
 use rand::Rng as _;
 
-use crate::random::Rng;
-use crate::suite::Sampling;
+use crate::record::Sampling;
+use crate::util::random::Rng;
 
 /// `None` if no candidate has a finite logit, which only damaged weights bring about.
 pub fn sample(
@@ -54,7 +54,7 @@ fn top(candidates: impl Iterator<Item = (u32, f32)>, count: usize) -> Vec<(u32, 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::random::Stream;
+    use crate::util::random::Stream;
 
     fn frequencies(
         probabilities: [f32; 4],

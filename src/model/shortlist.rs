@@ -98,10 +98,10 @@ mod tests {
     use rand::seq::SliceRandom;
 
     use super::*;
-    use crate::random::Stream;
+    use crate::util::random::Stream;
 
     proptest! {
-        #![proptest_config(crate::syntax::seeded_cases(60))]
+        #![proptest_config(crate::util::seeded_cases(60))]
 
         #[test]
         fn it_holds_the_top_of_a_full_sort(vocabulary in 8..3000_usize, top_k in 1..8_usize, seed: u64) {

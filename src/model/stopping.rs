@@ -1,7 +1,7 @@
 //! Where a fill ends.
 
+use crate::language::rust::syntax::{self, TokenKind};
 use crate::record::HoleKind;
-use crate::syntax::{self, TokenKind};
 
 /// A shorter stretch may be an honest `[0, 0, 0, 0]`.
 const SHORTEST_LOOP: usize = 24;

@@ -4,13 +4,13 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use anyhow::{Result, anyhow};
-use clap::ValueEnum;
 use tokenizers::{AddedToken, Tokenizer};
 
 use super::config::Config;
 use super::format;
-use crate::error::bad_input;
 use crate::suite::PromptFormat;
+use crate::util::choice::Choice;
+use crate::util::error::bad_input;
 
 pub struct Vocabulary {
     tokenizer: Tokenizer,
@@ -48,7 +48,7 @@ impl Vocabulary {
             *id as usize >= config.vocabulary
                 || token.content.contains('<') && token.content.ends_with('>')
         });
-        let known = PromptFormat::value_variants()
+        let known = PromptFormat::CHOICES
             .iter()
             .flat_map(|&format| format::sentinels(format));
         let known = known

@@ -8,7 +8,7 @@ use candle_core::pickle::PthTensors;
 use candle_core::safetensors::MmapedSafetensors;
 use candle_core::{DType, Device, Tensor};
 
-use crate::error::bad_input;
+use crate::util::error::bad_input;
 
 enum Shard {
     Safe(MmapedSafetensors),

@@ -7,8 +7,7 @@ use anyhow::{Context, Result};
 
 use super::{BINARY, OUTPUT_BYTES, Oracle};
 use crate::process::{Exit, Finished, Job, TimeLimit};
-use crate::record::Program;
-use crate::suite::{CompilerSettings, Emit};
+use crate::record::{CompilerSettings, Emit, Program};
 
 const LONGEST_RUN: Duration = Duration::from_secs(10);
 

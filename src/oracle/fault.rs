@@ -5,11 +5,10 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::output::Output;
-use super::{Internals, Judgement, Oracle, Panel, reduce};
+use super::{Compiler, CompilerSet, Internals, Judgement, Oracle, reduce};
+use crate::language::rust::syntax;
 use crate::process::TimeLimit;
-use crate::record::{Outcome, Program, Verdict};
-use crate::suite::{CompilerSettings, Differential};
-use crate::syntax;
+use crate::record::{CompilerSettings, Differential, Outcome, Program, Verdict};
 
 /// A feature that has been removed, and one that is not known.
 const NO_SUCH_FEATURE: [&str; 2] = ["E0557", "E0635"];
@@ -24,15 +23,15 @@ pub enum Errors {
 
 /// A verdict with a signature, and what it takes to look for it again.
 pub struct Fault<'a> {
-    pub panel: &'a Panel<'a>,
-    /// The compiler, by its place in the panel.
+    pub compilers: &'a CompilerSet<'a>,
+    /// The compiler, by its place among `compilers`.
     pub place: usize,
     pub verdict: &'a Verdict,
 }
 
 impl Fault<'_> {
     pub fn oracle(&self) -> &Oracle {
-        self.panel.oracles[self.place]
+        self.compilers.oracles[self.place]
     }
 
     fn settings(&self) -> CompilerSettings {
@@ -46,7 +45,7 @@ impl Fault<'_> {
     pub fn look_in(&self, program: &Program) -> Result<Judgement> {
         match self.verdict.outcome.is_of_a_run() {
             true => Ok(self
-                .panel
+                .compilers
                 .judge(program, Internals::Expected, true)?
                 .swap_remove(self.place)),
             false => Ok(self
@@ -132,12 +131,12 @@ impl Fault<'_> {
         let started = Instant::now();
         self.look_in(program)?;
         // Many cuts make a program endless. That look ran each build several times, so half is ample.
-        let hasty = self.panel.differential.map(|settings| Differential {
+        let hasty = self.compilers.differential.map(|settings| Differential {
             timeout: settings.timeout.min(started.elapsed() / 2),
             ..settings.clone()
         });
-        let panel = &Panel {
-            oracles: self.panel.oracles.clone(),
+        let compilers = &CompilerSet {
+            oracles: self.compilers.oracles.clone(),
             differential: hasty.as_ref(),
         };
         let loops = |program: &Program| {
@@ -148,7 +147,7 @@ impl Fault<'_> {
         };
         let holds = |candidate: &Program| {
             Ok(loops(candidate) <= loops(program)
-                && Fault { panel, ..*self }
+                && Fault { compilers, ..*self }
                     .look_in(candidate)?
                     .verdict
                     .signature

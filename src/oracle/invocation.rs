@@ -1,9 +1,10 @@
 //! The command line for a program.
 
-use super::{BINARY, PROGRAM_FILE};
-use crate::record::Program;
-use crate::suite::{CompilerSettings, Descriptor, choice_name};
-use crate::syntax;
+use super::BINARY;
+use crate::language::rust::syntax;
+use crate::record::{CompilerSettings, PROGRAM_FILE, Program};
+use crate::suite::Descriptor;
+use crate::util::choice::Choice;
 
 /// What every compile sets: features on a stable compiler, and no `rustc-ice-*.txt`.
 pub const ENVIRONMENT: [(&str, &str); 2] = [("RUSTC_BOOTSTRAP", "1"), ("RUSTC_ICE", "0")];
@@ -46,7 +47,7 @@ impl<'a> Invocation<'a> {
             }
             None => [
                 PROGRAM_FILE.to_owned(),
-                format!("--emit={}", choice_name(&settings.emit)),
+                format!("--emit={}", settings.emit.name()),
             ]
             .into_iter()
             .chain((!has_flag("--edition")).then(|| format!("--edition={edition}")))

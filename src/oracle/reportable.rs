@@ -5,8 +5,8 @@ use anyhow::Result;
 use super::invocation::Invocation;
 use super::output::Output;
 use super::{Internals, Oracle};
+use crate::language::rust::syntax;
 use crate::record::Outcome;
-use crate::syntax;
 
 /// For compilers from before the `internal_features` lint.
 const ALWAYS_INTERNAL: [&str; 6] = [

@@ -3,7 +3,10 @@
 use serde_json::json;
 
 use super::message::blank;
+use super::output::Output;
 use super::*;
+use crate::process::Exit;
+use crate::record::Outcome;
 
 fn ice(stderr: &str) -> String {
     signature::of_ice(&Output::parse(stderr))

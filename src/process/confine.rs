@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
-#[cfg(target_os = "linux")]
 use super::landlock::Landlock;
 use super::{Exit, Job};
-use crate::error::bad_input;
+
+#[cfg(target_os = "linux")]
+use crate::record::Confinement;
+use crate::util::error::bad_input;
 
 /// What any dynamically linked program, or a wrapper script, needs in order to start.
 const SYSTEM: &[&str] = &[
@@ -27,17 +28,6 @@ const SYSTEM: &[&str] = &[
     "/etc/alternatives",
     "/etc/ld.so.cache",
 ];
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum Confinement {
-    /// Landlock where the kernel has it, else bubblewrap, else none
-    #[default]
-    Auto,
-    Landlock,
-    Bubblewrap,
-    None,
-}
 
 pub enum Sandbox {
     #[cfg(target_os = "linux")]

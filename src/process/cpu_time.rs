@@ -40,20 +40,23 @@ impl CpuWatch {
     }
 }
 
-/// Zero where there is no `/proc`, which leaves the limit to the clock.
+/// The processor time of the group's processes, and of the children that they have waited for.
+#[cfg(target_os = "linux")]
 fn used_by(group: i32) -> Duration {
-    let processes = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+    let processes = procfs::process::all_processes()
+        .into_iter()
+        .flatten()
+        .flatten();
     let ticks: u64 = processes
-        .filter_map(|entry| std::fs::read_to_string(entry.path().join("stat")).ok())
-        .filter_map(|stat| {
-            // The fields after the command's name, which may itself hold spaces and brackets.
-            let fields: Vec<&str> = stat.rsplit_once(") ")?.1.split(' ').collect();
-            let own_and_children = fields
-                .get(11..15)?
-                .iter()
-                .flat_map(|ticks| ticks.parse::<u64>());
-            (fields[2].parse() == Ok(group)).then(|| own_and_children.sum::<u64>())
-        })
+        .flat_map(|process| process.stat())
+        .filter(|stat| stat.pgrp == group)
+        .map(|stat| (stat.utime + stat.stime).saturating_add_signed(stat.cutime + stat.cstime))
         .sum();
-    Duration::from_secs_f64(ticks as f64 / rustix::param::clock_ticks_per_second() as f64)
+    Duration::from_secs_f64(ticks as f64 / procfs::ticks_per_second() as f64)
+}
+
+/// Without `/proc` every group seems blocked, which leaves the limit to the wall clock.
+#[cfg(not(target_os = "linux"))]
+fn used_by(_group: i32) -> Duration {
+    Duration::ZERO
 }

@@ -6,6 +6,7 @@ mod confine;
 mod cpu_time;
 #[cfg(target_os = "linux")]
 mod landlock;
+mod signals;
 mod slots;
 mod spawn;
 #[cfg(test)]
@@ -13,18 +14,16 @@ mod tests;
 mod watchdog;
 
 use std::ffi::OsString;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use crate::awake;
-use crate::error::Interrupted;
-use crate::interrupt;
+use crate::util::error::Interrupted;
+use crate::util::{clock, interrupt};
 use capture::Pipes;
-pub use confine::{Confinement, Sandbox};
+pub use confine::Sandbox;
 use cpu_time::CpuWatch;
 pub use slots::Slots;
 use spawn::Child;
@@ -147,7 +146,7 @@ impl Job<'_> {
     }
 
     fn run_once(&self) -> Result<Finished> {
-        let started = awake::now();
+        let started = clock::now();
         let (mut pipes, writers) = Pipes::open(self.output)?;
         let mut child = Child::start(self, writers)
             .with_context(|| format!("cannot start {}", self.program.display()))?;
@@ -161,8 +160,8 @@ impl Job<'_> {
                 return Err(Interrupted.into());
             }
             if match self.time {
-                TimeLimit::Wall(limit) => awake::since(started) >= limit,
-                TimeLimit::Cpu(limit) => watch.is_over(limit, awake::since(started)),
+                TimeLimit::Wall(limit) => clock::since(started) >= limit,
+                TimeLimit::Cpu(limit) => watch.is_over(limit, clock::since(started)),
             } {
                 break true;
             }
@@ -174,7 +173,7 @@ impl Job<'_> {
             stdout_is_whole: stdout.is_whole(),
             stdout: stdout.into_bytes(),
             stderr: String::from_utf8_lossy(&stderr.into_bytes()).into_owned(),
-            elapsed: awake::since(started),
+            elapsed: clock::since(started),
         })
     }
 }
@@ -227,19 +226,12 @@ pub fn scratch() -> Result<tempfile::TempDir> {
 
 /// Finds an executable as a shell would: a bare name on `PATH`, anything else from `base`.
 pub fn locate(name: &str, base: &Path) -> Option<PathBuf> {
-    let is_executable = |path: &PathBuf| {
-        path.metadata()
-            .is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
-    };
-    let found = if name.contains('/') {
-        Some(resolve(name, base)).filter(is_executable)
+    let path = if name.contains('/') {
+        resolve(name, base)
     } else {
-        let folders = std::env::var_os("PATH")?;
-        std::env::split_paths(&folders)
-            .map(|folder| folder.join(name))
-            .find(is_executable)
+        name.into()
     };
-    std::path::absolute(found?).ok()
+    std::path::absolute(which::which(path).ok()?).ok()
 }
 
 /// A path as a user writes it in a suite: from `base`, or from the home folder after `~/`.

@@ -4,7 +4,7 @@
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use crate::awake;
+use crate::util::clock;
 
 pub struct Slots {
     total: usize,
@@ -47,14 +47,14 @@ impl Slots {
     /// Waits until no other child runs, and keeps it so.
     pub fn alone(&self) -> Held<'_> {
         let held = self.take(self.total);
-        self.state().alone_since = Some(awake::now());
+        self.state().alone_since = Some(clock::now());
         held
     }
 
     /// The time spent in [`Slots::alone`] so far.
     pub fn time_alone(&self) -> Duration {
         let state = self.state();
-        state.alone_before + state.alone_since.map_or(Duration::ZERO, awake::since)
+        state.alone_before + state.alone_since.map_or(Duration::ZERO, clock::since)
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -83,7 +83,7 @@ impl Drop for Held<'_> {
         let mut state = self.slots.state();
         state.taken -= self.count;
         if let Some(since) = state.alone_since.take() {
-            state.alone_before += awake::since(since);
+            state.alone_before += clock::since(since);
         }
         self.slots.changed.notify_all();
     }

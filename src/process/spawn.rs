@@ -14,6 +14,7 @@ use std::sync::atomic::{AtomicI32, Ordering};
 use rustix::process::{Pid, Resource, Rlimit, Signal, WaitId, WaitIdOptions, WaitOptions};
 
 use super::confine::Restriction;
+use super::signals::BlockedSignals;
 use super::watchdog::Watchdog;
 use super::{Exit, Job};
 
@@ -31,6 +32,7 @@ struct Launch<'a> {
     limits: &'a [(Resource, Rlimit)],
     restriction: &'a Restriction<'a>,
     watchdog: Option<&'a Watchdog>,
+    signals: &'a BlockedSignals,
     errno: AtomicI32,
 }
 
@@ -56,10 +58,12 @@ impl Child {
                 limits.push(lowered(Resource::As, bytes));
             }
         }
+        let (watchdog, folder) = (Watchdog::get(), c_string(job.folder.as_os_str())?);
+        let blocked = BlockedSignals::all();
         let launch = Launch {
             argv: &pointers(&argv),
             envp: &pointers(&envp),
-            folder: &c_string(job.folder.as_os_str())?,
+            folder: &folder,
             stdio: [
                 stdin.as_raw_fd(),
                 output[0].as_raw_fd(),
@@ -67,10 +71,12 @@ impl Child {
             ],
             limits: &limits,
             restriction: &restriction,
-            watchdog: Watchdog::get(),
+            watchdog,
+            signals: &blocked,
             errno: AtomicI32::new(0),
         };
         let pid = Pid::from_raw(split(&launch).max(0)).ok_or_else(io::Error::last_os_error)?;
+
         let child = Self { pid, reaped: false };
         match launch.errno.load(Ordering::Acquire) {
             0 => Ok(child),
@@ -143,7 +149,7 @@ fn split(launch: &Launch) -> libc::pid_t {
     let flags = libc::CLONE_VM | libc::CLONE_VFORK | libc::SIGCHLD;
     let launch = std::ptr::from_ref(launch).cast_mut().cast();
     // SAFETY: this thread sleeps until the child has called `execve` or exited, so `stack` and
-    // `launch` outlive the child's use of them. Our signal handlers only store to an atomic.
+    // `launch` outlive the child's use of them. Signals are blocked, so no handler runs in the child.
     unsafe {
         libc::clone(
             become_program,
@@ -182,8 +188,7 @@ extern "C" fn become_program(launch: *mut c_void) -> c_int {
                 .inspect(|watchdog| watchdog.began(rustix::process::getpid().as_raw_pid()));
             #[cfg(target_os = "linux")]
             rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
-            // Rust ignores SIGPIPE, and a child would inherit that.
-            libc::signal(libc::SIGPIPE, libc::SIG_DFL);
+
             for (target, source) in (0..).zip(launch.stdio) {
                 succeeded(libc::dup2(source, target))?;
             }
@@ -192,6 +197,7 @@ extern "C" fn become_program(launch: *mut c_void) -> c_int {
             for &(resource, limit) in launch.limits {
                 rustix::process::setrlimit(resource, limit)?;
             }
+            launch.signals.release_in_child();
             succeeded(libc::execve(
                 launch.argv[0],
                 launch.argv.as_ptr(),

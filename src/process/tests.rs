@@ -1,6 +1,7 @@
 use std::net::{TcpListener, UdpSocket};
 
 use super::*;
+use crate::record::Confinement;
 
 fn bash<'a>(script: &str, folder: &Path) -> Job<'a> {
     let shell = locate("bash", folder).unwrap();

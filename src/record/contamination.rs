@@ -57,3 +57,17 @@ pub struct Probe {
     /// The share of the 13-grams touching the hole that the seen seeds have.
     pub overlap: Option<f64>,
 }
+
+/// How one mutation operator fared on a corpus. Each figure counts programs.
+#[derive(Serialize)]
+pub struct OperatorSurvey {
+    pub operator: String,
+    pub programs: usize,
+    pub with_construct: usize,
+    pub applied: usize,
+    pub passed: usize,
+    /// Of those that it applied to, the ones whose output was compared too.
+    pub run: usize,
+    /// Mutants that broke the compiler where their originals did not.
+    pub findings: usize,
+}

@@ -3,18 +3,21 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use strum::{EnumMessage, IntoStaticStr, VariantArray};
+
+use crate::util::choice::Choice;
 
 /// The pair of brackets around a hole.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-#[derive(clap::ValueEnum)]
+#[derive(EnumMessage, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "lowercase")]
 pub enum HoleKind {
     Paren,
     Bracket,
     Brace,
     Angle,
-    /// No pair, but the code of one line.
-    #[value(skip)]
+    /// Not a pair of brackets, but the code of one line.
     Line,
 }
 
@@ -23,15 +26,13 @@ impl HoleKind {
     pub const ALL: [Self; 4] = [Self::Paren, Self::Bracket, Self::Brace, Self::Angle];
 }
 
+impl Choice for HoleKind {
+    const CHOICES: &'static [Self] = &Self::ALL;
+}
+
 impl fmt::Display for HoleKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Paren => "paren",
-            Self::Bracket => "bracket",
-            Self::Brace => "brace",
-            Self::Angle => "angle",
-            Self::Line => "line",
-        })
+        f.pad(self.name())
     }
 }
 

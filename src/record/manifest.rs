@@ -14,7 +14,7 @@ pub struct Manifest {
     pub budget: String,
     pub jobs: usize,
     /// The suite with every default filled in.
-    pub suite: serde_json::Value,
+    pub suite: super::ResolvedSuite,
     pub compiler: CompilerInfo,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub other_compilers: Vec<CompilerInfo>,
@@ -34,6 +34,11 @@ pub struct Manifest {
 impl Manifest {
     pub fn compilers(&self) -> impl Iterator<Item = &CompilerInfo> {
         [&self.compiler].into_iter().chain(&self.other_compilers)
+    }
+
+    /// How the row at that position masks holes, if it does.
+    pub fn masking(&self, row: usize) -> Option<super::Masking> {
+        self.suite.rows.get(row)?.masking()
     }
 
     /// The one that gave a finding's verdict, and its place in the suite.

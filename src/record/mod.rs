@@ -2,22 +2,35 @@
 
 mod contamination;
 mod coverage;
+mod estimate;
+mod evidence;
 mod hole;
 mod manifest;
 mod program;
+mod row;
 mod runs;
+mod suite;
+mod training;
 mod triage;
 mod trial;
 mod verdict;
 
-pub use contamination::{ContaminationInfo, Mutants, Probe, Variant};
+pub use contamination::{ContaminationInfo, Mutants, OperatorSurvey, Probe, Variant};
 pub use coverage::{Amounts, ByCrate, CoverageInfo, LineTable, Noise, ProgramCoverage, SourceFile};
+pub use estimate::Estimate;
+pub use evidence::{Evidence, PROGRAM_FILE};
 pub use hole::{Hole, HoleKind};
 pub use manifest::{
     CompilerInfo, CorpusInfo, FuzzerInfo, Hardware, Manifest, ModelInfo, Role, Skips, Tuned,
 };
 pub use program::{CompileOptions, DEFAULT_EDITION, MAX_PROGRAM_BYTES, Program};
+pub use row::{MaskUnit, Masking, ResolvedRow, Sampling, Unclosed};
 pub use runs::{LineSet, Runs};
+pub use suite::{
+    Budget, CompilerSettings, Confinement, Contamination, CorpusSettings, CoverageSettings,
+    Differential, Emit, Instrumented, ResolvedSuite,
+};
+pub use training::{BeforeAndAfter, Evaluation, HeldOutMetric};
 pub use triage::{Replay, Triage};
 pub use trial::{Discard, Discards, Finding, Novelty, OtherVerdict, Record, TrialEnd, TrialStatus};
 pub use verdict::{Outcome, Verdict};

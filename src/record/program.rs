@@ -115,12 +115,12 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::syntax::seeded_cases(500))]
+        #![proptest_config(crate::util::seeded_cases(500))]
 
         #[test]
         fn a_file_gives_back_its_program(
             start in prop::sample::select(vec!["", "#!/bin/sh\n", "#!/bin/sh", "---\n", "\n ---", "//~ ERROR\n"]),
-            rest in crate::syntax::token_soup(),
+            rest in crate::language::rust::syntax::token_soup(),
             edition in prop::sample::select(vec![2015, DEFAULT_EDITION]),
             flags in prop::collection::vec("-[A-Z][a-z=]{0,4}", 0..3),
             arguments in prop::collection::vec("[0-9]{1,3}", 0..3),

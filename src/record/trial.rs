@@ -26,7 +26,7 @@ impl Discard {
         Self::NoOutput,
     ];
 
-    pub fn column(self) -> &'static str {
+    pub const fn column(self) -> &'static str {
         match self {
             Self::Duplicate => "duplicates",
             Self::Unchanged => "unchanged",

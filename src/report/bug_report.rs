@@ -1,7 +1,7 @@
 //! A finding as an issue for rust-lang/rust, in the sections of its template for an ICE.
 
 use super::escape;
-use crate::analysis::findings::Finding;
+use crate::analysis::findings::FindingDetails;
 
 /// GitHub takes 65,536 characters in all.
 const OUTPUT_BYTES: usize = 16_000;
@@ -21,8 +21,8 @@ fn shortened(text: &str) -> String {
     }
 }
 
-pub fn bug_report(finding: &Finding) -> String {
-    let Finding {
+pub fn bug_report(finding: &FindingDetails) -> String {
+    let FindingDetails {
         summary,
         triage,
         compiler,
@@ -117,7 +117,7 @@ mod tests {
     use pulldown_cmark::{Event, Parser};
 
     proptest! {
-        #![proptest_config(crate::syntax::seeded_cases(200))]
+        #![proptest_config(crate::util::seeded_cases(200))]
         #[test]
         fn a_program_cannot_leave_its_fence(text in "x(`|```|\n|<b>|#){0,12}x") {
             let block = super::fenced("rust", &text);

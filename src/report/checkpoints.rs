@@ -5,9 +5,8 @@ use serde_json::{Value, json};
 use super::table::{Cell, Table, Unit, heading};
 use super::tables::{model_notes, plain};
 use super::{escape, render};
-use crate::analysis::Analysis;
-use crate::analysis::Metric;
-use crate::analysis::regression::{self, Comparison, Verdict};
+use crate::analysis::regression::{self, Comparison, Decision};
+use crate::analysis::{Analysis, Centre, Metric};
 use crate::record::FORMAT_VERSION;
 use crate::stats;
 
@@ -23,15 +22,15 @@ pub fn series(analysis: &Analysis) -> Vec<Vec<usize>> {
 }
 
 pub fn metrics(analysis: &Analysis) -> Vec<Metric> {
-    [analysis.tested_metrics(), vec![Metric::ShareUsable]].concat()
+    [analysis.tested_metrics(), vec![Metric::SHARE_USABLE]].concat()
 }
 
 /// Each checkpoint, with what `compare` makes of it against the one before.
-pub fn verdicts(analysis: &Analysis) -> Vec<(usize, Option<Verdict>)> {
+pub fn decisions(analysis: &Analysis) -> Vec<(usize, Option<Decision>)> {
     let step = |pair: &[usize]| {
         (
             pair[1],
-            Some(regression::compare(analysis, analysis, &[[pair[0], pair[1]]], None).verdict),
+            Some(regression::compare(analysis, analysis, &[[pair[0], pair[1]]], None).decision),
         )
     };
     series(analysis)
@@ -44,7 +43,7 @@ pub fn verdicts(analysis: &Analysis) -> Vec<(usize, Option<Verdict>)> {
         .collect()
 }
 
-pub fn history(analysis: &Analysis, rows: &[(usize, Option<Verdict>)]) -> Table {
+pub fn history(analysis: &Analysis, rows: &[(usize, Option<Decision>)]) -> Table {
     let info = |row: usize| &analysis.fuzzers[row].info;
     let hash = |row| info(row).model.as_ref().map(|model| &*model.hash);
     let mut table =
@@ -58,7 +57,7 @@ pub fn history(analysis: &Analysis, rows: &[(usize, Option<Verdict>)]) -> Table 
         plain(hash(row).and_then(|hash| hash.get(..8)))
     });
     for metric in metrics(analysis) {
-        table.add(metric.names().0, &heading(metric), rows, |&(row, _)| {
+        table.add(metric.key, &heading(metric), rows, |&(row, _)| {
             Cell::Estimate(
                 stats::median_estimate(&analysis.values(row, metric)),
                 Unit::of(metric),
@@ -66,18 +65,16 @@ pub fn history(analysis: &Analysis, rows: &[(usize, Option<Verdict>)]) -> Table 
         });
     }
     table.add("verdict", "against the one before", rows, |(_, verdict)| {
-        plain(verdict.map(Verdict::name))
+        plain(verdict.map(Decision::name))
     });
     table.notes = model_notes(analysis);
     table
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy)]
 pub enum ComparisonFormat {
-    Table,
-    /// For a comment on a pull request
-    #[value(alias = "markdown")]
-    Md,
+    Terminal,
+    Markdown,
     Json,
 }
 
@@ -87,10 +84,10 @@ pub fn comparison(comparison: &Comparison, format: ComparisonFormat, width: Opti
         &comparison.changes,
     );
     table.add("fuzzer", "fuzzer", rows, |row| plain(&*row.fuzzer));
-    table.add("metric", "", rows, |row| plain(row.metric.names().0));
-    table.add("", "metric", rows, |row| match row.metric {
-        Metric::NEW_SIGNATURES => plain("new signatures, mean"),
-        metric => plain(heading(metric)),
+    table.add("metric", "", rows, |row| plain(row.metric.key));
+    table.add("", "metric", rows, |row| match row.metric.centre {
+        Centre::Mean => plain(format!("{}, mean", heading(row.metric))),
+        Centre::Median => plain(heading(row.metric)),
     });
     table.add("old", "old", rows, |row| {
         Cell::Number(row.values[0], Unit::of(row.metric))
@@ -110,14 +107,14 @@ pub fn comparison(comparison: &Comparison, format: ComparisonFormat, width: Opti
     let lacks_power =
         |row: &regression::Change| row.test.is_some_and(|test| test.is_underpowered());
     table.add("underpowered", "", rows, |row| plain(lacks_power(row)));
-    table.add("verdict", "", rows, |row| plain(row.verdict().name()));
-    table.add("", "verdict", rows, |row| match row.verdict() {
-        Verdict::Inconclusive if lacks_power(row) => plain("inconclusive: underpowered"),
+    table.add("verdict", "", rows, |row| plain(row.decision().name()));
+    table.add("", "verdict", rows, |row| match row.decision() {
+        Decision::Inconclusive if lacks_power(row) => plain("inconclusive: underpowered"),
         verdict => plain(verdict.name()),
     });
     table.notes.push("A regression is a loss above the minimum with p under 0.05, after Holm's correction. In brackets, 95% intervals.".into());
     let (verdict, remarks) = (
-        comparison.verdict.name(),
+        comparison.decision.name(),
         comparison.differences.iter().chain(&comparison.notes),
     );
     let drawn = |draw: &dyn Fn(&Table) -> String| {
@@ -128,7 +125,7 @@ pub fn comparison(comparison: &Comparison, format: ComparisonFormat, width: Opti
         }
     };
     match format {
-        ComparisonFormat::Table => {
+        ComparisonFormat::Terminal => {
             let remarks: String = remarks
                 .map(|remark| escape::printable(remark) + "\n")
                 .collect();
@@ -137,7 +134,7 @@ pub fn comparison(comparison: &Comparison, format: ComparisonFormat, width: Opti
                 drawn(&|table| render::terminal(table, width))
             )
         }
-        ComparisonFormat::Md => {
+        ComparisonFormat::Markdown => {
             let remarks: String = remarks
                 .map(|remark| format!("\n{}\n", escape::markdown(remark)))
                 .collect();

@@ -4,9 +4,10 @@ use serde_json::{Value, json};
 
 use super::table::{Cell, Table, Unit};
 use super::tables::{by_fuzzer, plain, trials_in_words};
-use crate::analysis::{Analysis, Coverage, Spread, TrialCoverage, TrialSummary, union};
+use crate::analysis::{Analysis, Coverage, TrialCoverage, TrialSummary, union};
 use crate::record::{Amounts, CoverageInfo, LineSet};
-use crate::text::counted;
+use crate::stats::Spread;
+use crate::util::text::counted;
 
 /// A run's coverage, with the trials of each fuzzer at hand.
 pub struct Tables<'a> {
@@ -261,7 +262,7 @@ impl<'a> Tables<'a> {
 /// The denominator, the seeds' own coverage and the noise.
 fn method_notes(info: &CoverageInfo, analysis: &Analysis) -> Vec<String> {
     let seeds = counted(analysis.manifest.corpus.seeds, "seed");
-    let is_sample = !analysis.manifest.suite["corpus"]["sample"].is_null();
+    let is_sample = analysis.manifest.suite.corpus.sample.is_some();
     let corpus = if is_sample { "sample" } else { "whole corpus" };
     let (
         Amounts {

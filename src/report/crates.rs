@@ -3,8 +3,9 @@
 use super::coverage::Tables;
 use super::table::{Cell, Table, Unit};
 use super::tables::{plain, row_notes};
-use crate::analysis::{Spread, TrialCoverage};
+use crate::analysis::TrialCoverage;
 use crate::record::{Amounts, ByCrate};
+use crate::stats::Spread;
 
 type Pick = fn(&Amounts) -> u64;
 const KINDS: [(&str, Pick); 3] = [

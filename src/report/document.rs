@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::figures::Figure;
 use super::table::Table;
 use super::{
-    checkpoints, contamination, coverage, outcomes, paper, render, significance, tables, verdict,
+    checkpoints, contamination, coverage, outcomes, paper, render, significance, summary, tables,
 };
 use crate::analysis::{Analysis, Metric, claims};
 use crate::record::FORMAT_VERSION;
@@ -29,10 +29,10 @@ pub struct Chapter {
 
 impl Document {
     pub fn of(analysis: &Analysis, by_crate: bool) -> Self {
-        let (claims, verdicts) = (claims::tested(analysis), checkpoints::verdicts(analysis));
+        let (claims, decisions) = (claims::tested(analysis), checkpoints::decisions(analysis));
         let mut document = Self {
             title: analysis.manifest.name.clone(),
-            verdict: verdict::sentences(analysis, &verdicts, &claims),
+            verdict: summary::sentences(analysis, &decisions, &claims),
             facts: tables::facts(analysis),
             chapters: Vec::new(),
             fuzzers: Table::default(),
@@ -60,11 +60,11 @@ impl Document {
                 .chain([contamination::operators(analysis).into_detail()])
                 .collect(),
         );
-        let history = checkpoints::history(analysis, &verdicts);
+        let history = checkpoints::history(analysis, &decisions);
         document.data.push(("checkpoints", render::json(&history)));
         let across_steps = checkpoints::metrics(analysis)
             .into_iter()
-            .filter(|_| !verdicts.is_empty())
+            .filter(|_| !decisions.is_empty())
             .map(Figure::History);
         document.add("Checkpoints", across_steps.collect(), vec![history]);
         let beside = [
@@ -134,12 +134,7 @@ impl Document {
         self.data.push(("outcomes", render::json(&outcomes)));
         ranking.extend([outcomes, discards]);
         self.add("Ranking", Vec::new(), ranking);
-        let growing = metrics.iter().filter(|metric| {
-            matches!(
-                metric,
-                Metric::LinesBeyondSeeds | Metric::LinesCovered | Metric::ErrorCodes
-            )
-        });
+        let growing = metrics.iter().filter(|metric| metric.growth.is_some());
         self.add(
             "Growth",
             growing.copied().map(Figure::Growth).collect(),

@@ -5,8 +5,9 @@ use anyhow::Result;
 use super::plot::{self, Axes, Curve};
 use super::table::heading;
 use super::{checkpoints, significance};
-use crate::analysis::{Analysis, Metric, TrialSummary};
-use crate::stats::{self, Estimate, Survival};
+use crate::analysis::{Analysis, Metric, Moment, TrialSummary};
+use crate::record::Estimate;
+use crate::stats;
 
 /// Places along a growth curve at which the trials are read.
 const STOPS: u64 = 50;
@@ -35,9 +36,9 @@ fn banded(values: &[f64]) -> Option<Estimate> {
 impl Figure {
     pub fn name(self) -> String {
         match self {
-            Self::Growth(metric) => format!("growth-{}", metric.names().0),
-            Self::Boxes(metric) => format!("boxes-{}", metric.names().0),
-            Self::History(metric) => format!("checkpoints-{}", metric.names().0),
+            Self::Growth(metric) => format!("growth-{}", metric.key),
+            Self::Boxes(metric) => format!("boxes-{}", metric.key),
+            Self::History(metric) => format!("checkpoints-{}", metric.key),
             Self::Survival => "survival".to_owned(),
         }
         .replace('_', "-")
@@ -47,12 +48,12 @@ impl Figure {
         const BAND: &str =
             "the median over trials, in its 95% band (under five trials, their range)";
         match self {
-            Self::Growth(metric) => format!("Growth of {}: {BAND}.", metric.names().1),
+            Self::Growth(metric) => format!("Growth of {}: {BAND}.", metric.label),
             Self::Boxes(metric) => format!(
                 "A dot for each trial's {}, with the median, the quartiles and the range.",
-                metric.names().1
+                metric.label
             ),
-            Self::History(metric) => format!("Across checkpoints, {}: {BAND}.", metric.names().1),
+            Self::History(metric) => format!("Across checkpoints, {}: {BAND}.", metric.label),
             Self::Survival => {
                 "The chance of having found no new signature yet, by Kaplan-Meier.".to_owned()
             }
@@ -148,32 +149,15 @@ fn growth(analysis: &Analysis, row: usize, metric: Metric) -> Vec<(f64, Estimate
             }
         })
         .fold(0.0, f64::max);
-    let is_by = |place: f64, programs: u64, seconds: Option<f64>| {
-        if by_time {
-            seconds <= Some(place)
+    let at = |trial: &TrialSummary, place: f64| {
+        let moment = if by_time {
+            Moment::Seconds(place)
         } else {
-            programs as f64 <= place
-        }
-    };
-    let at = |trial: &TrialSummary, place: f64| match (metric, &trial.coverage) {
-        (Metric::ErrorCodes, _) | (_, None) => trial
-            .codes_after
-            .iter()
-            .filter(|&&(programs, seconds)| is_by(place, programs, Some(seconds)))
-            .count() as f64,
-        (_, Some(coverage)) => {
-            let point = coverage
-                .growth
-                .iter()
-                .rfind(|point| is_by(place, point.programs, point.seconds))
-                .copied()
-                .unwrap_or_default();
-            (if metric == Metric::LinesCovered {
-                point.lines_covered
-            } else {
-                point.lines_beyond_seeds
-            }) as f64
-        }
+            Moment::Programs(place)
+        };
+        metric
+            .growth
+            .map_or(0.0, |value_at| value_at(trial, moment))
     };
     let mut places: Vec<f64> = (0..=STOPS)
         .map(|stop| end * stop as f64 / STOPS as f64)
@@ -197,16 +181,13 @@ fn growth(analysis: &Analysis, row: usize, metric: Metric) -> Vec<(f64, Estimate
 }
 
 fn stairs(analysis: &Analysis, row: usize) -> Vec<(f64, Estimate)> {
-    let waits = significance::waits(analysis, row);
+    let wait = analysis.first_signature(row);
     let (mut points, mut level) = (vec![(0.0, 1.0)], 1.0);
-    for (time, chance) in Survival::of(&waits).0 {
+    for (time, chance) in wait.survival.0 {
         points.extend([(time, level), (time, chance)]);
         level = chance;
     }
-    points.push((
-        waits.iter().map(|wait| wait.time).fold(0.0, f64::max),
-        level,
-    ));
+    points.push((wait.longest, level));
     points
         .into_iter()
         .map(|(time, chance)| {

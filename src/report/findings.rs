@@ -6,18 +6,18 @@ use serde_json::{Value, json};
 
 use super::table::Table;
 use super::tables::plain;
-use crate::analysis::findings::Finding;
+use crate::analysis::findings::FindingDetails;
 use crate::record::Replay;
 use crate::store::Findings;
 
 const STATUSES: [&str; 4] = ["new", "known", "inherited", "unreportable"];
 
-fn name(finding: &Finding) -> String {
+fn name(finding: &FindingDetails) -> String {
     Findings::name(&finding.summary.signature)
 }
 
-pub fn json(finding: &Finding) -> Value {
-    let Finding {
+pub fn json(finding: &FindingDetails) -> Value {
+    let FindingDetails {
         summary,
         record,
         triage,
@@ -47,7 +47,7 @@ pub fn json(finding: &Finding) -> Value {
     })
 }
 
-pub fn tables(findings: &[Finding]) -> Vec<Table> {
+pub fn tables(findings: &[FindingDetails]) -> Vec<Table> {
     let mut list = Table::titled("Findings");
     list.add("", "in findings/", findings, |finding| plain(name(finding)));
     list.add("", "status", findings, |finding| plain(finding.status()));
@@ -75,7 +75,7 @@ pub fn tables(findings: &[Finding]) -> Vec<Table> {
     }));
     list.notes
         .push("Each folder has a bug report, report.md. Nothing has been sent anywhere.".into());
-    let gates = |finding: &Finding| match finding.features() {
+    let gates = |finding: &FindingDetails| match finding.features() {
         features if features.is_empty() => vec!["(none)".to_owned()],
         features => Vec::from_iter(features),
     };
@@ -93,8 +93,8 @@ pub fn tables(findings: &[Finding]) -> Vec<Table> {
 
 fn grouped(
     heading: &str,
-    findings: &[Finding],
-    groups_of: impl Fn(&Finding) -> Vec<String>,
+    findings: &[FindingDetails],
+    groups_of: impl Fn(&FindingDetails) -> Vec<String>,
 ) -> Table {
     let mut groups = BTreeMap::<String, Vec<&str>>::new();
     for finding in findings {
@@ -114,7 +114,7 @@ fn grouped(
     table
 }
 
-pub(super) fn replayed(replay: &Replay, finding: &Finding) -> String {
+pub(super) fn replayed(replay: &Replay, finding: &FindingDetails) -> String {
     match &replay.signature {
         Some(signature) if *signature != finding.summary.signature => {
             format!("another {}", replay.outcome)
@@ -126,7 +126,7 @@ pub(super) fn replayed(replay: &Replay, finding: &Finding) -> String {
     }
 }
 
-fn versions(findings: &[Finding]) -> Table {
+fn versions(findings: &[FindingDetails]) -> Table {
     let rows: Vec<_> = findings
         .iter()
         .filter_map(|finding| Some((finding, finding.triage.versions()?)))

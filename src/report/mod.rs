@@ -18,10 +18,10 @@ mod plot;
 mod records;
 mod render;
 mod significance;
+mod summary;
 mod table;
 mod tables;
 mod training;
-mod verdict;
 
 use anyhow::Result;
 

@@ -2,10 +2,10 @@
 
 use super::table::{Cell, Table, Unit};
 use super::tables::plain;
-use crate::campaign::survey::Surveyed;
-use crate::text::counted;
+use crate::record::OperatorSurvey;
+use crate::util::text::counted;
 
-pub fn survey(rows: &[Surveyed], compiler: &str) -> Table {
+pub fn survey(rows: &[OperatorSurvey], compiler: &str) -> Table {
     let share = |part: usize, whole: usize| {
         Cell::Number((whole > 0).then(|| part as f64 / whole as f64), Unit::Share)
     };
@@ -13,7 +13,7 @@ pub fn survey(rows: &[Surveyed], compiler: &str) -> Table {
         "Mutants of {}, checked by {compiler}",
         counted(rows.first().map_or(0, |row| row.programs), "program")
     ));
-    table.add("", "operator", rows, |row| plain(row.operator.to_string()));
+    table.add("", "operator", rows, |row| plain(&*row.operator));
     table.add("", "have its construct", rows, |row| {
         plain(row.with_construct)
     });

@@ -10,7 +10,7 @@ pub fn table(analysis: &Analysis) -> Table {
         &analysis.manifest,
         Table::titled("Outcomes, over all finished trials"),
     );
-    let is_differential = !manifest.suite["differential"].is_null();
+    let is_differential = manifest.suite.differential.is_some();
     if !is_differential && manifest.other_compilers.is_empty() {
         return table;
     }

@@ -2,11 +2,12 @@
 
 use super::table::{Cell, Table, Unit};
 use super::tables::{plain, row_notes};
-use crate::analysis::claims::Tested;
+use crate::analysis::claims::TestedClaim;
 use crate::analysis::{Analysis, Metric};
-use crate::stats::{Estimate, median_estimate};
+use crate::record::{Estimate, ResolvedRow};
+use crate::stats::median_estimate;
 use crate::suite::{Figures, Measure, Paper};
-use crate::text::{counted, listed};
+use crate::util::text::{counted, listed};
 
 fn counterparts(analysis: &Analysis) -> Vec<(usize, &'static Figures)> {
     let figures = |(row, fuzzer): (usize, &crate::analysis::FuzzerSummary)| {
@@ -51,7 +52,7 @@ pub fn figures(analysis: &Analysis) -> Table {
         |(_, figures)| plain(figures.programs),
     );
     table.add("programs", "measured", &rows, |&(row, _)| {
-        Cell::Estimate(measured(row, Metric::Programs), Unit::Count)
+        Cell::Estimate(measured(row, Metric::PROGRAMS), Unit::Count)
     });
     table.add(
         "published_share_of_lines",
@@ -61,7 +62,7 @@ pub fn figures(analysis: &Analysis) -> Table {
     );
     table.add("share_of_lines", "measured", &rows, |&(row, _)| {
         Cell::Estimate(
-            share_of_lines(analysis, measured(row, Metric::LinesCovered)),
+            share_of_lines(analysis, measured(row, Metric::LINES_COVERED)),
             Unit::FineShare,
         )
     });
@@ -85,7 +86,7 @@ pub fn figures(analysis: &Analysis) -> Table {
             |(_, figures)| published(figures.accepted, Unit::Share),
         );
         table.add("share_accepted", "measured", &rows, |&(row, _)| {
-            Cell::Estimate(measured(row, Metric::ShareAccepted), Unit::Share)
+            Cell::Estimate(measured(row, Metric::SHARE_ACCEPTED), Unit::Share)
         });
     }
     table.notes = row_notes(analysis);
@@ -122,7 +123,8 @@ pub fn set_up(analysis: &Analysis) -> Table {
                 .chain(model.prefix_only.then(|| ", seeing only the prefix".into()));
             name + &remarks.collect::<String>()
         });
-    let setting = |key: &str| main.map(|row| manifest.suite["fuzzer"][row][key].to_string());
+    let settings = main.and_then(|row| manifest.suite.rows.get(row));
+    let sampling = settings.and_then(ResolvedRow::sampling);
     let release = manifest
         .compiler
         .version
@@ -143,13 +145,13 @@ pub fn set_up(analysis: &Analysis) -> Table {
     } else {
         format!("{}, and fewer for {}", manifest.budget, listed(&held))
     };
-    let holes = setting("holes_per_seed").map(|most| {
-        if most == "1000000" {
-            "all".into()
-        } else {
-            most
-        }
-    });
+    let holes =
+        settings
+            .and_then(ResolvedRow::masking)
+            .map(|masking| match masking.holes_per_seed {
+                1_000_000 => "all".into(),
+                most => most.to_string(),
+            });
     let items = [
         ("model", paper.model.clone(), model),
         (
@@ -206,23 +208,35 @@ pub fn set_up(analysis: &Analysis) -> Table {
         (
             "time limit of a compile",
             paper.timeout.clone(),
-            manifest.suite["compiler"]["timeout"]
-                .as_str()
-                .map(String::from),
+            Some(humantime::format_duration(manifest.suite.compiler.timeout).to_string()),
         ),
         ("holes taken from a seed", "all".into(), holes),
-        ("temperature", "0.2".into(), setting("temperature")),
-        ("top-p", "0.95".into(), setting("top_p")),
-        ("top-k", "50".into(), setting("top_k")),
+        (
+            "temperature",
+            "0.2".into(),
+            sampling.map(|sampling| format!("{:?}", sampling.temperature)),
+        ),
+        (
+            "top-p",
+            "0.95".into(),
+            sampling.map(|sampling| format!("{:?}", sampling.top_p)),
+        ),
+        (
+            "top-k",
+            "50".into(),
+            sampling.map(|sampling| sampling.top_k.to_string()),
+        ),
         (
             "new tokens at most",
             "128".into(),
-            setting("max_new_tokens"),
+            sampling.map(|sampling| sampling.max_new_tokens.to_string()),
         ),
         (
             "unclosed fills are compiled",
             "true".into(),
-            setting("keep_unclosed"),
+            settings
+                .and_then(ResolvedRow::unclosed)
+                .map(|unclosed| unclosed.keep_unclosed.to_string()),
         ),
         (
             "editions and features",
@@ -257,12 +271,12 @@ pub fn set_up(analysis: &Analysis) -> Table {
     table
 }
 
-pub fn claims(analysis: &Analysis, tested: &[Tested]) -> Table {
-    let in_words = |Tested { claim, .. }: &Tested| match claim.by {
+pub fn claims(analysis: &Analysis, tested: &[TestedClaim]) -> Table {
+    let in_words = |TestedClaim { claim, .. }: &TestedClaim| match claim.by {
         Measure::Coverage => format!("{} covers more lines than {}", claim.row, claim.above),
         Measure::Bugs => format!("{} finds more bugs than {}", claim.row, claim.above),
     };
-    let published = |Tested { claim, .. }: &Tested| {
+    let published = |TestedClaim { claim, .. }: &TestedClaim| {
         let (own, other) = (
             Paper::get().figures(&claim.row)?,
             Paper::get().figures(&claim.above)?,
@@ -274,14 +288,14 @@ pub fn claims(analysis: &Analysis, tested: &[Tested]) -> Table {
         };
         Some(Estimate::exactly(value))
     };
-    let unit = |tested: &Tested| {
+    let unit = |tested: &TestedClaim| {
         if tested.claim.by == Measure::Coverage {
             Unit::FineShare
         } else {
             Unit::Count
         }
     };
-    let measured = |tested: &Tested| {
+    let measured = |tested: &TestedClaim| {
         let change = tested.contrast.as_ref()?.change;
         if tested.claim.by == Measure::Coverage {
             share_of_lines(analysis, change)

@@ -5,7 +5,8 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use super::escape::printable;
-use crate::stats::{Estimate, median};
+use crate::record::Estimate;
+use crate::stats::median;
 
 const WIDTH: u32 = 720;
 /// The room for the rows' names, and how many characters fit in it.

@@ -2,8 +2,8 @@
 
 use super::table::{Cell, Table, Unit, heading};
 use super::tables::{by_fuzzer, plain, row_notes};
-use crate::analysis::{Analysis, Contrast, Metric, Paired, Standing, TrialSummary};
-use crate::stats::{self, Survival, Wait};
+use crate::analysis::{Analysis, Better, Contrast, Metric, Standing};
+use crate::stats;
 
 const METHOD: &str = "In brackets, 95% bootstrap intervals, from five trials up. p is from the exact Mann-Whitney test, with Holm's correction over the rows.";
 const UNDERPOWERED: &str = "Underpowered: so few trials could not have shown any difference.";
@@ -26,24 +26,10 @@ fn method_notes<'a>(
         .collect()
 }
 
-/// Best first, and those without a finished trial last.
-pub fn ranked(analysis: &Analysis, metric: Metric) -> Vec<usize> {
-    let median = |row| {
-        Some(stats::median(&analysis.values(row, metric)))
-            .filter(|median| median.is_finite())
-            .unwrap_or(-1.0)
-    };
-    let mut rows: Vec<usize> = (0..analysis.fuzzers.len())
-        .filter(|&row| analysis.fuzzers[row].info.installed)
-        .collect();
-    rows.sort_by(|&a, &b| median(b).total_cmp(&median(a)));
-    rows
-}
-
 pub fn ranking(analysis: &Analysis, metric: Metric) -> Table {
     let (contrasts, rows, unit) = (
         analysis.against_reference(metric),
-        ranked(analysis, metric),
+        analysis.ranked(metric),
         Unit::of(metric),
     );
     let contrast = |row: &usize| contrasts.iter().find(|contrast| contrast.row == *row);
@@ -52,7 +38,7 @@ pub fn ranking(analysis: &Analysis, metric: Metric) -> Table {
         heading(metric),
         analysis.fuzzers[analysis.reference()].info.name
     ));
-    table.add("metric", "", &rows, |_| plain(metric.names().0));
+    table.add("metric", "", &rows, |_| plain(metric.key));
     table.add("fuzzer", "fuzzer", &rows, |&row| name(analysis, row));
     table.add("trials", "trials", &rows, |&row| {
         plain(analysis.values(row, metric).len())
@@ -86,7 +72,7 @@ pub fn matrix(analysis: &Analysis, metric: Metric) -> Table {
     let mut table = by_fuzzer(
         &format!(
             "A12 by {}: the chance that a trial of the row beats one of the column",
-            metric.names().1
+            metric.label
         ),
         analysis,
     );
@@ -99,7 +85,13 @@ pub fn matrix(analysis: &Analysis, metric: Metric) -> Table {
                 && !own.is_empty()
                 && !others.is_empty()
                 && analysis.are_comparable([row, column], metric);
-            Cell::Number(has_both.then(|| stats::a12(own, others)), Unit::Fixed(2))
+            Cell::Number(
+                has_both.then(|| match metric.better {
+                    Better::Higher => stats::a12(own, others),
+                    Better::Lower => stats::a12(others, own),
+                }),
+                Unit::Fixed(2),
+            )
         };
         table.push(
             "",
@@ -114,24 +106,7 @@ pub fn matrix(analysis: &Analysis, metric: Metric) -> Table {
 /// The rows that go through the reference's seeds in its order.
 pub fn paired(analysis: &Analysis) -> Table {
     let reference = analysis.reference();
-    let seeds = |row: usize| {
-        let info = &analysis.fuzzers[row].info;
-        matches!(&*info.kind, "cloze" | "splice")
-            .then(|| info.corpus.as_ref().map(|corpus| &corpus.hash))
-    };
-    let alike = (0..analysis.fuzzers.len())
-        .filter(|&row| row != reference && seeds(row).is_some() && seeds(row) == seeds(reference));
-    let pair = |row| {
-        Some((
-            row,
-            Paired::of(
-                [&analysis.finished(reference), &analysis.finished(row)],
-                Metric::ShareAccepted,
-            )?,
-        ))
-    };
-    let mut rows: Vec<(usize, Paired)> = alike.filter_map(pair).collect();
-    stats::holm(rows.iter_mut().map(|(_, paired)| &mut paired.test));
+    let rows = analysis.paired_with_reference();
     let mut table = Table::titled(format!(
         "Programs accepted over all trials, paired by seed with {}, %",
         analysis.fuzzers[reference].info.name
@@ -154,22 +129,6 @@ pub fn paired(analysis: &Analysis) -> Table {
     table
 }
 
-/// In seconds under a budget of time, and else in programs.
-pub fn waits(analysis: &Analysis, row: usize) -> Vec<Wait> {
-    let wait = |trial: &TrialSummary| {
-        let (programs, seconds) = trial.first_new.unwrap_or((trial.programs, trial.seconds));
-        Wait {
-            time: if analysis.has_time_budget() {
-                seconds
-            } else {
-                programs as f64
-            },
-            came: trial.first_new.is_some(),
-        }
-    };
-    analysis.finished(row).into_iter().map(wait).collect()
-}
-
 pub fn wait_unit(analysis: &Analysis) -> &'static str {
     if analysis.has_time_budget() {
         "seconds"
@@ -179,26 +138,26 @@ pub fn wait_unit(analysis: &Analysis) -> &'static str {
 }
 
 pub fn survival(analysis: &Analysis) -> Table {
-    let rows: Vec<Vec<Wait>> = (0..analysis.fuzzers.len())
-        .map(|row| waits(analysis, row))
+    let rows: Vec<_> = (0..analysis.fuzzers.len())
+        .map(|row| analysis.first_signature(row))
         .collect();
     let mut table = by_fuzzer(
         "The wait for a trial's first new signature, by Kaplan-Meier",
         analysis,
     );
-    table.add("trials", "trials", &rows, |waits| plain(waits.len()));
-    table.add("trials_with_one", "with one", &rows, |waits| {
-        plain(waits.iter().filter(|wait| wait.came).count())
+    table.add("trials", "trials", &rows, |wait| plain(wait.trials));
+    table.add("trials_with_one", "with one", &rows, |wait| {
+        plain(wait.trials_with_one)
     });
     table.add("unit", "", &rows, |_| plain(wait_unit(analysis)));
     table.add(
         "median",
         &format!("median, in {}", wait_unit(analysis)),
         &rows,
-        |waits| Cell::Number(Survival::of(waits).median(), Unit::Count),
+        |wait| Cell::Number(wait.survival.median(), Unit::Count),
     );
-    table.add("steps", "", &rows, |waits| {
-        plain(serde_json::json!(Survival::of(waits).0))
+    table.add("steps", "", &rows, |wait| {
+        plain(serde_json::json!(wait.survival.0))
     });
     table
         .notes
@@ -250,7 +209,7 @@ pub fn ablations(analysis: &Analysis) -> (Table, Table) {
         name(analysis, contrast.against)
     });
     data.add("changes", "", &rows, |(_, contrast)| changes(contrast));
-    data.add("metric", "", &rows, |(metric, _)| plain(metric.names().0));
+    data.add("metric", "", &rows, |(metric, _)| plain(metric.key));
     data.add("change", "", &rows, |(_, contrast)| {
         Cell::Change(contrast.change, Unit::Count)
     });

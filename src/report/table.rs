@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 
-use crate::analysis::{Metric, Spread};
-use crate::stats::Estimate;
+use crate::analysis::{Metric, Scale};
+use crate::record::Estimate;
+use crate::stats::Spread;
 
 #[derive(Clone, Default)]
 pub struct Table {
@@ -49,10 +50,10 @@ pub enum Unit {
 
 impl Unit {
     pub fn of(metric: Metric) -> Self {
-        if metric.is_share() {
-            Self::Share
-        } else {
-            Self::Count
+        match metric.unit {
+            Scale::Count => Self::Count,
+            Scale::Share => Self::Share,
+            Scale::Rate => Self::Rate,
         }
     }
 
@@ -78,7 +79,7 @@ impl Unit {
 pub fn heading(metric: Metric) -> String {
     format!(
         "{}{}",
-        metric.names().1,
+        metric.label,
         if metric.is_share() { ", %" } else { "" }
     )
 }

@@ -3,10 +3,10 @@
 use serde_json::{Value, json};
 
 use super::table::{Cell, Table, Unit};
-use crate::analysis::{Analysis, FuzzerSummary, Metric, SignatureSummary, TrialSummary};
-use crate::record::{Discard, FuzzerInfo, Novelty, Outcome, TrialStatus};
+use crate::analysis::{Analysis, Column, FuzzerSummary, Metric, SignatureSummary, TrialSummary};
+use crate::record::{Differential, Discard, FuzzerInfo, Novelty, Outcome, TrialStatus};
 use crate::store::Findings;
-use crate::text::{counted, listed};
+use crate::util::text::{counted, listed};
 
 pub(super) fn plain(value: impl Into<Value>) -> Cell {
     Cell::Plain(value.into())
@@ -45,27 +45,16 @@ pub fn facts(analysis: &Analysis) -> Vec<String> {
             .map(|info| format!("also compiled by: {}", info.version)),
     );
     facts.extend(
-        manifest.suite["differential"]["levels"]
-            .as_array()
-            .map(|levels| {
-                let flags = |level: &Value| {
-                    level
-                        .as_array()
-                        .into_iter()
-                        .flatten()
-                        .filter_map(Value::as_str)
-                        .collect::<Vec<_>>()
-                        .join(" ")
-                };
-                format!(
-                    "levels compared: {}",
-                    levels.iter().map(flags).collect::<Vec<_>>().join("; ")
-                )
-            }),
+        manifest
+            .suite
+            .differential
+            .as_ref()
+            .map(Differential::describe_levels),
     );
     facts.extend(
-        manifest.suite["scale"]
-            .as_f64()
+        manifest
+            .suite
+            .scale
             .map(|scale| format!("scale: {scale} of the suite's own budget")),
     );
     if !corpus.skipped.is_empty() {
@@ -100,52 +89,15 @@ pub fn comparison(analysis: &Analysis) -> Table {
     column("status", "", |fuzzer| plain(status(fuzzer)));
     column("trials", "", |fuzzer| plain(fuzzer.scored.len()));
     column("", "trials", trials_in_words);
-    for (key, heading, metric, unit) in [
-        ("programs", "programs", Metric::Programs, Unit::Count),
-        (
-            "share_accepted",
-            "accepted, %",
-            Metric::ShareAccepted,
-            Unit::Share,
-        ),
-        (
-            "error_codes",
-            "error codes",
-            Metric::ErrorCodes,
-            Unit::Count,
-        ),
-        (
-            "new_bugs",
-            "new",
-            Metric::Signatures(Novelty::New),
-            Unit::Count,
-        ),
-        (
-            "inherited_bugs",
-            "inherited",
-            Metric::Signatures(Novelty::Inherited),
-            Unit::Count,
-        ),
-        (
-            "unreportable_bugs",
-            "unreportable",
-            Metric::Signatures(Novelty::Unreportable),
-            Unit::Count,
-        ),
-        (
-            "programs_per_second",
-            "programs/s",
-            Metric::ProgramsPerSecond,
-            Unit::Rate,
-        ),
-    ] {
-        table.push(
-            key,
-            heading,
-            fuzzers
-                .iter()
-                .map(|fuzzer| Cell::Spread(fuzzer.spread(metric), unit)),
-        );
+    let mut columns = Vec::from_iter(Metric::all().filter_map(|metric| match metric.column {
+        Some(Column::Comparison { place, heading }) if analysis.has(metric) => {
+            Some((place, heading, metric))
+        }
+        _ => None,
+    }));
+    columns.sort_by_key(|&(place, ..)| place);
+    for (_, heading, metric) in columns {
+        add_spreads(&mut table, analysis, metric, heading);
     }
     table.notes.push(
         "new, inherited and unreportable count distinct signatures, which are not confirmed bugs."
@@ -228,14 +180,21 @@ pub fn discards(analysis: &Analysis) -> Table {
         "Attempts that were not compiled: median over trials (least–most)",
         analysis,
     );
-    for discard in Discard::ALL {
-        let cells = analysis
-            .fuzzers
-            .iter()
-            .map(|fuzzer| Cell::Spread(fuzzer.spread(Metric::Discards(discard)), Unit::Count));
-        table.push(discard.column(), &discard.column().replace('_', " "), cells);
+    for metric in Metric::all().filter(|metric| metric.column == Some(Column::Discards)) {
+        add_spreads(
+            &mut table,
+            analysis,
+            metric,
+            &metric.label.replace('_', " "),
+        );
     }
     table
+}
+
+fn add_spreads(table: &mut Table, analysis: &Analysis, metric: Metric, heading: &str) {
+    table.add(metric.key, heading, &analysis.fuzzers, |fuzzer| {
+        Cell::Spread(analysis.spread(fuzzer, metric), Unit::of(metric))
+    });
 }
 
 pub(super) fn by_fuzzer(title: &str, analysis: &Analysis) -> Table {
@@ -450,6 +409,21 @@ pub fn trials(analysis: &Analysis) -> Table {
         table.add(outcome.name(), "", &analysis.trials, |trial| {
             plain(trial.outcomes[&outcome])
         });
+    }
+    for metric in Metric::all().filter(|&metric| metric.adds_trial_column && analysis.has(metric)) {
+        if table
+            .columns
+            .iter()
+            .all(|column| column.key.as_deref() != Some(metric.key))
+        {
+            table.add(metric.key, "", &analysis.trials, |trial| {
+                plain(
+                    metric
+                        .of(trial)
+                        .filter(|_| trial.status != Some(TrialStatus::Failed)),
+                )
+            });
+        }
     }
     table
 }

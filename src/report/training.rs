@@ -1,20 +1,20 @@
 //! What training changed.
 
 use super::table::{Cell, Table, Unit};
-use crate::campaign::training::{Comparison, Evaluation, Figure};
-use crate::text::counted;
+use crate::record::{BeforeAndAfter, Evaluation, HeldOutMetric};
+use crate::util::text::counted;
 
 pub fn training(model: &str, evaluation: &Evaluation) -> Table {
-    let row = |comparison: &Comparison| {
+    let row = |comparison: &BeforeAndAfter| {
         let name = match comparison.figure {
-            Figure::Loss => "loss for a token",
-            Figure::Unclosed => "fills unclosed, %",
-            Figure::Unchanged => "fills unchanged, %",
-            Figure::Compiles => "fills that compile, %",
-            Figure::Accepted => "changed fills that compile, %",
-            Figure::AcceptedInValidSeeds => "the same, in seeds that compile, %",
+            HeldOutMetric::Loss => "loss for a token",
+            HeldOutMetric::Unclosed => "fills unclosed, %",
+            HeldOutMetric::Unchanged => "fills unchanged, %",
+            HeldOutMetric::Compiles => "fills that compile, %",
+            HeldOutMetric::Accepted => "changed fills that compile, %",
+            HeldOutMetric::AcceptedInValidSeeds => "the same, in seeds that compile, %",
         };
-        let unit = if comparison.figure == Figure::Loss {
+        let unit = if comparison.figure == HeldOutMetric::Loss {
             Unit::Fixed(3)
         } else {
             Unit::Share

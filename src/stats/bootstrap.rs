@@ -1,9 +1,9 @@
 //! Percentile bootstrap intervals, at 95%.
 
 use rand::seq::IndexedRandom;
-use serde::Serialize;
 
-use crate::random::{Rng, Stream};
+use crate::record::Estimate;
+use crate::util::random::{Rng, Stream};
 
 const RESAMPLES: usize = 4000;
 
@@ -11,22 +11,6 @@ const RESAMPLES: usize = 4000;
 const FEWEST_UNITS: usize = 10;
 /// The range of five values holds their population's median 94% of the time, and of four, 88%.
 const FEWEST_FOR_A_MEDIAN: usize = 5;
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct Estimate {
-    pub value: f64,
-    /// `None` if too few units bear on the figure.
-    pub interval: Option<[f64; 2]>,
-}
-
-impl Estimate {
-    pub fn exactly(value: f64) -> Self {
-        Self {
-            value,
-            interval: Some([value; 2]),
-        }
-    }
-}
 
 fn resample<'a, T>(units: &'a [T], rng: &mut Rng) -> Vec<&'a T> {
     units.iter().filter_map(|_| units.choose(rng)).collect()

@@ -3,15 +3,17 @@
 mod bootstrap;
 mod paired;
 mod ranks;
+mod spread;
 mod survival;
 #[cfg(test)]
 mod tests;
 
 pub use bootstrap::{
-    Estimate, bootstrap, bootstrap_two, mean, mean_change, median, median_change, median_estimate,
+    bootstrap, bootstrap_two, mean, mean_change, median, median_change, median_estimate,
 };
 pub use paired::{Pair, paired_shares};
 pub use ranks::{a12, mann_whitney, smallest_p};
+pub use spread::Spread;
 pub use survival::{Survival, Wait};
 
 /// The chance of a false alarm that every test is held to.

@@ -2,9 +2,10 @@
 
 use rand::Rng as _;
 
+use super::Test;
 use super::bootstrap::of_clusters;
-use super::{Estimate, Test};
-use crate::random::Stream;
+use crate::record::Estimate;
+use crate::util::random::Stream;
 
 /// Up to this many clusters that differ, every way to swap them is counted.
 const MOST_FOR_EXACT: usize = 14;

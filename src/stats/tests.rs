@@ -4,7 +4,8 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::*;
-use crate::random::Stream;
+use crate::record::Estimate;
+use crate::util::random::Stream;
 
 /// From tests/statistics/expected.py.
 fn cases(name: &str) -> Vec<Value> {
@@ -152,7 +153,7 @@ fn five_trials_carry_six_comparisons_and_not_seven() {
 }
 
 proptest! {
-    #![proptest_config(crate::syntax::seeded_cases(200))]
+    #![proptest_config(crate::util::seeded_cases(200))]
 
     #[test]
     fn rank_figures_equal_those_from_listing_every_split(a in vec(0..5_u8, 1..6), b in vec(0..5_u8, 1..6)) {

@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 
 use super::{SLURM, Store, coverage};
-use crate::error::bad_input;
-use crate::interrupt;
+use crate::util::error::bad_input;
+use crate::util::interrupt;
 
 const LOCK: &str = ".lock";
 /// A run that has just been killed may take a moment to let go.

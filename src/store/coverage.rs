@@ -15,7 +15,7 @@ use super::claim::appending;
 use super::log::Log;
 use super::{Store, TrialFolder, cannot_write_in, damaged, read_json, write_json};
 use crate::record::{Amounts, ByCrate, FORMAT_VERSION, LineTable, ProgramCoverage};
-use crate::text;
+use crate::util::text;
 
 pub(super) const LINES: &str = "lines.json.gz";
 const LOG: &str = "coverage.jsonl";
@@ -23,7 +23,7 @@ const CRATES: &str = "crates.json";
 const COUNTERS: &str = "counters.json.gz";
 const MEASURED: &str = "measured.json.gz";
 
-/// How far an unfinished trial's coverage had come after its last whole stretch.
+/// How far an unfinished trial's coverage had come after its last whole batch.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Measurements {
     format_version: u32,

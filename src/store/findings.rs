@@ -6,9 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::{read_json, write_json};
-use crate::oracle::{Judgement, PROGRAM_FILE};
-use crate::record::{FORMAT_VERSION, Finding, Program, Record, Triage};
-use crate::text;
+use crate::record::{Evidence, FORMAT_VERSION, Finding, PROGRAM_FILE, Program, Record, Triage};
+use crate::util::text;
 
 const TRIAGE: &str = "triage.json";
 const REDUCED: &str = "reduced.rs";
@@ -20,27 +19,9 @@ pub struct Findings {
     fuzzers: Vec<String>,
 }
 
-/// What shows a finding, as the text of its files.
-pub struct Evidence {
-    pub program: String,
-    pub parent: Option<String>,
-    pub command: String,
-    pub stderr: String,
-}
-
-impl Evidence {
-    pub fn new(program: &Program, parent: Option<&Program>, judgement: &Judgement) -> Self {
-        Self {
-            program: program.to_file(),
-            parent: parent.map(Program::to_file),
-            command: judgement.command.clone(),
-            stderr: judgement.stderr.clone(),
-        }
-    }
-}
-
 impl Findings {
-    pub(super) fn new(root: PathBuf, fuzzers: Vec<String>) -> Self {
+    /// `fuzzers` are the names of the run's rows.
+    pub fn new(root: PathBuf, fuzzers: Vec<String>) -> Self {
         Self { root, fuzzers }
     }
 

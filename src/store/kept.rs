@@ -9,7 +9,7 @@ use tempfile::TempDir;
 use super::trial::{END, RECORDS};
 use super::{Findings, Store, TrialFolder, write_json};
 use crate::record::{Record, TrialEnd};
-use crate::{cache, text};
+use crate::util::{cache, text};
 
 pub struct KeptTrial {
     path: PathBuf,

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Error, Result};
 use serde::de::DeserializeOwned;
 
-use crate::error::damaged;
+use crate::util::error::damaged;
 
 pub struct Log<T> {
     path: PathBuf,

@@ -12,12 +12,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::error::{bad_input, damaged, suggest};
 use crate::record::{LineTable, Manifest, NEWEST_FORMAT_VERSION, Probe};
-use crate::text;
+use crate::util::error::{bad_input, damaged, suggest};
+use crate::util::text;
 pub use claim::{Claim, has_run};
 pub use coverage::{CoverageWriter, Measurements, read_packed, write_packed};
-pub use findings::{Evidence, Findings};
+pub use findings::Findings;
 pub use kept::KeptTrial;
 pub use trial::{TrialFolder, TrialWriter, pack};
 

@@ -14,8 +14,8 @@ use flate2::write::GzEncoder;
 use super::claim::{appending, locked};
 use super::log::Log;
 use super::{cannot_write_in, read_json, write_json};
-use crate::error::bad_input;
 use crate::record::{Program, Record, TrialEnd, short_hash};
+use crate::util::error::bad_input;
 
 pub(super) const RECORDS: &str = "records.jsonl";
 /// A gzip member a program, so `zcat` prints them all and a record can point at its own.
@@ -56,7 +56,7 @@ pub fn pack(program: &Program) -> Result<Vec<u8>> {
 }
 
 impl TrialFolder {
-    pub(super) fn new(path: PathBuf) -> Self {
+    pub fn new(path: PathBuf) -> Self {
         Self { path }
     }
 

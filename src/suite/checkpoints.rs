@@ -52,7 +52,7 @@ pub(super) fn rows(template: &FuzzerRow, list: &Value) -> Result<Vec<FuzzerRow>>
         );
         row.name = format!("{}@{label}", template.name);
         (row.role.series, row.role.step) = (Some(template.name.clone()), step);
-        if let Some(choice) = row.model() {
+        if let Some(choice) = row.model_mut() {
             (choice.model, choice.revision) = (model, revision);
         }
         row

@@ -1,14 +1,11 @@
 //! `[compiler]`, or a list of `[[compiler]]` tables.
 
-use std::time::Duration;
-
 use anyhow::Result;
-use clap::ValueEnum;
-use serde::{Deserialize, Serialize};
 
+use super::parse;
 use super::section::{Section, Value};
-use super::{parse, units};
-use crate::process::Confinement;
+use crate::record::CompilerSettings;
+use crate::util::units;
 
 pub(super) const KEYS: &[&str] = &[
     "rustc",
@@ -21,65 +18,6 @@ pub(super) const KEYS: &[&str] = &[
     "readable",
 ];
 const MAX_COMPILERS: usize = 32;
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct CompilerSettings {
-    /// In a suite with several.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub name: Option<String>,
-    /// For a compiler that is not called as rustc is: a name of ours, or a file.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub descriptor: Option<String>,
-    /// With coverage on, `None` stands for the plain compiler of the instrumented one's release.
-    pub rustc: Option<String>,
-    #[serde(
-        serialize_with = "units::serialize_duration",
-        deserialize_with = "units::deserialize_duration"
-    )]
-    pub timeout: Duration,
-    /// In bytes.
-    pub memory: u64,
-    pub emit: Emit,
-    /// The user's own flags, which pass no allow-list.
-    pub flags: Vec<String>,
-    pub confinement: Confinement,
-    /// Further paths that a confined compiler may read.
-    pub readable: Vec<String>,
-}
-
-impl CompilerSettings {
-    pub fn rustc(&self) -> &str {
-        self.rustc.as_deref().unwrap_or("rustc")
-    }
-}
-
-impl Default for CompilerSettings {
-    fn default() -> Self {
-        Self {
-            name: None,
-            descriptor: None,
-            rustc: None,
-            timeout: Duration::from_secs(180),
-            memory: 4 << 30,
-            emit: Emit::Obj,
-            flags: Vec::new(),
-            confinement: Confinement::Auto,
-            readable: Vec::new(),
-        }
-    }
-}
-
-/// How far a compile goes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum Emit {
-    /// Analysis only
-    Metadata,
-    /// Code generation, without the linker
-    Obj,
-    /// Code generation and linking
-    Link,
-}
 
 pub(super) fn read(section: &Section, compiler: CompilerSettings) -> Result<CompilerSettings> {
     section.allow(KEYS, parse::home_of)?;

@@ -1,20 +1,13 @@
 //! `[contamination]`: which holes the models are probed on.
 
 use anyhow::Result;
-use serde::Serialize;
 
+use super::FuzzerRow;
 use super::section::{Section, Value};
-use super::{FuzzerRow, Method, Operator};
+use crate::language::rust::mutants::Operator;
+use crate::record;
 
-#[derive(Clone, Debug, Serialize)]
-pub struct Contamination {
-    /// A training configuration, a checkpoint or a `split.json`.
-    pub split: String,
-    /// The most on each side.
-    pub families: usize,
-    pub holes_per_seed: usize,
-    pub mutate: Vec<Operator>,
-}
+pub type Contamination = record::Contamination<Operator>;
 
 impl Contamination {
     pub(super) fn read(section: &Section, rows: &[FuzzerRow]) -> Result<Self> {
@@ -59,14 +52,24 @@ impl Contamination {
                 "name an operator; the identity is always run beside them",
             ));
         }
-        if !rows.iter().any(
-            |row| matches!(&row.method, Method::Cloze(cloze) if cloze.choice.endpoint.is_none()),
-        ) {
+        if !rows
+            .iter()
+            .any(|row| row.model().is_some_and(|choice| choice.endpoint.is_none()))
+        {
             return Err(section.error(
                 "there is no model to probe",
                 "add a fuzzer of kind `cloze` without an `endpoint`",
             ));
         }
         Ok(settings)
+    }
+
+    pub(super) fn resolved(&self) -> record::Contamination {
+        record::Contamination {
+            split: self.split.clone(),
+            families: self.families,
+            holes_per_seed: self.holes_per_seed,
+            mutate: self.mutate.iter().map(Operator::to_string).collect(),
+        }
     }
 }

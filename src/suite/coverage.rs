@@ -1,37 +1,10 @@
 //! The `[coverage]` table.
 
 use anyhow::Result;
-use serde::Serialize;
 
 use super::parse::home_of;
 use super::section::{Section, Value};
-
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct CoverageSettings {
-    pub enabled: bool,
-    #[serde(flatten)]
-    pub instrumented: Instrumented,
-    /// In percent of lines.
-    pub levels: Vec<f64>,
-}
-
-/// Which compiler is measured. By default, the one that `setup coverage` built.
-#[derive(Clone, Debug, Default, Serialize, serde::Deserialize, clap::Args)]
-pub struct Instrumented {
-    /// A release that `setup coverage` built, or the path of an instrumented rustc
-    #[arg(
-        long = "instrumented",
-        value_name = "RELEASE|PATH",
-        conflicts_with = "cargo"
-    )]
-    pub rustc: Option<String>,
-    /// A compiler that is a cargo project, to be instrumented by cargo-llvm-cov
-    #[arg(long, value_name = "DIR")]
-    pub cargo: Option<String>,
-    /// The project's compiler, if it has several binaries
-    #[arg(long, value_name = "NAME", requires = "cargo")]
-    pub bin: Option<String>,
-}
+use crate::record::{CoverageSettings, Instrumented};
 
 impl CoverageSettings {
     pub(super) const KEYS: &[&str] = &["enabled", "rustc", "cargo", "bin", "levels"];

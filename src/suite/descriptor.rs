@@ -6,10 +6,11 @@ use anyhow::Result;
 use regex::Regex;
 
 use super::section::{Section, Source, Value};
-use super::{Emit, MAX_SUITE_BYTES, parse};
-use crate::error::{bad_input, suggest};
-use crate::record::Outcome;
-use crate::{process, text};
+use super::{MAX_SUITE_BYTES, parse};
+use crate::process;
+use crate::record::{Emit, Outcome};
+use crate::util::error::{bad_input, suggest};
+use crate::util::text;
 
 const BUILT_IN: [(&str, &str); 2] = [
     (

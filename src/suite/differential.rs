@@ -1,42 +1,13 @@
 //! `[differential]`: build each program in several ways, and compare what the builds print.
 
-use std::time::Duration;
-
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
+use super::parse;
 use super::section::Value;
-use super::{parse, units};
+use crate::record::Differential;
+use crate::util::units;
 
 const MAX_LEVELS: usize = 32;
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Differential {
-    /// rustc's flags for each build.
-    pub levels: Vec<Vec<String>>,
-    /// Processor time for a run.
-    #[serde(
-        serialize_with = "units::serialize_duration",
-        deserialize_with = "units::deserialize_duration"
-    )]
-    pub timeout: Duration,
-}
-
-impl Default for Differential {
-    fn default() -> Self {
-        let levels = [
-            "-Copt-level=0 -Zmir-opt-level=0",
-            "-Copt-level=3",
-            "-Copt-level=1 -Zmir-opt-level=4",
-        ];
-        Self {
-            levels: levels
-                .map(|level| level.split(' ').map(String::from).collect())
-                .into(),
-            timeout: Duration::from_secs(10),
-        }
-    }
-}
 
 impl Differential {
     /// From a table, or from `true` for the defaults.

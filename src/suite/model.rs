@@ -3,11 +3,13 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
+use strum::{EnumMessage, IntoStaticStr, VariantArray};
 
 use super::section::{Section, Value};
-use super::units;
+use crate::record::Sampling;
+use crate::util::choice::Choice;
+use crate::util::units;
 
 const DEFAULT_MODEL: &str = "HuggingFaceTB/SmolLM2-135M";
 
@@ -34,7 +36,7 @@ pub struct Endpoint {
     pub api: Api,
     /// The name of the environment variable that holds the key.
     pub key_variable: String,
-    #[serde(serialize_with = "units::serialize_duration")]
+    #[serde(with = "units::duration_text")]
     pub timeout: Duration,
     pub retries: u32,
 }
@@ -58,17 +60,11 @@ pub struct Filling {
     pub sampling: Sampling,
 }
 
-#[derive(Clone, Copy, Debug, Serialize)]
-pub struct Sampling {
-    /// Zero is greedy.
-    pub temperature: f32,
-    pub top_p: f32,
-    pub top_k: usize,
-    pub max_new_tokens: usize,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ValueEnum)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, EnumMessage, IntoStaticStr, VariantArray,
+)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Architecture {
     Llama,
     Qwen2,
@@ -76,8 +72,22 @@ pub enum Architecture {
     Xglm,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ValueEnum)]
+impl Choice for Architecture {}
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    EnumMessage,
+    IntoStaticStr,
+    VariantArray,
+)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum PromptFormat {
     /// Only what comes before the hole
     Prefix,
@@ -89,8 +99,13 @@ pub enum PromptFormat {
     Comment,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ValueEnum)]
+impl Choice for PromptFormat {}
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, EnumMessage, IntoStaticStr, VariantArray,
+)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum DeviceChoice {
     Auto,
     Cpu,
@@ -98,8 +113,13 @@ pub enum DeviceChoice {
     Metal,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ValueEnum)]
+impl Choice for DeviceChoice {}
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, EnumMessage, IntoStaticStr, VariantArray,
+)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Precision {
     Auto,
     F32,
@@ -107,6 +127,8 @@ pub enum Precision {
     F16,
     Int8,
 }
+
+impl Choice for Precision {}
 
 impl Default for ModelChoice {
     fn default() -> Self {
@@ -133,20 +155,8 @@ impl Default for Filling {
     }
 }
 
-impl Default for Sampling {
-    /// The ClozeMaster artifact's.
-    fn default() -> Self {
-        Self {
-            temperature: 0.2,
-            top_p: 0.95,
-            top_k: 50,
-            max_new_tokens: 128,
-        }
-    }
-}
-
 impl ModelChoice {
-    pub(super) const KEYS: &[&str] = &[
+    pub const KEYS: &[&str] = &[
         "model",
         "prompt",
         "revision",
@@ -155,7 +165,7 @@ impl ModelChoice {
         "precision",
     ];
 
-    pub(super) fn read(section: &Section) -> Result<Self> {
+    pub fn read(section: &Section) -> Result<Self> {
         let mut choice = Self::default();
         section.set("model", &mut choice.model, Value::string)?;
         section.set("revision", &mut choice.revision, |value| {
@@ -192,11 +202,11 @@ impl ModelChoice {
 }
 
 impl Endpoint {
-    pub(super) const KEYS: &[&str] = &["endpoint", "key_variable", "timeout", "retries"];
+    pub const KEYS: &[&str] = &["endpoint", "key_variable", "timeout", "retries"];
 
     /// The error is "problem; cure".
     pub fn at(address: &str) -> Result<Self, String> {
-        let url = reqwest::Url::parse(address.trim()).ok();
+        let url = url::Url::parse(address.trim()).ok();
         let url = url.filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url
             .ok_or("this is no HTTP address; write one such as \"http://127.0.0.1:8080/infill\"")?;
@@ -258,7 +268,7 @@ impl Endpoint {
 }
 
 impl Filling {
-    pub(super) const KEYS: &[&str] = &[
+    pub const KEYS: &[&str] = &[
         "batch",
         "context",
         "suffix_context",
@@ -268,7 +278,7 @@ impl Filling {
         "max_new_tokens",
     ];
 
-    pub(super) fn read(section: &Section) -> Result<Self> {
+    pub fn read(section: &Section) -> Result<Self> {
         let mut filling = Self::default();
         section.set("batch", &mut filling.batch, |value| {
             value.integer(1..=4_096).map(Some)

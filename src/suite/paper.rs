@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::Deserialize;
 
 use super::section::Value;
-use crate::error::suggest;
+use crate::util::error::suggest;
 
 #[derive(Deserialize)]
 pub struct Paper {

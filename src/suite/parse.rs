@@ -6,11 +6,10 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::section::{Section, Source, Value};
-use super::{
-    Budget, CompilerSettings, Contamination, CorpusSettings, CoverageSettings, Differential,
-    FuzzerRow, Slurm, Suite, compilers, units,
-};
-use crate::error::suggest;
+use super::{Contamination, FuzzerRow, FuzzerSchema, Slurm, Suite, compilers};
+use crate::record::{Budget, CompilerSettings, CorpusSettings, CoverageSettings, Differential};
+use crate::util::error::suggest;
+use crate::util::units;
 
 const ROOT: &[&str] = &[
     "name",
@@ -48,7 +47,7 @@ pub(super) fn home_of(key: &str) -> Option<String> {
     }
 }
 
-pub fn suite(path: &Path, text: &str) -> Result<Suite> {
+pub fn suite(path: &Path, text: &str, schemas: &[&FuzzerSchema]) -> Result<Suite> {
     let source = Source { path, text };
     let table = source.parse()?;
     let root = Section::root(&source, table.get_ref());
@@ -57,7 +56,7 @@ pub fn suite(path: &Path, text: &str) -> Result<Suite> {
     root.set("coverage", &mut coverage, |value| {
         CoverageSettings::read(&value.section()?)
     })?;
-    let fuzzers = super::rows::read(&root, &coverage)?;
+    let fuzzers = super::rows::read(&root, &coverage, schemas)?;
     let mut suite = Suite {
         name: path
             .file_stem()
@@ -192,8 +191,7 @@ pub(super) fn sources(value: &Value) -> Result<Vec<String>> {
 
 /// Programs from a cache cost no time, so they would win any race.
 fn refuse_cache_against_the_clock(root: &Section, suite: &Suite) -> Result<()> {
-    let has_cache =
-        |row: &&FuzzerRow| matches!(&row.method, super::Method::External(tool) if tool.cache);
+    let has_cache = |row: &&FuzzerRow| row.capabilities().caches_programs;
     match (
         suite.budget,
         suite.fuzzers.iter().find(has_cache),

@@ -3,21 +3,26 @@
 use anyhow::Result;
 
 use super::section::{Section, Value};
-use super::{CoverageSettings, FuzzerRow, MaskUnit, checkpoints, parse};
-use crate::error::suggest;
+use super::{FuzzerRow, FuzzerSchema, SeedUse, checkpoints, parse};
+use crate::record::CoverageSettings;
+use crate::util::error::suggest;
 
 /// They say what a row is, not how it fuzzes.
 const NOT_INHERITED: [&str; 5] = ["name", "base", "sweep", "published", "checkpoints"];
 const MAX_ROWS: usize = 1000;
 
-pub(super) fn read(root: &Section, coverage: &CoverageSettings) -> Result<Vec<FuzzerRow>> {
+pub(super) fn read(
+    root: &Section,
+    coverage: &CoverageSettings,
+    schemas: &[&FuzzerSchema],
+) -> Result<Vec<FuzzerRow>> {
     let (mut rows, mut bases) = (Vec::<FuzzerRow>::new(), Vec::new());
     for item in root
         .get("fuzzer")
         .map_or(Ok(Vec::new()), |list| list.each(Ok))?
     {
         let section = item.section()?;
-        for (row, section) in expand(section, &bases)? {
+        for (row, section) in expand(section, &bases, schemas)? {
             if rows.iter().any(|earlier| earlier.name == row.name) {
                 let problem = format!("two fuzzers are named `{}`", row.name);
                 return Err(section
@@ -25,11 +30,8 @@ pub(super) fn read(root: &Section, coverage: &CoverageSettings) -> Result<Vec<Fu
                     .unwrap_or(item)
                     .error(problem, "give each a `name` of its own"));
             }
-            if let Some(guided) = section
-                .get("guided")
-                .filter(|_| row.is_guided() && !coverage.enabled)
-            {
-                return Err(guided.error(
+            if row.capabilities().needs_coverage && !coverage.enabled {
+                return Err(section.get("guided").unwrap_or(item).error(
                     "guidance needs coverage",
                     "add `enabled = true` under `[coverage]`",
                 ));
@@ -79,6 +81,7 @@ fn as_change(value: &Value) -> String {
 fn expand<'a>(
     mut section: Section<'a>,
     bases: &[(String, Section<'a>)],
+    schemas: &[&FuzzerSchema],
 ) -> Result<Vec<(FuzzerRow, Section<'a>)>> {
     let own: Vec<Value> = section.values.iter().copied().filter(is_setting).collect();
     let base = section
@@ -90,7 +93,7 @@ fn expand<'a>(
             .flat_map(|(_, base)| base.values.iter().copied().filter(is_setting)),
     );
     let read = |section: &Section<'a>, swept: Option<&Value<'a>>| {
-        let mut row = FuzzerRow::read(section)?;
+        let mut row = FuzzerRow::read(section, schemas)?;
         refuse_idle(
             &row,
             own.iter().chain(swept),
@@ -122,7 +125,7 @@ fn expand<'a>(
                 section.values.insert(0, value);
                 read(&section, Some(&value))
             };
-            sweep_values(&sweep, read(&section, None)?.0)?
+            sweep_values(&sweep, read(&section, None)?.0, schemas)?
                 .into_iter()
                 .map(swept)
                 .collect::<Result<_>>()?
@@ -148,13 +151,10 @@ fn refuse_idle<'a, 'b: 'a>(
     mut own: impl Iterator<Item = &'a Value<'b>>,
     has_checkpoints: bool,
 ) -> Result<()> {
-    let mask = row
-        .masking()
-        .map_or(MaskUnit::Brackets, |masking| masking.mask);
-    let has_no_seeds = mask == MaskUnit::None || row.kind.is_generative();
+    let has_no_seeds = row.capabilities().seeds != SeedUse::Corpus;
     own.try_for_each(|value| {
         let reason = match &*value.key() {
-            "brackets" if mask != MaskUnit::Brackets => "with this `mask`",
+            key if let Some(reason) = row.settings.why_ignored(key) => reason,
             "corpus" | "mutate" if has_no_seeds => "for a fuzzer that uses no seeds",
             "model" | "revision" if has_checkpoints => "beside `checkpoints`",
             _ => return Ok(()),
@@ -186,9 +186,13 @@ fn find_base<'a, 'b>(
 }
 
 /// Each value of each key gives a row: one setting changes at a time.
-fn sweep_values<'a>(sweep: &Value<'a>, row: FuzzerRow) -> Result<Vec<Value<'a>>> {
+fn sweep_values<'a>(
+    sweep: &Value<'a>,
+    row: FuzzerRow,
+    schemas: &[&FuzzerSchema],
+) -> Result<Vec<Value<'a>>> {
     let (section, mut values) = (sweep.section()?, Vec::new());
-    FuzzerRow::allow_keys(&section, Some(row.kind))?;
+    FuzzerRow::allow_keys(&section, Some(row.kind), schemas)?;
     for list in &section.values {
         if !is_setting(list) || list.key() == "kind" {
             return Err(list.error(

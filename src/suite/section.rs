@@ -5,12 +5,13 @@ use std::ops::{Range, RangeInclusive};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Error, Result};
-use clap::ValueEnum;
 use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteDiagnostic, NamedSource};
+use serde::Deserialize;
 use toml::Spanned;
-use toml::de::{DeTable, DeValue};
+use toml::de::{DeTable, DeValue, ValueDeserializer};
 
-use crate::error::{bad_input, suggest};
+use crate::util::choice::Choice;
+use crate::util::error::{bad_input, suggest};
 
 pub struct Source<'a> {
     pub path: &'a Path,
@@ -242,16 +243,21 @@ impl<'a> Value<'a> {
         })
     }
 
-    pub fn choice<T: ValueEnum>(&self) -> Result<T> {
+    pub fn choice<T: Choice>(&self) -> Result<T> {
         let word = self.string()?;
-        T::from_str(word.trim(), true).map_err(|_| {
-            let names: Vec<String> = T::value_variants().iter().map(super::choice_name).collect();
-            let names: Vec<&str> = names.iter().map(String::as_str).collect();
+        T::named(word.trim()).ok_or_else(|| {
+            let names: Vec<&str> = T::CHOICES.iter().map(|choice| choice.name()).collect();
             self.error(
                 format!("unknown {} `{word}`", self.key),
                 suggest(&word, &names),
             )
         })
+    }
+
+    /// The value as JSON, for settings that are read by serde.
+    pub fn json(&self) -> Result<serde_json::Value> {
+        serde_json::Value::deserialize(ValueDeserializer::from(self.value.clone()))
+            .map_err(|error| self.error(error.message(), "correct it"))
     }
 
     pub fn is_list(&self) -> bool {
@@ -272,7 +278,7 @@ impl<'a> Value<'a> {
             .collect()
     }
 
-    pub fn choices<T: ValueEnum>(&self) -> Result<Vec<T>> {
+    pub fn choices<T: Choice>(&self) -> Result<Vec<T>> {
         self.each(|item| item.choice())
     }
 

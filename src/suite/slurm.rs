@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use super::parse;
 use super::section::{Section, Value};
-use super::{parse, units};
+use crate::util::units;
 
 #[derive(Clone, Debug, Default)]
 pub struct Slurm {

@@ -1,10 +1,11 @@
 use std::path::Path;
 
 use super::*;
-use crate::error::BadInput;
+use crate::fuzzer::registry::schemas;
+use crate::util::error::BadInput;
 
 fn parse(text: &str) -> Result<Suite> {
-    parse::suite(Path::new("my.toml"), text)
+    parse::suite(Path::new("my.toml"), text, &schemas())
 }
 
 #[test]
@@ -20,7 +21,10 @@ fn the_ready_suites_are_valid() {
         let path = Path::new(env!("CARGO_MANIFEST_DIR"))
             .join("suites")
             .join(file.path());
-        let suite = Request::read(&path, None, None).unwrap().suite().unwrap();
+        let suite = SuiteFile::read(&path, None, None)
+            .unwrap()
+            .suite(&schemas())
+            .unwrap();
         assert_eq!(Some(suite.name.as_ref()), file.path().file_stem());
     }
 }
@@ -30,9 +34,8 @@ fn letter_case_and_spelled_out_units_are_understood() {
     let suite = parse("[Budget]\nTime = '1H 30m'\n[compiler]\nmemory = '2 GB'\n[[Fuzzer]]\nKind = 'Splice'\nholes-per-seed = 3").unwrap();
     assert_eq!(suite.budget, Budget::Time(Duration::from_secs(5400)));
     assert_eq!(suite.compiler.memory, 2_000_000_000);
-    assert!(
-        matches!(&suite.fuzzers[0].method, Method::Splice(masking) if masking.holes_per_seed == 3)
-    );
+    let masking = suite.fuzzers[0].resolved().unwrap().masking().unwrap();
+    assert_eq!(masking.holes_per_seed, 3);
 }
 
 #[test]
@@ -135,7 +138,7 @@ fn mistakes_name_their_line_and_a_cure() {
             "from 0 to 100",
         ),
     ] {
-        let error = parse(&text).unwrap_err();
+        let error = parse(&text).err().unwrap();
         let message = error.to_string();
         assert!(error.is::<BadInput>());
         assert!(

@@ -3,12 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use clap::ValueEnum;
 use serde::Serialize;
+use strum::{EnumMessage, IntoStaticStr, VariantArray};
 
 use super::section::{Section, Source, Value};
-use super::{CompilerSettings, CorpusSettings, Filling, MAX_SUITE_BYTES, ModelChoice, parse};
-use crate::text;
+use super::{Filling, MAX_SUITE_BYTES, ModelChoice, parse};
+use crate::record::{CompilerSettings, CorpusSettings};
+use crate::util::choice::Choice;
+use crate::util::text;
 
 const KEYS: &[&str] = &[
     "out",
@@ -76,14 +78,19 @@ pub struct Training {
     pub folder: PathBuf,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ValueEnum)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, EnumMessage, IntoStaticStr, VariantArray,
+)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum TuningMethod {
     /// Every weight of the last layers, as in the ClozeMaster paper
     LastLayers,
     /// A low-rank change to each matrix
     Lora,
 }
+
+impl Choice for TuningMethod {}
 
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Augment {

@@ -2,14 +2,14 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::campaign::screen;
 use crate::cli::options::{CompilerOptions, Jobs, here};
 use crate::cli::output::{self, remark};
 use crate::corpus::{Archive, Corpus, is_rustc_checkout, official_source, origin, stored};
-use crate::error::bad_input;
 use crate::report::{self, Table};
+use crate::runner::screening::screen;
 use crate::store::slug;
-use crate::text::counted;
+use crate::util::error::bad_input;
+use crate::util::text::counted;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -3,8 +3,7 @@ use anyhow::Result;
 use crate::cli::options::{Jobs, here};
 use crate::cli::output::{self, remark};
 use crate::coverage::{Build, Meter, Recipe, Subject, self_test};
-use crate::record::Amounts;
-use crate::suite::CompilerSettings;
+use crate::record::{Amounts, CompilerSettings};
 
 #[derive(clap::Args)]
 pub struct Args {

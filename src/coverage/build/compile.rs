@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use super::CONTINUOUS_FLAG;
 use super::prerequisites::Prerequisites;
 use crate::process::{self, Job};
-use crate::progress;
+use crate::util::progress;
 
 const PATIENCE: Duration = Duration::from_secs(24 * 3600);
 const LINE_EVERY: Duration = Duration::from_secs(60);
@@ -101,7 +101,7 @@ fn vendor_for_old_cargo(workspace: &Path, needs: &Prerequisites) -> Result<()> {
     let mut job = Job::trusted(recent, workspace.to_owned(), PATIENCE);
     job.args = vec!["vendor".into(), "--respect-source-config".into()];
     job.set_env("RUSTC_BOOTSTRAP", "1");
-    crate::text::write_atomically(&config, &job.succeed()?)
+    crate::util::text::write_atomically(&config, &job.succeed()?)
 }
 
 fn cargo(workspace: &Path, needs: &Prerequisites, arguments: &[&str]) -> Job<'static> {

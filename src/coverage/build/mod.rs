@@ -12,8 +12,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::error::bad_input;
-use crate::{cache, text};
+use crate::util::error::bad_input;
+use crate::util::{cache, text};
 use prerequisites::Prerequisites;
 pub use self_test::self_test;
 

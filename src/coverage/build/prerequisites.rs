@@ -6,14 +6,14 @@ use anyhow::{Context, Result};
 
 use super::{DEFAULT_RELEASE, Recipe, folder_of, in_full, is_release};
 use crate::coverage::tools::{self, Tools};
-use crate::error::bad_input;
-use crate::oracle::Compiler;
+use crate::oracle::Toolchain;
 use crate::process::{self, Job};
+use crate::util::error::bad_input;
 
 const DISK_BYTES: u64 = 3 << 30;
 
 pub struct Prerequisites {
-    pub plain: Compiler,
+    pub plain: Toolchain,
     pub sysroot: PathBuf,
     pub cargo: PathBuf,
     pub llvm: Llvm,
@@ -42,8 +42,10 @@ impl Prerequisites {
         let plain = recipe
             .rustc
             .clone()
-            .or_else(|| Compiler::of_release(wanted, &here));
-        let plain = plain.map(|name| Compiler::find(&name, &here)).transpose()?;
+            .or_else(|| Toolchain::of_release(wanted, &here));
+        let plain = plain
+            .map(|name| Toolchain::find(&name, &here))
+            .transpose()?;
         let release = match (&plain, &release) {
             (Some(plain), Some(release)) if plain.release != *release => {
                 return Err(bad_input!(
@@ -78,7 +80,7 @@ impl Prerequisites {
             None => (release == DEFAULT_RELEASE).then_some(19),
         };
         let llvm = llvm_release.and_then(|wanted| {
-            let tool_folder = plain.as_ref().and_then(Compiler::tool_folder);
+            let tool_folder = plain.as_ref().and_then(Toolchain::tool_folder);
             Llvm::check(
                 wanted,
                 recipe.llvm_config.as_deref(),
@@ -148,7 +150,7 @@ impl Llvm {
     }
 }
 
-fn has_profiler(plain: &Compiler) -> bool {
+fn has_profiler(plain: &Toolchain) -> bool {
     let folder = plain.tool_folder().map(|tools| tools.with_file_name("lib"));
     let mut libraries = folder
         .iter()

@@ -6,8 +6,8 @@ use anyhow::{Context, Result};
 
 use super::Recipe;
 use crate::corpus::{Archive, official_source, origin};
-use crate::error::bad_input;
-use crate::text;
+use crate::util::error::bad_input;
+use crate::util::text;
 
 /// What the compiler's crates need of rustc's source.
 const PARTS: [&str; 4] = [

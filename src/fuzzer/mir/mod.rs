@@ -23,11 +23,57 @@ mod types;
 mod value;
 mod writer;
 
+use anyhow::Result;
 use rand::Rng as _;
+use serde::Serialize;
 
-use crate::random::Rng;
+use super::baseline::is_older;
+use super::generative::Generative;
+use super::{Backend, Entry, Fuzzer, Host, TrialContext};
+use crate::suite::{Capabilities, FuzzerSettings, SeedUse};
+use crate::util::error::bad_input;
+use crate::util::random::Rng;
 
-pub fn program(rng: &mut Rng) -> String {
+pub fn entry() -> Entry {
+    Entry::new(
+        "mir",
+        "Ours: programs in custom MIR, which print a checksum",
+        &[],
+        Settings {},
+    )
+}
+
+#[derive(Clone, Serialize)]
+struct Settings {}
+
+impl FuzzerSettings for Settings {
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
+            seeds: SeedUse::None,
+            is_deterministic: true,
+            uses_internal_features: true,
+            ..Capabilities::default()
+        }
+    }
+}
+
+impl Backend for Settings {
+    fn start<'a>(&'a self, trial: TrialContext<'a>) -> Result<Box<dyn Fuzzer + 'a>> {
+        Ok(Generative::start(program, trial.own))
+    }
+
+    fn check(&self, host: &Host) -> Result<Option<String>> {
+        match host.compiler_release {
+            Some(release) if is_older(release, "1.85") => Err(bad_input!(
+                "the fuzzer `{}` writes custom MIR for rustc 1.85 and later, not for {release}; remove it, or use a later rustc",
+                host.row
+            )),
+            _ => Ok(Some("built in".into())),
+        }
+    }
+}
+
+fn program(rng: &mut Rng) -> String {
     let mut writer = writer::Writer::new(rng);
     writer.declare_types();
     writer.declare_statics();

@@ -6,7 +6,7 @@ use std::fmt;
 use rand::Rng as _;
 
 use super::pick;
-use crate::random::Rng;
+use crate::util::random::Rng;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Class {

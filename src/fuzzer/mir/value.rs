@@ -4,7 +4,7 @@ use rand::Rng as _;
 
 use super::scalar::Scalar;
 use super::types::{PointerKind, Shape, Type};
-use crate::random::Rng;
+use crate::util::random::Rng;
 
 /// A step from a value to a field or an element of it.
 #[derive(Clone, Copy, PartialEq)]

@@ -14,7 +14,7 @@ use super::scalar::{Prim, Scalar};
 use super::select::Usage;
 use super::types::{Ty, Type};
 use super::value::Value;
-use crate::random::Rng;
+use crate::util::random::Rng;
 
 pub type Effect = Box<dyn Fn(&mut Machine) -> Option<()>>;
 type Meaning = Box<dyn Fn(&[Value]) -> Option<Value>>;

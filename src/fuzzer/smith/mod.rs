@@ -34,10 +34,15 @@ mod type_choice;
 use std::ops::RangeInclusive;
 use std::rc::Rc;
 
+use anyhow::Result;
 use rand::SeedableRng;
 use rand::seq::{IndexedRandom, SliceRandom};
+use serde::Serialize;
 
-use crate::random::Rng;
+use super::generative::Generative;
+use super::{Backend, Entry, Fuzzer, TrialContext};
+use crate::suite::{Capabilities, FuzzerSettings, SeedUse};
+use crate::util::random::Rng;
 use body::Body;
 use call::Function;
 use traits::Trait;
@@ -45,7 +50,35 @@ use ty::{Adt, INTS, Int, Ty};
 
 const LINES: RangeInclusive<usize> = 300..=700;
 
-pub fn program(rng: &mut Rng) -> String {
+pub fn entry() -> Entry {
+    Entry::new(
+        "smith",
+        "Ours: type-directed programs in safe Rust, which print a checksum",
+        &[],
+        Settings {},
+    )
+}
+
+#[derive(Clone, Serialize)]
+struct Settings {}
+
+impl FuzzerSettings for Settings {
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
+            seeds: SeedUse::None,
+            is_deterministic: true,
+            ..Capabilities::default()
+        }
+    }
+}
+
+impl Backend for Settings {
+    fn start<'a>(&'a self, trial: TrialContext<'a>) -> Result<Box<dyn Fuzzer + 'a>> {
+        Ok(Generative::start(program, trial.own))
+    }
+}
+
+fn program(rng: &mut Rng) -> String {
     loop {
         let text = Smith::new(Rng::from_rng(rng)).program();
         if LINES.contains(&text.lines().count()) {

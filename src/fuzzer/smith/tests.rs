@@ -3,7 +3,7 @@ use rand::SeedableRng;
 use super::scope::{Access, Scope, Variable};
 use super::ty::Ty;
 use super::{LINES, program};
-use crate::random::Rng;
+use crate::util::random::Rng;
 
 fn of_seed(seed: u64) -> String {
     program(&mut Rng::seed_from_u64(seed))

@@ -8,13 +8,16 @@ use std::collections::{HashMap, VecDeque};
 
 use anyhow::Result;
 use num_bigint::BigUint;
+use serde::Serialize;
+use strum::{EnumMessage, IntoStaticStr, VariantArray};
 
 use super::rounds::Rounds;
-use super::{Attempt, Candidate, Fuzzer};
+use super::{Attempt, Backend, Candidate, Entry, Fuzzer, GenerateFlags, Host, TrialContext};
 use crate::corpus::Seed;
-use crate::random::Stream;
 use crate::record::Discard;
-use crate::suite::{Spe, SpeVariant};
+use crate::suite::{FuzzerSettings, Section, Value};
+use crate::util::choice::Choice;
+use crate::util::random::Stream;
 use permutations::Permutations;
 use ranks::Ranks;
 use skeleton::Skeleton;
@@ -27,28 +30,81 @@ const PAPER_SAMPLE: usize = 32;
 
 type Unrank = Box<dyn Fn(&BigUint) -> String>;
 
-pub struct Enumerator<'a> {
+pub fn entry() -> Entry {
+    let defaults = Settings {
+        variant: SpeVariant::Skeletal,
+        keep_unchanged: false,
+    };
+    Entry::new(
+        "spe",
+        "Skeletal program enumeration",
+        &["variant", "keep_unchanged"],
+        defaults,
+    )
+}
+
+#[derive(Clone, Copy, Serialize)]
+struct Settings {
+    variant: SpeVariant,
+    /// Whether the seed itself, which is one of its own variants, is given too.
+    keep_unchanged: bool,
+}
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, EnumMessage, IntoStaticStr, VariantArray,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum SpeVariant {
+    /// Every filling that respects scope, type and mutability, up to renaming
+    Skeletal,
+    /// The ClozeMaster paper's baseline: permutations of the variable names
+    Permutation,
+}
+
+impl Choice for SpeVariant {}
+
+impl FuzzerSettings for Settings {
+    fn read(&mut self, section: &Section) -> Result<()> {
+        section.set("variant", &mut self.variant, Value::choice)?;
+        section.set("keep_unchanged", &mut self.keep_unchanged, Value::boolean)
+    }
+}
+
+impl Backend for Settings {
+    fn start<'a>(&'a self, trial: TrialContext<'a>) -> Result<Box<dyn Fuzzer + 'a>> {
+        Ok(Box::new(Enumerator {
+            seeds: trial.seeds,
+            settings: *self,
+            stream: trial.own,
+            rounds: trial.rounds(),
+            ranks: HashMap::new(),
+            ready: VecDeque::new(),
+        }))
+    }
+
+    fn check(&self, _: &Host) -> Result<Option<String>> {
+        Ok(Some(self.variant.name().into()))
+    }
+
+    fn take_flags(&mut self, flags: &mut GenerateFlags) -> Result<()> {
+        self.variant = flags.variant.take().unwrap_or(self.variant);
+        // `generate` compares the row with no other, so it lists the whole enumeration.
+        self.keep_unchanged = true;
+        Ok(())
+    }
+}
+
+struct Enumerator<'a> {
     seeds: &'a [Seed],
-    settings: Spe,
+    settings: Settings,
     stream: Stream,
     rounds: Rounds,
     ranks: HashMap<usize, Ranks>,
     ready: VecDeque<(usize, String)>,
 }
 
-impl<'a> Enumerator<'a> {
-    pub fn new(seeds: &'a [Seed], settings: Spe, shared: Stream, own: Stream) -> Self {
-        let rounds = Rounds::new(seeds.len(), shared);
-        Self {
-            seeds,
-            settings,
-            stream: own,
-            rounds,
-            ranks: HashMap::new(),
-            ready: VecDeque::new(),
-        }
-    }
-
+impl Enumerator<'_> {
     fn visit(&mut self, seed: usize, visits: usize) {
         let text = &self.seeds[seed].program.text;
         let (count, unrank, limit): (BigUint, Unrank, usize) = match self.settings.variant {
@@ -92,6 +148,10 @@ impl<'a> Enumerator<'a> {
 }
 
 impl Fuzzer for Enumerator<'_> {
+    fn patience(&self) -> u64 {
+        u64::MAX
+    }
+
     fn next(&mut self, _: u64) -> Result<Option<Attempt>> {
         while self.ready.is_empty()
             && let Some((seed, visits)) = self.rounds.next()

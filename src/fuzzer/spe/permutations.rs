@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use num_bigint::BigUint;
 use num_traits::{One, ToPrimitive};
 
-use crate::syntax::Variables;
+use crate::language::rust::syntax::Variables;
 
 #[derive(Debug)]
 pub struct Permutations {

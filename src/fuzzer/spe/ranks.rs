@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use num_bigint::BigUint;
 use rand::Rng as _;
 
-use crate::random::Rng;
+use crate::util::random::Rng;
 
 /// A Fisher-Yates shuffle that stores only the places it has disturbed.
 pub struct Ranks {

@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, HashMap};
 use num_bigint::BigUint;
 
 use self::part::{Part, Pool};
-use crate::syntax::Variables;
+use crate::language::rust::syntax::Variables;
 
 /// A program with its uses of variables taken out.
 #[derive(Debug)]

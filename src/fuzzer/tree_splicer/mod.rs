@@ -1,25 +1,74 @@
 //! tree-splicer, by its own crate: subtrees of one seed are put in place of another's.
 
+mod hash_keys;
 mod pinned;
 
 use std::collections::HashMap;
 
 use anyhow::{Context, Result};
 use rand::Rng as _;
+use serde::Serialize;
 use tree_sitter::{Node, Parser, Tree};
 use tree_splicer::node_types::NodeTypes;
 use tree_splicer::splice::{Config, Splicer};
 
 use super::rounds::Rounds;
-use super::{Attempt, Candidate, Fuzzer};
+use super::{Attempt, Backend, Candidate, Entry, Fuzzer, Host, TrialContext};
 use crate::corpus::Seed;
-use crate::random::Stream;
-use crate::suite::Splicing;
+use crate::suite::{FuzzerSettings, Section};
+use crate::util::random::Stream;
 
 const MAX_BYTES: usize = 1 << 20;
 
+pub fn entry() -> Entry {
+    let defaults = Settings {
+        mutations: 16,
+        chaos: 5,
+        deletions: 5,
+    };
+    Entry::new(
+        "tree-splicer",
+        "tree-splicer: subtrees of one seed put into another",
+        &["mutations", "chaos", "deletions"],
+        defaults,
+    )
+}
+
+/// tree-splicer's own settings, under its names.
+#[derive(Clone, Copy, Serialize)]
+struct Settings {
+    /// A seed gets fewer changes than this.
+    mutations: usize,
+    /// The percentage of changes that ignore a node's kind.
+    chaos: u8,
+    /// The percentage that are deletions.
+    deletions: u8,
+}
+
+impl FuzzerSettings for Settings {
+    fn read(&mut self, section: &Section) -> Result<()> {
+        section.set("mutations", &mut self.mutations, |value| {
+            value.integer(2..=1_000)
+        })?;
+        section.set("chaos", &mut self.chaos, |value| value.integer(0..=100))?;
+        section.set("deletions", &mut self.deletions, |value| {
+            value.integer(0..=100)
+        })
+    }
+}
+
+impl Backend for Settings {
+    fn start<'a>(&'a self, trial: TrialContext<'a>) -> Result<Box<dyn Fuzzer + 'a>> {
+        Ok(Box::new(TreeSplicer::new(*self, trial)?))
+    }
+
+    fn check(&self, _: &Host) -> Result<Option<String>> {
+        Ok(Some("the crate tree-splicer".into()))
+    }
+}
+
 /// The corpus as the crate takes it.
-pub struct Forest {
+struct Forest {
     files: HashMap<String, (Vec<u8>, Tree)>,
     /// The kinds of node that stand in the corpus with more than one text.
     varied: Vec<&'static str>,
@@ -45,7 +94,7 @@ fn below_the_root(tree: &Tree) -> impl Iterator<Item = Node<'_>> {
 }
 
 impl Forest {
-    pub fn new(seeds: &[Seed]) -> Result<Self> {
+    fn new(seeds: &[Seed]) -> Result<Self> {
         pinned::prepare()?;
         pinned::on_thread(|| {
             let (mut files, mut first_texts, mut varied) =
@@ -68,25 +117,21 @@ impl Forest {
     }
 }
 
-pub struct TreeSplicer<'a> {
+struct TreeSplicer<'a> {
     seeds: &'a [Seed],
     forest: &'a Forest,
     /// `None` if the corpus has no code.
     splicer: Option<Splicer<'a>>,
-    settings: Splicing,
+    settings: Settings,
     rounds: Rounds,
     stream: Stream,
     attempts: u64,
 }
 
 impl<'a> TreeSplicer<'a> {
-    pub fn new(
-        seeds: &'a [Seed],
-        forest: &'a Forest,
-        settings: Splicing,
-        shared: Stream,
-        own: Stream,
-    ) -> Result<Self> {
+    fn new(settings: Settings, trial: TrialContext<'a>) -> Result<Self> {
+        let forest = trial.corpus_index(Forest::new)?;
+        let seed = trial.own.named("splicer").rng().random();
         let splicer = pinned::on_thread(|| {
             let config = Config {
                 chaos: settings.chaos,
@@ -97,17 +142,17 @@ impl<'a> TreeSplicer<'a> {
                 max_size: MAX_BYTES,
                 node_types: NodeTypes::new(tree_sitter_rust::NODE_TYPES)?,
                 reparse: 1,
-                seed: own.named("splicer").rng().random(),
+                seed,
             };
             Ok(Splicer::new(config, &forest.files))
         })?;
         Ok(Self {
-            seeds,
+            seeds: trial.seeds,
             forest,
             splicer,
             settings,
-            rounds: Rounds::new(seeds.len(), shared),
-            stream: own,
+            rounds: trial.rounds(),
+            stream: trial.own,
             attempts: 0,
         })
     }

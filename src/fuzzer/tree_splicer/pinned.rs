@@ -9,6 +9,8 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 use anyhow::{Result, anyhow};
 use tree_sitter::Tree;
 
+use super::hash_keys;
+
 /// Far from where Linux puts anything, and within the smallest address space that it has.
 const ARENA: usize = 0x30_0000_0000;
 const ARENA_BYTES: usize = 1 << 30;
@@ -17,24 +19,9 @@ const HEADER: usize = 16;
 const STACK_BYTES: usize = 256 << 20;
 
 thread_local! {
-    static WANTS_KEYS: Cell<bool> = const { Cell::new(false) };
+
     /// While this thread parses into the arena, how much of it is used.
     static USED: Cell<Option<usize>> = const { Cell::new(None) };
-}
-
-/// std links to this name weakly, so that a program can choose its hash keys. Every call but the
-/// one that [`on_thread`] makes goes to the kernel unchanged.
-#[cfg(target_os = "linux")]
-#[unsafe(no_mangle)]
-unsafe extern "C" fn getrandom(buffer: *mut c_void, length: usize, flags: libc::c_uint) -> isize {
-    // SAFETY: the caller gives `length` bytes to write to.
-    unsafe {
-        if !WANTS_KEYS.get() {
-            return libc::syscall(libc::SYS_getrandom, buffer, length, flags) as isize;
-        }
-        buffer.write_bytes(1, length);
-    }
-    length as isize
 }
 
 /// Does `work` on a thread whose hash tables are in the same order every time.
@@ -43,10 +30,7 @@ pub fn on_thread<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> 
         let thread = std::thread::Builder::new()
             .stack_size(STACK_BYTES)
             .spawn_scoped(scope, || {
-                // A thread draws its keys once, for its first table.
-                WANTS_KEYS.set(true);
-                std::hint::black_box(RandomState::new());
-                WANTS_KEYS.set(false);
+                hash_keys::fix_for_this_thread();
                 work()
             })?;
         thread

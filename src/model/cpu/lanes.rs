@@ -36,41 +36,40 @@ pub trait Kernel {
     fn run<L: Lanes>(self);
 }
 
-#[derive(Clone, Copy, Debug)]
+/// pulp gives out each of its tokens only on a processor that has those instructions.
+#[derive(Clone, Copy)]
 enum InstructionSet {
     #[cfg(target_arch = "x86_64")]
-    Avx512,
+    Avx512(pulp::x86::V4),
     #[cfg(target_arch = "x86_64")]
-    Avx2,
+    Avx2(pulp::x86::V3),
     Portable,
 }
 
 /// Best first.
 fn available() -> impl Iterator<Item = InstructionSet> {
-    #[cfg(target_arch = "x86_64")]
-    let special = {
-        let has_avx2 = is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma");
-        let has_avx512 =
-            has_avx2 && is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512bw");
-        [
-            has_avx512.then_some(InstructionSet::Avx512),
-            has_avx2.then_some(InstructionSet::Avx2),
-        ]
-    };
-    #[cfg(not(target_arch = "x86_64"))]
-    let special: [Option<InstructionSet>; 0] = [];
-    special
-        .into_iter()
-        .flatten()
-        .chain([InstructionSet::Portable])
+    let sets = [
+        #[cfg(target_arch = "x86_64")]
+        pulp::x86::V4::try_new().map(InstructionSet::Avx512),
+        #[cfg(target_arch = "x86_64")]
+        pulp::x86::V3::try_new().map(InstructionSet::Avx2),
+        Some(InstructionSet::Portable),
+    ];
+    sets.into_iter().flatten()
 }
 
 fn best() -> InstructionSet {
     available().next().unwrap_or(InstructionSet::Portable)
 }
 
-pub fn instruction_set() -> String {
-    format!("{:?}", best()).to_lowercase()
+pub fn instruction_set() -> &'static str {
+    match best() {
+        #[cfg(target_arch = "x86_64")]
+        InstructionSet::Avx512(_) => "avx512",
+        #[cfg(target_arch = "x86_64")]
+        InstructionSet::Avx2(_) => "avx2",
+        InstructionSet::Portable => "portable",
+    }
 }
 
 pub fn dispatch(kernel: impl Kernel) {
@@ -85,12 +84,11 @@ pub fn every_dispatch<K: Kernel>() -> impl Iterator<Item = impl Fn(K)> {
 
 impl InstructionSet {
     fn run(self, kernel: impl Kernel) {
-        // SAFETY: values of this type come only from `available`, which asked the processor.
         match self {
             #[cfg(target_arch = "x86_64")]
-            Self::Avx512 => unsafe { x86::with_avx512(kernel) },
+            Self::Avx512(token) => x86::with_avx512(token, kernel),
             #[cfg(target_arch = "x86_64")]
-            Self::Avx2 => unsafe { x86::with_avx2(kernel) },
+            Self::Avx2(token) => x86::with_avx2(token, kernel),
             Self::Portable => kernel.run::<Portable>(),
         }
     }

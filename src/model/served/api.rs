@@ -4,7 +4,7 @@ use rand::Rng as _;
 use serde_json::{Value, json};
 
 use super::super::format::{self, Piece};
-use super::super::{Request, stopping};
+use super::super::{FillRequest, stopping};
 use crate::record::HoleKind;
 use crate::suite::{Api, PromptFormat};
 
@@ -66,7 +66,7 @@ pub fn question(
     model: &str,
     format: PromptFormat,
     sides: &Sides,
-    request: &Request,
+    request: &FillRequest,
 ) -> Value {
     let (sides, sampling) = (sides.without_sentinels(), request.sampling);
     let seed = request.rng.clone().random::<u32>() >> 1;

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use crossbeam_channel::{Receiver, Sender};
 
-use super::{Fill, Filler, Request};
+use super::{Fill, FillRequest, Filler};
 use crate::suite::Filling;
 use api::Sides;
 pub use server::Server;
@@ -26,7 +26,7 @@ pub struct Client {
     /// In bytes, before a hole and after it.
     window: (usize, usize),
     limit: usize,
-    waiting: VecDeque<(Arc<str>, Request)>,
+    waiting: VecDeque<(Arc<str>, FillRequest)>,
     asking: usize,
     fills: (Sender<Result<Fill>>, Receiver<Result<Fill>>),
     wanted: Arc<AtomicBool>,
@@ -52,7 +52,7 @@ impl Client {
         }
     }
 
-    fn ask(&mut self, seed: Arc<str>, request: Request) {
+    fn ask(&mut self, seed: Arc<str>, request: FillRequest) {
         let (server, wanted, fills) = (
             Arc::clone(&self.server),
             Arc::clone(&self.wanted),
@@ -88,7 +88,7 @@ impl Filler for Client {
         self.asking + self.waiting.len()
     }
 
-    fn submit(&mut self, seed: &str, requests: Vec<Request>) -> Result<()> {
+    fn submit(&mut self, seed: &str, requests: Vec<FillRequest>) -> Result<()> {
         let seed: Arc<str> = seed.into();
         self.waiting.extend(
             requests

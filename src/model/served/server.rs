@@ -5,17 +5,16 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
-use reqwest::StatusCode;
-use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
 use serde_json::Value;
 
-use super::super::Request;
+use super::super::FillRequest;
 use super::api::{self, Answer, Sides};
-use crate::error::{Interrupted, bad_input};
-use crate::interrupt;
-use crate::random::Stream;
-use crate::record::{Hole, HoleKind, ModelInfo};
-use crate::suite::{Api, Endpoint, ModelChoice, PromptFormat, Sampling, choice_name};
+use crate::record::{Hole, HoleKind, ModelInfo, Sampling};
+use crate::suite::{Api, Endpoint, ModelChoice, PromptFormat};
+use crate::util::choice::Choice;
+use crate::util::error::{Interrupted, bad_input};
+use crate::util::random::Stream;
+use crate::util::{http, interrupt};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
@@ -25,7 +24,7 @@ pub struct Server {
     pub info: ModelInfo,
     endpoint: Endpoint,
     format: PromptFormat,
-    client: reqwest::blocking::Client,
+    client: ureq::Agent,
     key: Option<String>,
     /// It has refused sampling keys beyond OpenAI's.
     is_strict: bool,
@@ -34,7 +33,8 @@ pub struct Server {
 enum Failure {
     /// Worth another try, after the pause that the server asks for.
     Passing(String, Option<Duration>),
-    Lasting(StatusCode, String),
+    /// The status code, the status in words, and what the server said.
+    Lasting(u16, String, String),
 }
 
 impl Server {
@@ -43,18 +43,25 @@ impl Server {
             .endpoint
             .clone()
             .context("the model has no endpoint")?;
-        let url = reqwest::Url::parse(&endpoint.url)?;
-        let mut client = reqwest::blocking::Client::builder()
+        let url = url::Url::parse(&endpoint.url)?;
+        let client = http::client_for(&url)?
             .timeout(endpoint.timeout)
             // The key is for this address alone.
-            .redirect(reqwest::redirect::Policy::none());
-        if matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) {
-            client = client.no_proxy();
-        }
+            .redirects(0);
         let format = choice.prompt.unwrap_or(PromptFormat::Prefix);
         let key = std::env::var(&endpoint.key_variable)
             .ok()
             .map(|key| key.trim().to_owned());
+        // The client would quote such a key in its error, and errors are stored with the results.
+        if key
+            .as_ref()
+            .is_some_and(|key| !key.bytes().all(|byte| matches!(byte, b' '..=b'~')))
+        {
+            return Err(bad_input!(
+                "{} holds a character that no key has; copy the key again",
+                endpoint.key_variable
+            ));
+        }
         Ok(Self {
             info: ModelInfo {
                 name: choice.model.clone(),
@@ -63,13 +70,13 @@ impl Server {
                 prefix_only: endpoint.api == Api::Completions && format == PromptFormat::Prefix,
                 prompt: Some(match endpoint.api {
                     Api::Infill => "infill".to_owned(),
-                    Api::Completions => choice_name(&format),
+                    Api::Completions => format.name().to_owned(),
                     Api::Chat => "chat".to_owned(),
                 }),
                 precision: None,
                 tuned: None,
             },
-            client: client.build().context("cannot set up an HTTP client")?,
+            client: client.build(),
             key: key.filter(|key| !key.is_empty()),
             is_strict: false,
             endpoint,
@@ -81,7 +88,7 @@ impl Server {
     pub fn reach(choice: &ModelChoice) -> Result<Self> {
         let mut server = Self::new(choice)?;
         interrupt::abandonable(move || {
-            let request = Request {
+            let request = FillRequest {
                 id: 0,
                 hole: Hole {
                     kind: HoleKind::Brace,
@@ -119,7 +126,7 @@ impl Server {
     }
 
     /// Gives up once the answer is no longer `wanted`.
-    pub fn ask(&self, sides: &Sides, request: &Request, wanted: &AtomicBool) -> Result<Answer> {
+    pub fn ask(&self, sides: &Sides, request: &FillRequest, wanted: &AtomicBool) -> Result<Answer> {
         let Endpoint {
             url,
             api,
@@ -136,8 +143,8 @@ impl Server {
             tries += 1;
             match self.post(&question) {
                 Ok(reply) => break reply,
-                Err(Failure::Lasting(status, message)) => {
-                    let cure = match status.as_u16() {
+                Err(Failure::Lasting(code, status, message)) => {
+                    let cure = match code {
                         401 | 403 => {
                             format!("put a valid key in the environment variable {key_variable}")
                         }
@@ -148,7 +155,7 @@ impl Server {
                 Err(Failure::Passing(problem, _)) if tries > *retries => {
                     return Err(anyhow!(
                         "{url} failed {} ({problem}); check that it is running, or raise `timeout` or `retries`",
-                        crate::text::counted(tries, "time")
+                        crate::util::text::counted(tries, "time")
                     ));
                 }
                 Err(Failure::Passing(_, asked)) => {
@@ -175,37 +182,35 @@ impl Server {
         let mut request = self
             .client
             .post(&self.endpoint.url)
-            .header(CONTENT_TYPE, "application/json");
+            .set("content-type", "application/json");
         if let Some(key) = &self.key {
-            request = request.bearer_auth(key);
+            request = request.set("authorization", &format!("Bearer {key}"));
         }
-        let broken = |error: anyhow::Error| Failure::Passing(error.root_cause().to_string(), None);
-        let response = request
-            .body(question.to_string())
-            .send()
-            .map_err(|error| broken(error.into()))?;
-        let status = response.status();
+        let broken = |cause| Failure::Passing(cause, None);
+        let response =
+            http::response(request.send_string(&question.to_string())).map_err(broken)?;
+        let (code, status) = (response.status(), http::status(&response));
         let pause = response
-            .headers()
-            .get(RETRY_AFTER)
-            .and_then(|value| value.to_str().ok()?.parse().ok());
+            .header("retry-after")
+            .and_then(|value| value.parse().ok());
         let mut bytes = Vec::new();
         response
+            .into_reader()
             .take(REPLY_BYTES)
             .read_to_end(&mut bytes)
-            .map_err(|error| broken(error.into()))?;
+            .map_err(|error| broken(http::root_cause(error)))?;
         let mut reply = String::from_utf8_lossy(&bytes).into_owned();
         // A key as short as "none" is a placeholder, and may well be in a fill.
         if let Some(key) = self.key.as_ref().filter(|key| key.len() >= 8) {
             reply = reply.replace(key, "[the key]");
         }
-        match status.as_u16() {
+        match code {
             200..300 => Ok(reply),
             408 | 429 | 500 | 502.. => Err(Failure::Passing(
                 format!("{status}: {}", gist(&reply)),
                 pause.map(Duration::from_secs),
             )),
-            _ => Err(Failure::Lasting(status, gist(&reply))),
+            _ => Err(Failure::Lasting(code, status, gist(&reply))),
         }
     }
 }

@@ -10,13 +10,13 @@ use candle_core::{DType, Device, Tensor};
 use serde::Deserialize;
 
 use super::device::Kernels;
+use super::example::Example;
 use super::kv::{Pages, Sequence};
-use super::lesson::Example;
 use super::*;
-use crate::random::Stream;
-use crate::record::Hole;
-use crate::suite::{DeviceChoice, Sampling};
-use crate::syntax;
+use crate::language::rust::syntax;
+use crate::record::{Hole, Sampling};
+use crate::suite::DeviceChoice;
+use crate::util::random::Stream;
 
 pub const ARCHITECTURES: [&str; 4] = ["llama", "qwen2", "starcoder2", "xglm"];
 
@@ -38,8 +38,8 @@ pub fn named(name: &str) -> ModelChoice {
     }
 }
 
-pub fn cpu(kernels: Kernels, precision: Precision) -> Backend {
-    Backend {
+pub fn cpu(kernels: Kernels, precision: Precision) -> ComputeDevice {
+    ComputeDevice {
         device: Device::Cpu,
         kernels,
         precision,
@@ -47,17 +47,17 @@ pub fn cpu(kernels: Kernels, precision: Precision) -> Backend {
 }
 
 /// The code that a GPU runs, on a GPU if there is one.
-pub fn gpu_path(precision: Precision) -> Backend {
-    let first = Backend::all(DeviceChoice::Auto, precision)
+pub fn gpu_path(precision: Precision) -> ComputeDevice {
+    let first = ComputeDevice::all(DeviceChoice::Auto, precision)
         .unwrap()
         .swap_remove(0);
-    Backend {
+    ComputeDevice {
         kernels: Kernels::Candle,
         ..first
     }
 }
 
-fn load(files: &ModelFiles, backends: Vec<Backend>, threads: usize) -> Arc<Model> {
+fn load(files: &ModelFiles, backends: Vec<ComputeDevice>, threads: usize) -> Arc<Model> {
     Arc::new(Model::load(files, None, backends, threads).unwrap())
 }
 
@@ -169,7 +169,7 @@ fn fill_with(infiller: &mut Infiller, sampling: Sampling, together: usize) -> Fi
     let (mut places, mut groups) = (Vec::new(), Vec::new());
     for seed in SEEDS {
         for holes in syntax::holes(seed).unwrap().chunks(together) {
-            let request = |(id, &hole)| Request {
+            let request = |(id, &hole)| FillRequest {
                 id,
                 hole,
                 sampling,

@@ -5,7 +5,7 @@ use crate::model::kv::Run;
 use crate::model::network::Cache;
 use crate::model::prompt::Prompt;
 
-fn random(name: &str, backends: Vec<Backend>, threads: usize) -> Arc<Model> {
+fn random(name: &str, backends: Vec<ComputeDevice>, threads: usize) -> Arc<Model> {
     load(
         &ModelFiles::fetch(&named(name), &folder()).unwrap(),
         backends,
@@ -13,7 +13,7 @@ fn random(name: &str, backends: Vec<Backend>, threads: usize) -> Arc<Model> {
     )
 }
 
-fn packed() -> Backend {
+fn packed() -> ComputeDevice {
     cpu(Kernels::Packed, Precision::Auto)
 }
 

@@ -5,9 +5,9 @@ use std::borrow::Cow;
 use rand::Rng as _;
 use rand::seq::{IndexedRandom, index};
 
-use crate::random::Rng;
+use crate::language::rust::syntax::{self, TokenKind};
 use crate::suite::Augment;
-use crate::syntax::{self, TokenKind};
+use crate::util::random::Rng;
 
 pub fn augment<'a>(text: &'a str, settings: Augment, rng: &mut Rng) -> Cow<'a, str> {
     if !rng.random_bool(settings.share.into()) {
@@ -48,7 +48,7 @@ mod tests {
     use std::collections::BTreeSet;
 
     use super::*;
-    use crate::random::Stream;
+    use crate::util::random::Stream;
 
     #[test]
     fn a_swap_exchanges_two_neighbours_in_the_tree_and_never_a_blocks_value() {

@@ -11,8 +11,9 @@ use candle_core::Tensor;
 use super::super::config::{CHECKPOINT_VERSION, TUNING_KEY, Tuning};
 use super::super::files::{CONFIG, TOKENIZER, WEIGHTS};
 use super::Trainer;
-use crate::error::bad_input;
-use crate::suite::{Training, choice_name};
+use crate::suite::Training;
+use crate::util::choice::Choice;
+use crate::util::error::bad_input;
 
 const OPTIMIZER: &str = "optimizer.safetensors";
 /// transformers needs these to rebuild the tokenizer.
@@ -74,7 +75,7 @@ impl Trainer<'_> {
             prompt: self.model.format,
             suffix_context: self.window.suffix,
         })?;
-        config["model_type"] = choice_name(&self.files.config.architecture).into();
+        config["model_type"] = self.files.config.architecture.name().into();
         // Under its old name and its new one, or transformers would round away what was learnt.
         (config["torch_dtype"], config["dtype"]) = ("float32".into(), "float32".into());
         std::fs::write(folder.join(CONFIG), serde_json::to_string_pretty(&config)?)?;

@@ -13,16 +13,16 @@ use rand::seq::{IndexedRandom, SliceRandom};
 use rayon::prelude::*;
 
 use super::Model;
-use super::device::Backend;
+use super::device::ComputeDevice;
+use super::example::{Example, Lesson};
 use super::files::ModelFiles;
-use super::lesson::{Example, Lesson};
 use super::prompt::Window;
 use super::tensor_cache::TensorCache;
 use super::weights::Weights;
-use crate::error::bad_input;
-use crate::random::Stream;
+use crate::language::rust::syntax;
 use crate::suite::{Precision, PromptFormat, Training};
-use crate::syntax;
+use crate::util::error::bad_input;
+use crate::util::random::Stream;
 pub use checkpoint::latest;
 use optimizer::AdamW;
 use tuning::Tuned;
@@ -56,7 +56,7 @@ pub struct Seen {
 impl<'a> Trainer<'a> {
     pub fn new(settings: &'a Training, threads: usize) -> Result<Self> {
         keep_freed_memory();
-        let mut backends = Backend::all(settings.choice.device, Precision::Auto)?;
+        let mut backends = ComputeDevice::all(settings.choice.device, Precision::Auto)?;
         backends.truncate(1);
         // Gradients need f32. On the CPU all arithmetic is, however the weights are kept.
         backends
@@ -66,7 +66,7 @@ impl<'a> Trainer<'a> {
         Self::on(backends, settings, threads)
     }
 
-    fn on(backends: Vec<Backend>, settings: &'a Training, threads: usize) -> Result<Self> {
+    fn on(backends: Vec<ComputeDevice>, settings: &'a Training, threads: usize) -> Result<Self> {
         let files = ModelFiles::fetch(&settings.choice, &settings.folder)?;
         let mut model = Model::load(&files, settings.choice.prompt, backends, threads)?;
         if settings.choice.prompt.is_none() && model.format == PromptFormat::Prefix {

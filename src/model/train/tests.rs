@@ -19,7 +19,7 @@ fn settings(name: &str, method: TuningMethod) -> Training {
     }
 }
 
-fn backends() -> [Vec<Backend>; 2] {
+fn backends() -> [Vec<ComputeDevice>; 2] {
     [
         vec![cpu(Kernels::Packed, Precision::Auto)],
         vec![gpu_path(Precision::F32)],

@@ -10,9 +10,9 @@ use super::super::linear::{Linear, Matrix, Stack};
 use super::super::network::{Layer, Network};
 use super::super::ops::Norm;
 use super::super::weights::Weights;
-use crate::error::bad_input;
-use crate::random::Stream;
 use crate::suite::{Training, TuningMethod};
+use crate::util::error::bad_input;
+use crate::util::random::Stream;
 
 /// How some of the model's tensors are made from what learns.
 enum Change {

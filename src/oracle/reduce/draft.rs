@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use ra_ap_parser::SyntaxKind;
 
-use crate::syntax::{ParsedFile, Source};
+use crate::language::rust::syntax::{ParsedFile, Source};
 
 /// Each range of tokens gives way to the text beside it.
 pub type Edit = Vec<(Range<usize>, String)>;

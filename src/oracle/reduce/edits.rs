@@ -7,7 +7,7 @@ use std::ops::Range;
 use ra_ap_parser::SyntaxKind::*;
 
 use super::draft::Edit;
-use crate::syntax::{Class, Node, ParsedFile, Source};
+use crate::language::rust::syntax::{Class, Node, ParsedFile, Source};
 
 /// How far below a node its replacement is looked for.
 const HOIST_DEPTH: usize = 4;

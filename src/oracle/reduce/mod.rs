@@ -12,9 +12,9 @@ use std::time::Instant;
 
 use anyhow::{Result, anyhow};
 
-use crate::error::Interrupted;
+use crate::language::rust::syntax::{self, ParsedFile};
 use crate::record::{DEFAULT_EDITION, Program};
-use crate::syntax::{self, ParsedFile};
+use crate::util::error::Interrupted;
 use draft::{Draft, Edit};
 use failures::Failures;
 
@@ -191,7 +191,7 @@ impl Search<'_> {
             .is_some_and(|deadline| Instant::now() >= deadline)
         {
             true => Err(Interrupted.into()),
-            false => crate::interrupt::check(),
+            false => crate::util::interrupt::check(),
         }
     }
 

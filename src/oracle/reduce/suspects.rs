@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use ra_ap_parser::SyntaxKind::*;
 
 use super::draft::Edit;
-use crate::syntax::{Node, ParsedFile};
+use crate::language::rust::syntax::{Node, ParsedFile};
 
 /// Cuts every item but those that `clue` names, and those tied to them by a name.
 pub fn all_others(file: &ParsedFile, clue: &str) -> Vec<Edit> {

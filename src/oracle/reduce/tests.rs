@@ -1,7 +1,8 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::syntax::{seeded_cases, token_soup, words};
+use crate::language::rust::syntax::{token_soup, words};
+use crate::util::seeded_cases;
 
 fn reduced(text: &str, jobs: usize, holds: impl Fn(&str) -> bool + Sync) -> String {
     let program = Program::default().with_text(text.to_owned());

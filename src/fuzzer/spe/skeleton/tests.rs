@@ -6,7 +6,7 @@ use num_traits::ToPrimitive;
 use proptest::prelude::*;
 
 use super::*;
-use crate::syntax::seeded_cases;
+use crate::util::seeded_cases;
 
 fn variants(text: &str) -> Vec<String> {
     let skeleton = Skeleton::of(text);

@@ -8,14 +8,18 @@ use std::mem::transmute;
 
 use super::{Kernel, Lanes, WIDTH, WholeLanes, joined};
 
-#[target_feature(enable = "avx512f,avx512bw,avx2,fma")]
-pub fn with_avx512(kernel: impl Kernel) {
-    kernel.run::<Avx512>();
+pub fn with_avx512(token: pulp::x86::V4, kernel: impl Kernel) {
+    token.vectorize(
+        #[inline(always)]
+        || kernel.run::<Avx512>(),
+    );
 }
 
-#[target_feature(enable = "avx2,fma")]
-pub fn with_avx2(kernel: impl Kernel) {
-    kernel.run::<Avx2>();
+pub fn with_avx2(token: pulp::x86::V3, kernel: impl Kernel) {
+    token.vectorize(
+        #[inline(always)]
+        || kernel.run::<Avx2>(),
+    );
 }
 
 #[derive(Clone, Copy)]

@@ -1,0 +1,277 @@
+//! Every figure that is read from a trial. Reports, rankings and `compare` list their metrics from
+//! the table below, so a new metric is one more entry in it.
+
+use std::ops::Deref;
+
+use super::clusters::{Clusters, Tries};
+use super::trial::{Moment, TrialSummary};
+use crate::record::{Discard, Novelty};
+
+pub struct Definition {
+    /// Its name in JSON and CSV.
+    pub key: &'static str,
+    /// Its name in sentences.
+    pub label: &'static str,
+    pub unit: Scale,
+    pub better: Better,
+    /// `None` where it is undefined, as a share of no programs is.
+    read: fn(&TrialSummary) -> Option<f64>,
+    pub needs: Needs,
+    /// The smallest change that counts for `compare`, which ignores a metric without one.
+    pub least_change: Option<LeastChange>,
+    pub centre: Centre,
+    pub tested: Tested,
+    pub column: Option<Column>,
+    /// Whether `trials.csv` gains a column for it, after those that have fixed places there.
+    pub adds_trial_column: bool,
+    /// Its value partway through a trial, if it has a growth plot.
+    pub growth: Option<fn(&TrialSummary, Moment) -> f64>,
+    /// For a share of programs or attempts: the single hits and misses, for tests paired by seed.
+    pub(super) tries: Option<fn(&Clusters) -> &Tries>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scale {
+    /// It grows with the budget, so it is compared only between rows with equal budgets.
+    Count,
+    /// From 0 to 1.
+    Share,
+    /// So many a second.
+    Rate,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Better {
+    Higher,
+    Lower,
+}
+
+/// What a run must have measured for the metric to exist.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Needs {
+    Records,
+    Coverage,
+    /// Coverage, set against that of the seeds. Two runs must then have the same seeds.
+    SeedCoverage,
+}
+
+/// The larger of the two applies.
+#[derive(Clone, Copy)]
+pub struct LeastChange {
+    pub share_of_old: f64,
+    pub at_least: f64,
+}
+
+/// The average over trials that `compare` judges.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Centre {
+    Median,
+    Mean,
+}
+
+/// When a report ranks the rows by the metric and tests their differences, given what it [`Needs`].
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Tested {
+    Always,
+    IfAboveZeroInSomeTrial,
+    UnderTimeBudget,
+    Never,
+}
+
+/// Where a report shows its median and range.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Column {
+    /// In the main table, whose columns are in the order of `place`.
+    Comparison {
+        place: u8,
+        heading: &'static str,
+    },
+    Discards,
+}
+
+/// What an entry gets where it says nothing.
+const DEFAULTS: Definition = Definition {
+    key: "",
+    label: "",
+    unit: Scale::Count,
+    better: Better::Higher,
+    read: |_| None,
+    needs: Needs::Records,
+    least_change: None,
+    centre: Centre::Median,
+    tested: Tested::Never,
+    column: None,
+    adds_trial_column: true,
+    growth: None,
+    tries: None,
+};
+
+/// Defines each metric as a constant, and lists them all, so that none can be left out of the list.
+macro_rules! metrics {
+    ($($name:ident = $definition:expr;)*) => {
+        impl Metric {
+            $(pub const $name: Self = Self(&$definition);)*
+
+            pub fn all() -> impl Iterator<Item = Self> {
+                [$(Self::$name),*].into_iter()
+            }
+        }
+    };
+}
+
+// The first that is tested in a run is the one that ranks its rows.
+metrics! {
+    LINES_BEYOND_SEEDS = Definition {
+        key: "lines_beyond_seeds",
+        label: "lines beyond the seeds",
+        read: |trial| Some(trial.whole_coverage()?.last().lines_beyond_seeds as f64),
+        needs: Needs::SeedCoverage,
+        least_change: least(0.1, 5.0),
+        tested: Tested::Always,
+        growth: Some(|trial, moment| trial.coverage_at(moment).lines_beyond_seeds as f64),
+        ..DEFAULTS
+    };
+    LINES_COVERED = Definition {
+        key: "lines_covered",
+        label: "lines covered",
+        read: |trial| Some(trial.whole_coverage()?.last().lines_covered as f64),
+        needs: Needs::Coverage,
+        least_change: least(0.02, 0.0),
+        tested: Tested::Always,
+        growth: Some(|trial, moment| trial.coverage_at(moment).lines_covered as f64),
+        ..DEFAULTS
+    };
+    NEW_SIGNATURES = Definition {
+        key: "new_bugs",
+        label: "new signatures",
+        read: |trial| Some(trial.signatures[&Novelty::New] as f64),
+        least_change: least(0.1, 0.1),
+        // Most trials find none, so the median would stay at zero while the last ones were lost.
+        centre: Centre::Mean,
+        tested: Tested::IfAboveZeroInSomeTrial,
+        column: comparison(4, "new"),
+        ..DEFAULTS
+    };
+    ERROR_CODES = Definition {
+        key: "error_codes",
+        label: "distinct error codes",
+        read: |trial| Some(trial.error_codes() as f64),
+        least_change: least(0.1, 2.0),
+        tested: Tested::Always,
+        column: comparison(3, "error codes"),
+        growth: Some(|trial, moment| trial.error_codes_at(moment) as f64),
+        ..DEFAULTS
+    };
+    SHARE_ACCEPTED = Definition {
+        key: "share_accepted",
+        label: "programs accepted",
+        unit: Scale::Share,
+        read: |trial| share(trial.accepted(), trial.programs),
+        least_change: least(0.1, 0.02),
+        tested: Tested::Always,
+        column: comparison(2, "accepted, %"),
+        adds_trial_column: false,
+        tries: Some(|clusters| &clusters.accepted),
+        ..DEFAULTS
+    };
+    SHARE_USABLE = Definition {
+        key: "share_usable",
+        label: "attempts that gave a program",
+        unit: Scale::Share,
+        read: |trial| share(trial.programs, trial.attempts()),
+        least_change: least(0.1, 0.02),
+        adds_trial_column: false,
+        tries: Some(|clusters| &clusters.usable),
+        ..DEFAULTS
+    };
+    PROGRAMS = Definition {
+        key: "programs",
+        label: "programs",
+        read: |trial| Some(trial.programs as f64),
+        least_change: least(0.1, 1.0),
+        tested: Tested::UnderTimeBudget,
+        column: comparison(1, "programs"),
+        ..DEFAULTS
+    };
+    INHERITED_SIGNATURES = Definition {
+        key: "inherited_bugs",
+        label: "inherited signatures",
+        read: |trial| Some(trial.signatures[&Novelty::Inherited] as f64),
+        column: comparison(5, "inherited"),
+        ..DEFAULTS
+    };
+    UNREPORTABLE_SIGNATURES = Definition {
+        key: "unreportable_bugs",
+        label: "unreportable signatures",
+        read: |trial| Some(trial.signatures[&Novelty::Unreportable] as f64),
+        column: comparison(6, "unreportable"),
+        ..DEFAULTS
+    };
+    PROGRAMS_PER_SECOND = Definition {
+        key: "programs_per_second",
+        label: "programs a second",
+        unit: Scale::Rate,
+        read: TrialSummary::programs_per_second,
+        column: comparison(7, "programs/s"),
+        adds_trial_column: false,
+        ..DEFAULTS
+    };
+    DUPLICATES = discards(Discard::Duplicate, |trial| trial.discarded(Discard::Duplicate));
+    UNCHANGED = discards(Discard::Unchanged, |trial| trial.discarded(Discard::Unchanged));
+    UNCLOSED = discards(Discard::Unclosed, |trial| trial.discarded(Discard::Unclosed));
+    NO_OUTPUT = discards(Discard::NoOutput, |trial| trial.discarded(Discard::NoOutput));
+}
+
+const fn least(share_of_old: f64, at_least: f64) -> Option<LeastChange> {
+    Some(LeastChange {
+        share_of_old,
+        at_least,
+    })
+}
+
+const fn comparison(place: u8, heading: &'static str) -> Option<Column> {
+    Some(Column::Comparison { place, heading })
+}
+
+const fn discards(discard: Discard, read: fn(&TrialSummary) -> Option<f64>) -> Definition {
+    Definition {
+        key: discard.column(),
+        label: discard.column(),
+        better: Better::Lower,
+        read,
+        column: Some(Column::Discards),
+        ..DEFAULTS
+    }
+}
+
+fn share(part: u64, whole: u64) -> Option<f64> {
+    (whole > 0).then(|| part as f64 / whole as f64)
+}
+
+/// An entry of the table.
+#[derive(Clone, Copy)]
+pub struct Metric(&'static Definition);
+
+impl Metric {
+    pub fn of(self, trial: &TrialSummary) -> Option<f64> {
+        (self.read)(trial)
+    }
+
+    pub fn is_share(self) -> bool {
+        self.unit == Scale::Share
+    }
+}
+
+impl Deref for Metric {
+    type Target = Definition;
+
+    fn deref(&self) -> &Definition {
+        self.0
+    }
+}
+
+impl PartialEq for Metric {
+    fn eq(&self, other: &Self) -> bool {
+        self.key == other.key
+    }
+}

@@ -1,0 +1,123 @@
+//! Whether two runs were set up alike enough to be compared.
+
+use std::collections::BTreeSet;
+
+use serde_json::json;
+
+use crate::analysis::{Analysis, Needs};
+use crate::record::{CompilerSettings, Manifest};
+
+/// Whether both runs have what a metric `needs`, and the same of it.
+pub fn is_measured_alike(old: &Analysis, new: &Analysis, needs: Needs) -> bool {
+    let has_coverage = old.coverage.is_some() && new.coverage.is_some();
+    match needs {
+        Needs::Records => true,
+        Needs::Coverage => has_coverage,
+        Needs::SeedCoverage => {
+            has_coverage && further_seeds(&old.manifest) == further_seeds(&new.manifest)
+        }
+    }
+}
+
+/// Identifies the seeds that rows have beside the suite's corpus, since the seeds' coverage counts
+/// those too: each own corpus by its hash, and each set of mutants by its operators and random seed.
+fn further_seeds(run: &Manifest) -> BTreeSet<impl Ord + use<>> {
+    let rows = run.fuzzers.iter().zip(&run.suite.rows);
+    rows.filter(|(info, _)| info.corpus.is_some() || info.mutants.is_some())
+        .map(|(info, row)| {
+            (
+                info.corpus.as_ref().map(|corpus| corpus.hash.clone()),
+                info.mutants
+                    .as_ref()
+                    .map(|_| (row.mutate.clone(), run.suite.seed)),
+            )
+        })
+        .collect()
+}
+
+/// The settings that can change a verdict, each by its key and as the manifest writes it.
+fn limits_and_flags(settings: &CompilerSettings) -> [(&'static str, String); 4] {
+    let timeout = humantime::format_duration(settings.timeout).to_string();
+    [
+        ("timeout", json!(timeout)),
+        ("memory", json!(settings.memory)),
+        ("emit", json!(settings.emit)),
+        ("flags", json!(settings.flags)),
+    ]
+    .map(|(key, value)| (key, value.to_string()))
+}
+
+/// Each difference that keeps the runs, or these `pairs` of their rows, from being compared.
+pub fn differences(old: &Analysis, new: &Analysis, pairs: &[[usize; 2]]) -> Vec<String> {
+    let mut found = Vec::new();
+    let mut note = |what: &str, [old, new]: [String; 2]| {
+        found
+            .extend((old != new).then(|| format!("{what}: {old} in the old run, {new} in the new")))
+    };
+    let runs = [&old.manifest, &new.manifest];
+    let short = |hash: &str| hash.chars().take(12).collect::<String>();
+    note(
+        "compiler",
+        runs.map(|run| format!("{} ({})", run.compiler.version, short(&run.compiler.hash))),
+    );
+    let [before, after] = runs.map(|run| limits_and_flags(&run.suite.compiler));
+    for ((key, before), (_, after)) in before.into_iter().zip(after) {
+        note(&format!("compiler.{key}"), [before, after]);
+    }
+    note(
+        "other compilers",
+        runs.map(|run| {
+            let described = run
+                .other_compilers
+                .iter()
+                .zip(&run.suite.other_compilers)
+                .map(|(info, settings)| {
+                    let settings = limits_and_flags(settings).map(|(_, value)| value);
+                    format!(
+                        "{} ({}; {})",
+                        info.version,
+                        short(&info.hash),
+                        settings.join(" ")
+                    )
+                });
+            format!("[{}]", described.collect::<Vec<_>>().join(", "))
+        }),
+    );
+    note(
+        "differential",
+        runs.map(|run| json!(run.suite.differential).to_string()),
+    );
+    let seeds = |corpus: &crate::record::CorpusInfo| {
+        format!("{} seeds ({})", corpus.seeds, short(&corpus.hash))
+    };
+    note("corpus", runs.map(|run| seeds(&run.corpus)));
+    note("budget", runs.map(|run| run.budget.clone()));
+    if old.has_time_budget() {
+        note(
+            "machine, under a budget of time",
+            runs.map(|run: &Manifest| format!("{} jobs on {}", run.jobs, run.hardware.cpu)),
+        );
+    }
+    if let [Some(old), Some(new)] = runs.map(|run| run.coverage.as_ref()) {
+        note(
+            "instrumented compiler",
+            [old, new]
+                .map(|info| format!("{} lines ({})", info.total.lines, short(&info.map_hash))),
+        );
+    }
+    for pair in pairs {
+        let rows = [0, 1].map(|side| &runs[side].fuzzers[pair[side]]);
+        note(
+            &format!("budget of {}", rows[1].name),
+            rows.map(|row| {
+                row.max_programs
+                    .map_or("the suite's".into(), |most| format!("{most} programs"))
+            }),
+        );
+        note(
+            &format!("corpus of {}", rows[1].name),
+            rows.map(|row| row.corpus.as_ref().map_or("the suite's".into(), seeds)),
+        );
+    }
+    found
+}

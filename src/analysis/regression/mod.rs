@@ -1,0 +1,306 @@
+//! Whether a fuzzer has got worse. docs/checkpoints.md gives the rules.
+
+mod comparable;
+
+use serde::Serialize;
+
+use super::contrast::Contrast;
+use super::{Analysis, Better, Centre, LeastChange, Metric, Needs, Paired};
+use crate::record::Estimate;
+use crate::stats::{self, Test};
+use crate::util::text::listed;
+use comparable::{differences, is_measured_alike};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Decision {
+    Regressed,
+    Improved,
+    Equivalent,
+    Inconclusive,
+    Incomparable,
+}
+
+/// A row of a run.
+pub type Side<'a> = (&'a Analysis, usize);
+
+pub struct Comparison {
+    pub decision: Decision,
+    /// What keeps the runs from being compared.
+    pub differences: Vec<String>,
+    pub changes: Vec<Change>,
+    pub notes: Vec<String>,
+}
+
+pub struct Change {
+    pub fuzzer: String,
+    pub metric: Metric,
+    /// Old and new.
+    pub values: [Option<f64>; 2],
+    pub change: Option<Estimate>,
+    /// A smaller change does not count, however sure.
+    pub minimum: f64,
+    pub test: Option<Test>,
+    is_identical: bool,
+}
+
+impl Decision {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Regressed => "regressed",
+            Self::Improved => "improved",
+            Self::Equivalent => "equivalent",
+            Self::Inconclusive => "inconclusive",
+            Self::Incomparable => "incomparable",
+        }
+    }
+}
+
+impl Change {
+    fn of(sides: [Side; 2], metric: Metric, least: LeastChange, minimum: Option<f64>) -> Self {
+        let [old, new] = sides.map(|(analysis, row)| analysis.values(row, metric));
+        let trials = sides.map(|(analysis, row)| analysis.finished(row));
+        let (values, change, test, is_identical) =
+            match Paired::of([&trials[0], &trials[1]], metric) {
+                Some(paired) => (
+                    paired.shares.map(Some),
+                    Some(paired.change),
+                    Some(paired.test),
+                    paired.is_identical,
+                ),
+                None => {
+                    let Contrast { change, test, .. } = Contrast::of([1, 0], &new, &old);
+                    let (centres, change) = match metric.centre {
+                        Centre::Mean => (
+                            [&old, &new].map(stats::mean),
+                            stats::mean_change(&old, &new),
+                        ),
+                        Centre::Median => ([&old, &new].map(stats::median), change),
+                    };
+                    let is_constant = !old.is_empty()
+                        && !new.is_empty()
+                        && old.iter().chain(&new).all(|&value| value == old[0]);
+                    (
+                        centres.map(|centre| Some(centre).filter(|centre| centre.is_finite())),
+                        change,
+                        test,
+                        old == new || is_constant,
+                    )
+                }
+            };
+        let old = values[0].unwrap_or(0.0);
+        Self {
+            fuzzer: sides[1].0.fuzzers[sides[1].1].info.name.clone(),
+            minimum: minimum.map_or((least.share_of_old * old).max(least.at_least), |share| {
+                share * old
+            }),
+            change: if is_identical {
+                change.map(|_| Estimate::exactly(0.0))
+            } else {
+                change
+            },
+            // There is nothing to test, and the other tests need not pay for it.
+            test: test.filter(|_| !is_identical),
+            metric,
+            values,
+            is_identical,
+        }
+    }
+
+    /// The change, with its sign turned if need be so that more is better.
+    fn gain(&self) -> Option<Estimate> {
+        self.change.map(|change| match self.metric.better {
+            Better::Higher => change,
+            Better::Lower => Estimate {
+                value: -change.value,
+                interval: change.interval.map(|[low, high]| [-high, -low]),
+            },
+        })
+    }
+
+    pub fn decision(&self) -> Decision {
+        let is_significant = self.test.is_some_and(Test::is_significant);
+        match self.gain() {
+            _ if self.is_identical => Decision::Equivalent,
+            Some(change) if is_significant && change.value < -self.minimum => Decision::Regressed,
+            Some(change) if is_significant && change.value > self.minimum => Decision::Improved,
+            // The interval rules out any loss above the minimum, which is all that a gate needs to know.
+            Some(Estimate {
+                interval: Some([low, _]),
+                ..
+            }) if low >= -self.minimum => Decision::Equivalent,
+            _ => Decision::Inconclusive,
+        }
+    }
+
+    fn may_be_a_loss(&self) -> bool {
+        self.decision() == Decision::Inconclusive
+            && self
+                .gain()
+                .is_none_or(|change| change.value < -self.minimum)
+    }
+}
+
+/// Compares every row that the two runs share, and notes those that only one of them has.
+pub fn compare_runs(old: &Analysis, new: &Analysis, minimum: Option<f64>) -> Comparison {
+    let pairs = matching_rows(old, new);
+    let mut comparison = compare(old, new, &pairs, minimum);
+    if pairs.is_empty() {
+        comparison.decision = Decision::Incomparable;
+        comparison.differences.push("fuzzers: the runs have none of the same name; name two with --old-fuzzer and --new-fuzzer".into());
+    }
+    for (side, (run, which)) in [(old, "old"), (new, "new")].into_iter().enumerate() {
+        let infos = &run.manifest.fuzzers;
+        let is_compared = |row: usize| {
+            let series = &infos[row].role.series;
+            pairs.iter().any(|pair| {
+                pair[side] == row || series.is_some() && infos[pair[side]].role.series == *series
+            })
+        };
+        let left_out: Vec<&str> = (0..infos.len())
+            .filter(|&row| !is_compared(row))
+            .map(|row| &*infos[row].name)
+            .collect();
+        if left_out.is_empty() {
+            continue;
+        }
+        // A row that the new run lacks might have regressed, so the run cannot pass.
+        if side == 0
+            && matches!(
+                comparison.decision,
+                Decision::Improved | Decision::Equivalent
+            )
+        {
+            comparison.decision = Decision::Inconclusive;
+        }
+        comparison.notes.push(format!(
+            "Only in the {which} run, and not compared: {}.",
+            listed(&left_out)
+        ));
+    }
+    comparison
+}
+
+/// Rows are matched by name. A list of checkpoints is represented by its last one. If each run has a
+/// single fuzzer, those two are matched whatever their names.
+fn matching_rows(old: &Analysis, new: &Analysis) -> Vec<[usize; 2]> {
+    let names = |run: &Analysis| {
+        let infos = run.manifest.fuzzers.iter().map(|info| {
+            info.role
+                .series
+                .clone()
+                .unwrap_or_else(|| info.name.clone())
+        });
+        infos
+            .zip(0..)
+            .collect::<std::collections::BTreeMap<String, usize>>()
+    };
+    let (old, new) = (names(old), names(new));
+    let mut pairs: Vec<[usize; 2]> = match (old.len(), new.len()) {
+        (1, 1) => old
+            .values()
+            .zip(new.values())
+            .map(|(&old, &new)| [old, new])
+            .collect(),
+        _ => old
+            .iter()
+            .filter_map(|(name, &row)| Some([row, *new.get(name)?]))
+            .collect(),
+    };
+    pairs.sort_unstable();
+    pairs
+}
+
+/// `pairs` are rows of `old` and of `new`. `minimum` is a share of the old value, for every metric.
+pub fn compare(
+    old: &Analysis,
+    new: &Analysis,
+    pairs: &[[usize; 2]],
+    minimum: Option<f64>,
+) -> Comparison {
+    let mut comparison = Comparison {
+        decision: Decision::Incomparable,
+        differences: differences(old, new, pairs),
+        changes: Vec::new(),
+        notes: Vec::new(),
+    };
+    if !comparison.differences.is_empty() {
+        return comparison;
+    }
+    let (mut has_broken, mut has_gaps) = (false, false);
+    for &[before, after] in pairs {
+        let (was, is) = (&old.fuzzers[before], &new.fuzzers[after]);
+        let (name, is_served) = (
+            &is.info.name,
+            is.info
+                .model
+                .as_ref()
+                .is_some_and(|model| model.hash.is_empty()),
+        );
+        let (had, has) = (old.finished(before).len(), new.finished(after).len());
+        if is.failed > 0 {
+            let error = new
+                .trials
+                .iter()
+                .find_map(|trial| trial.error.as_deref().filter(|_| trial.fuzzer == *name));
+            comparison.notes.push(format!(
+                "{name} failed {} of its trials in the new run: {}",
+                is.failed,
+                error.unwrap_or_default()
+            ));
+            // A server that is down says nothing of its model.
+            has_broken |= has == 0 && had > 0 && was.failed == 0 && !is_served;
+        }
+        for (which, run, fuzzer, finished) in [("old", old, was, had), ("new", new, is, has)] {
+            if finished < run.manifest.trials as usize && (was.info.installed || is.info.installed)
+            {
+                comparison.notes.push(format!(
+                    "{} finished {finished} of its {} trials in the {which} run.",
+                    fuzzer.info.name, run.manifest.trials
+                ));
+                has_gaps = true;
+            }
+        }
+        if had == 0 || has == 0 {
+            continue;
+        }
+        let (sides, measured) = (
+            [(old, before), (new, after)],
+            Metric::all().filter(|metric| is_measured_alike(old, new, metric.needs)),
+        );
+        comparison.changes.extend(
+            measured.filter_map(|metric| {
+                Some(Change::of(sides, metric, metric.least_change?, minimum))
+            }),
+        );
+    }
+    stats::holm(
+        comparison
+            .changes
+            .iter_mut()
+            .filter_map(|change| change.test.as_mut()),
+    );
+    if (old.coverage.is_some() || new.coverage.is_some())
+        && !is_measured_alike(old, new, Needs::SeedCoverage)
+    {
+        comparison.notes.push("Lines beyond the seeds are not compared: one run has no coverage, or other seeds for some row.".into());
+    }
+    let has = |decision| {
+        comparison
+            .changes
+            .iter()
+            .any(|change| change.decision() == decision)
+    };
+    comparison.decision = if has_broken || has(Decision::Regressed) {
+        Decision::Regressed
+    } else if has_gaps || comparison.changes.is_empty() {
+        Decision::Inconclusive
+    } else if has(Decision::Improved) && !comparison.changes.iter().any(Change::may_be_a_loss) {
+        Decision::Improved
+    } else if has(Decision::Inconclusive) {
+        Decision::Inconclusive
+    } else {
+        Decision::Equivalent
+    };
+    comparison
+}

@@ -1,0 +1,76 @@
+//! What a fuzzer gives, and what it is told in return.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::corpus::Seed;
+use crate::language::rust::syntax;
+use crate::record::{Discard, Hole, Program, Verdict};
+
+/// One try at making a program.
+pub struct Attempt {
+    pub result: Result<Candidate, Discard>,
+    /// For work done in a batch or on another thread. Otherwise the call is timed.
+    pub time: Option<Duration>,
+}
+
+/// A program that is ready to be compiled.
+#[derive(Default)]
+pub struct Candidate {
+    pub program: Program,
+    /// An index into the corpus.
+    pub parent: Option<usize>,
+    /// What was masked, if that is not the parent itself but one of its descendants.
+    pub nearer_parent: Option<Arc<Descendant>>,
+    pub hole: Option<Hole>,
+    pub cached: bool,
+}
+
+/// A program of the trial that has joined the seeds.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Descendant {
+    pub index: u64,
+    pub program: Program,
+}
+
+impl Descendant {
+    /// The program that is masked: `descendant` if there is one, else the seed.
+    pub fn or_seed<'a>(descendant: &'a Option<Arc<Self>>, seed: &'a Seed) -> &'a Program {
+        descendant
+            .as_ref()
+            .map_or(&seed.program, |descendant| &descendant.program)
+    }
+}
+
+impl Candidate {
+    /// `text` in place of a whole seed's, unless no token differs.
+    pub fn mutant(seeds: &[Seed], parent: usize, text: String) -> Result<Self, Discard> {
+        let original = &seeds[parent].program;
+        if syntax::same_tokens(&original.text, &text) {
+            return Err(Discard::Unchanged);
+        }
+        Ok(Self {
+            program: original.with_text(text),
+            parent: Some(parent),
+            ..Self::default()
+        })
+    }
+}
+
+impl From<Result<Candidate, Discard>> for Attempt {
+    fn from(result: Result<Candidate, Discard>) -> Self {
+        Self { result, time: None }
+    }
+}
+
+/// A candidate with what the compiler made of it. This is a fuzzer's feedback.
+pub struct JudgedProgram {
+    /// Its place in the trial, from 0.
+    pub index: u64,
+    pub candidate: Candidate,
+    /// The verdict of the suite's first compiler.
+    pub verdict: Verdict,
+    /// It covers a line that no seed and no earlier program of the trial covers, and does so again
+    /// when it is compiled a second time. Never set for a program that breaks the compiler.
+    pub reached_new_lines: bool,
+}

@@ -1,0 +1,97 @@
+//! What a fuzzer is given to work with.
+
+use std::any::Any;
+use std::cell::OnceCell;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::Host;
+use super::rounds::Rounds;
+use crate::corpus::Seed;
+use crate::model::Engine;
+use crate::process::Slots;
+use crate::util::random::Stream;
+
+/// What all the trials on one corpus share.
+pub struct FuzzerContext<'a> {
+    seeds: &'a [Seed],
+    stream: Stream,
+    slots: Arc<Slots>,
+    indexes: CorpusIndexes,
+}
+
+/// What one trial of one row starts from.
+#[derive(Clone, Copy)]
+pub struct TrialContext<'a> {
+    pub seeds: &'a [Seed],
+    /// The same for every row in this trial. It decides which seeds and holes come up.
+    pub shared: Stream,
+    /// The row's own. It decides what is made of them.
+    pub own: Stream,
+    /// The loaded model, if the row's settings name one.
+    pub engine: Option<&'a Engine>,
+    /// The allowance of `--jobs`. A fuzzer holds a slot for each process that it runs.
+    pub slots: &'a Arc<Slots>,
+    pub host: Host<'a>,
+    indexes: &'a CorpusIndexes,
+}
+
+/// A list that only grows, so that each index can be lent out for as long as the list lives.
+#[derive(Default)]
+struct CorpusIndexes(OnceCell<(Box<dyn Any>, Box<CorpusIndexes>)>);
+
+impl<'a> FuzzerContext<'a> {
+    pub fn new(seeds: &'a [Seed], suite_seed: u64, slots: Arc<Slots>) -> Self {
+        Self {
+            seeds,
+            stream: Stream::new(suite_seed),
+            slots,
+            indexes: CorpusIndexes::default(),
+        }
+    }
+
+    pub(super) fn for_trial<'b>(
+        &'b self,
+        stream_name: &str,
+        trial: u32,
+        engine: Option<&'b Engine>,
+        host: Host<'b>,
+    ) -> TrialContext<'b> {
+        TrialContext {
+            seeds: self.seeds,
+            shared: self.stream.named("corpus").at(trial.into()),
+            own: self
+                .stream
+                .named("fuzzer")
+                .named(stream_name)
+                .at(trial.into()),
+            engine,
+            slots: &self.slots,
+            host,
+            indexes: &self.indexes,
+        }
+    }
+}
+
+impl<'a> TrialContext<'a> {
+    /// The order in which every row visits the seeds in this trial.
+    pub fn rounds(&self) -> Rounds {
+        Rounds::new(self.seeds.len(), self.shared)
+    }
+
+    /// Data that is derived from the whole corpus. It is built by the first trial that asks for its
+    /// type, before that trial's clock starts.
+    pub fn corpus_index<T: Any>(&self, build: impl FnOnce(&[Seed]) -> Result<T>) -> Result<&'a T> {
+        let mut rest = self.indexes;
+        while let Some((index, next)) = rest.0.get() {
+            match index.downcast_ref() {
+                Some(index) => return Ok(index),
+                None => rest = next,
+            }
+        }
+        let index = Box::new(build(self.seeds)?);
+        let (index, _) = rest.0.get_or_init(|| (index, Box::default()));
+        Ok(index.downcast_ref().expect("it was stored just now"))
+    }
+}

@@ -1,0 +1,113 @@
+//! Turns a fuzzer's attempts into distinct programs, and counts the attempts that came to nothing.
+
+use std::collections::HashSet;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+
+use super::{Candidate, Fuzzer, JudgedProgram};
+use crate::record::{Discard, Discards, Record};
+use crate::util::{clock, interrupt};
+
+pub struct ProgramQueue<'a> {
+    fuzzer: Box<dyn Fuzzer + 'a>,
+
+    seen: HashSet<u128>,
+    /// The attempts that were discarded since the last program.
+    pub discards: Discards,
+}
+
+pub struct QueuedProgram {
+    pub candidate: Candidate,
+    pub hash: String,
+    /// The attempts before this one that came to nothing.
+    pub discards: Discards,
+    /// Spent on this program and on those attempts.
+    pub time: Duration,
+}
+
+impl<'a> ProgramQueue<'a> {
+    pub fn new(fuzzer: Box<dyn Fuzzer + 'a>) -> Self {
+        Self {
+            fuzzer,
+            seen: HashSet::new(),
+            discards: Discards::new(),
+        }
+    }
+
+    pub fn feedback(&mut self, program: &JudgedProgram) -> Result<()> {
+        catching_panics(|| {
+            self.fuzzer.feedback(program);
+            Ok(())
+        })
+    }
+
+    /// Takes the fuzzer to where it was after this record's program.
+    pub fn pass_over(&mut self, record: &Record) -> Result<()> {
+        for _ in record
+            .discards
+            .values()
+            .flat_map(|&count| 0..count)
+            .chain([0])
+        {
+            interrupt::check()?;
+            catching_panics(|| self.fuzzer.skip())?;
+        }
+        self.seen.insert(as_number(&record.hash));
+        Ok(())
+    }
+
+    /// The next new program, or `None` if there is none or time is up.
+    pub fn next(
+        &mut self,
+        wanted: u64,
+        is_late: impl Fn() -> bool,
+    ) -> Result<Option<QueuedProgram>> {
+        let mut time = Duration::ZERO;
+        while self.discards.values().sum::<u64>() < self.fuzzer.patience() && !is_late() {
+            interrupt::check()?;
+            let started = clock::now();
+            let Some(attempt) = catching_panics(|| self.fuzzer.next(wanted))? else {
+                break;
+            };
+            time += attempt.time.unwrap_or_else(|| clock::since(started));
+            let discard = match attempt.result {
+                Ok(candidate) => {
+                    let hash = candidate.program.hash();
+                    if self.seen.insert(as_number(&hash)) {
+                        return Ok(Some(QueuedProgram {
+                            candidate,
+                            hash,
+                            discards: std::mem::take(&mut self.discards),
+                            time,
+                        }));
+                    }
+                    Discard::Duplicate
+                }
+                Err(discard) => discard,
+            };
+            *self.discards.entry(discard).or_default() += 1;
+        }
+        Ok(None)
+    }
+}
+
+/// A trial remembers millions of hashes, and as text each would take five times the memory.
+fn as_number(hash: &str) -> u128 {
+    u128::from_str_radix(hash, 16).unwrap_or_default()
+}
+
+/// A fuzzer that panics fails its own trial, and is not called again.
+pub(super) fn catching_panics<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+        let message = panic
+            .downcast_ref::<String>()
+            .map(String::as_str)
+            .or(panic.downcast_ref::<&str>().copied());
+        Err(anyhow!(
+            "the fuzzer panicked: {}",
+            message.unwrap_or("no message")
+        ))
+    })
+}

@@ -1,0 +1,233 @@
+//! The comments by which rustc's tests say how they are to be compiled.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::{flags, platform};
+use crate::language::rust::syntax::{self, TokenKind};
+use crate::record::{CompileOptions, DEFAULT_EDITION, Program};
+
+/// More than any test of rustc's has. Each revision is a copy of the file.
+const MAX_REVISIONS: usize = 128;
+
+/// One way in which a file asks to be compiled.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Revision {
+    pub name: Option<String>,
+    pub options: CompileOptions,
+    /// What it asks for and does not get.
+    pub unmet: Vec<Unmet>,
+}
+
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Unmet {
+    pub line: usize,
+    /// Worded to be counted in a table of skips.
+    pub reason: &'static str,
+    pub detail: String,
+}
+
+struct Directive<'a> {
+    /// The revisions it is for, separated by commas; all of them if empty.
+    only_for: &'a str,
+    name: &'a str,
+    value: &'a str,
+    range: Range<usize>,
+    line: usize,
+}
+
+static DIRECTIVE: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"^//@\s*(?:\[([^\]]*)\])?\s*([\w.-]*)\s*:?(.*)$"));
+/// Without the `@`, only exact forms count, so that prose is left alone.
+static OLD_DIRECTIVE: LazyLock<Regex> = LazyLock::new(|| {
+    regex(concat!(
+        r"^//\s*(?:\[([^\]]*)\])?\s*(?:",
+        r"(edition|compile-flags|revisions|aux-build|aux-crate|rustc-env|error-pattern|known-bug|failure-status):(.*)",
+        r"|((?:check|build|run)-(?:pass|fail)|run-rustfix|ignore-test|(?:only|ignore|needs)-[\w-]+)()\s*)$",
+    ))
+});
+static ANNOTATION: LazyLock<Regex> = LazyLock::new(|| regex(r"//\s?(?:\[[^\]]*\])?~"));
+
+fn regex(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("the pattern is a constant")
+}
+
+/// Every way to compile `text`: one for each revision, or just one.
+pub fn revisions(text: &str, default_edition: u16) -> Vec<Revision> {
+    let mut directives = find(text);
+    // A stored program has them below its frontmatter, which swallows them if it is never closed.
+    if directives.is_empty() && text.trim_start().starts_with("---") {
+        let last_lines = text
+            .split_inclusive('\n')
+            .rev()
+            .take_while(|line| line.starts_with("//@ "));
+        directives = find(&text[text.len() - last_lines.map(str::len).sum::<usize>()..]);
+    }
+    let declared = directives
+        .iter()
+        .filter(|directive| directive.name == "revisions");
+    let declared = declared.flat_map(|directive| directive.value.split_whitespace());
+    let mut names: Vec<Option<&str>> = declared.take(MAX_REVISIONS).map(Some).collect();
+    if names.is_empty() {
+        names.push(None);
+    }
+    let revision = |name: Option<&str>| {
+        let mut revision = Revision {
+            name: name.map(String::from),
+            options: CompileOptions {
+                edition: default_edition,
+                ..CompileOptions::default()
+            },
+            unmet: Vec::new(),
+        };
+        for directive in &directives {
+            let mut audience = directive.only_for.split(',').map(str::trim);
+            if directive.only_for.is_empty() || audience.any(|other| Some(other) == name) {
+                for (reason, detail) in apply(directive, &mut revision.options) {
+                    let line = directive.line;
+                    revision.unmet.push(Unmet {
+                        reason,
+                        detail,
+                        line,
+                    });
+                }
+            }
+        }
+        if let Some(name) = name {
+            // As compiletest does it. The allow-list drops a name that is no identifier.
+            flags::apply(
+                &format!("--cfg={}", name.replace('-', "_")),
+                &mut revision.options,
+            );
+        }
+        revision
+    };
+    names.into_iter().map(revision).collect()
+}
+
+/// A file that has no revisions, with its directives taken out as options.
+pub fn program(file: &str, default_edition: u16) -> Program {
+    Program {
+        options: revisions(file, default_edition).swap_remove(0).options,
+        text: strip(file),
+    }
+}
+
+/// A program of a run, as it was compiled: a comment in it that looks like a directive had no effect.
+/// Results may be anyone's, so its flags must pass the allow-list again.
+pub fn stored(file: &str) -> Program {
+    let exact = Program::from_file(file);
+    let options = program(&exact.with_text(String::new()).to_file(), DEFAULT_EDITION).options;
+    Program { options, ..exact }
+}
+
+/// Honours one directive, and returns the reason and the words of whatever it could not.
+fn apply(directive: &Directive, options: &mut CompileOptions) -> Vec<(&'static str, String)> {
+    let Directive { name, value, .. } = *directive;
+    let unmet = |reason| vec![(reason, format!("{name} {value}").trim_end().to_owned())];
+    let name = name.to_ascii_lowercase();
+    match &*name {
+        // Of a range of editions, compiletest takes the oldest.
+        "edition" => match value.split(['.', ' ']).next().and_then(flags::edition) {
+            Some(edition) => options.edition = edition,
+            None => return unmet("unknown edition"),
+        },
+        "compile-flags" => {
+            let refused = flags::apply(value, options).into_iter();
+            return refused
+                .map(|flag| ("compiler flag not on the allow-list", flag))
+                .collect();
+        }
+        "run-with" => options.arguments = value.split_whitespace().map(String::from).collect(),
+        "incremental" => drop(flags::apply("-Cincremental=", options)),
+        "proc-macro" | "add-core-stubs" | "add-minicore" => return unmet("needs another crate"),
+        _ if name.starts_with("aux-") => return unmet("needs another crate"),
+        "rustc-env" if !value.starts_with("RUST_BACKTRACE=") => {
+            return unmet("needs an environment variable");
+        }
+        "ignore-test" | "ignore-auxiliary" => return unmet("marked as no test"),
+        _ => match name.split_once('-') {
+            Some(("only", platform)) if !platform::is_host(platform) => {
+                return unmet("for another platform");
+            }
+            Some(("ignore", platform)) if platform::is_host(platform) => {
+                return unmet("for another platform");
+            }
+            Some(("needs", need)) if !platform::provides(need) => {
+                return unmet("needs a special toolchain");
+            }
+            // The rest say what the test expects, or how its binary is run.
+            _ => {}
+        },
+    }
+    Vec::new()
+}
+
+fn find(text: &str) -> Vec<Directive<'_>> {
+    let (mut current, mut old) = (Vec::new(), Vec::new());
+    let (mut in_header, mut line) = (true, 1);
+    for token in syntax::tokens(text) {
+        let word = &text[token.range.clone()];
+        line += word.matches('\n').count();
+        in_header &= !matches!(word, "fn" | "mod");
+        let before = text[..token.range.start].trim_end_matches([' ', '\t']);
+        if token.kind != TokenKind::LineComment || !(before.is_empty() || before.ends_with('\n')) {
+            continue;
+        }
+        let (pattern, found) = match word.starts_with("//@") {
+            true => (&DIRECTIVE, &mut current),
+            false if in_header => (&OLD_DIRECTIVE, &mut old),
+            false => continue,
+        };
+        if let Some(parts) = pattern.captures(word) {
+            let part = |index: usize| {
+                parts
+                    .get(index)
+                    .or_else(|| parts.get(index + 2))
+                    .map_or("", |part| part.as_str().trim())
+            };
+            let only_for = parts.get(1).map_or("", |part| part.as_str().trim());
+            found.push(Directive {
+                only_for,
+                name: part(2),
+                value: part(3),
+                range: token.range,
+                line,
+            });
+        }
+    }
+    if current.is_empty() { old } else { current }
+}
+
+/// The comments that are directives.
+pub fn places(text: &str) -> Vec<Range<usize>> {
+    find(text)
+        .into_iter()
+        .map(|directive| directive.range)
+        .collect()
+}
+
+/// The text without its directives and its `//~ ERROR` notes, which would give a model the answer.
+pub fn strip(text: &str) -> String {
+    let comments = syntax::tokens(text)
+        .into_iter()
+        .filter(|token| token.kind == TokenKind::LineComment);
+    let notes = comments.filter_map(|comment| {
+        let note = ANNOTATION.find(&text[comment.range.clone()])?;
+        Some(comment.range.start + note.start()..comment.range.end)
+    });
+    let mut cuts: Vec<Range<usize>> = places(text).into_iter().chain(notes).collect();
+    cuts.sort_by_key(|cut| cut.start);
+    let (mut kept, mut position) = (String::new(), 0);
+    for cut in cuts {
+        if cut.start < position {
+            continue;
+        }
+        kept.push_str(text[position..cut.start].trim_end_matches([' ', '\t']));
+        let had_its_own_line = kept.is_empty() || kept.ends_with('\n');
+        position = cut.end + usize::from(had_its_own_line && text[cut.end..].starts_with('\n'));
+    }
+    kept + &text[position..]
+}

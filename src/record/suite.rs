@@ -1,0 +1,239 @@
+//! The suite as a manifest stores it, with every default filled in. The suite's reader builds
+//! these same types, so what is written and what is read back cannot drift apart.
+
+use std::fmt;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use strum::{EnumMessage, IntoStaticStr, VariantArray};
+
+use super::ResolvedRow;
+use crate::util::choice::Choice;
+use crate::util::{text, units};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ResolvedSuite {
+    pub name: String,
+    pub seed: u64,
+    pub trials: u32,
+    /// The name of the row that the others are tested against.
+    pub reference: String,
+    pub budget: Budget,
+    pub compiler: CompilerSettings,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_compilers: Vec<CompilerSettings>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub differential: Option<Differential>,
+    pub corpus: CorpusSettings,
+    #[serde(default)]
+    pub coverage: CoverageSettings,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub contamination: Option<Contamination>,
+    /// The fraction of the file's budget that was run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scale: Option<f64>,
+    /// In the same order as the manifest's `fuzzers`.
+    #[serde(rename = "fuzzer")]
+    pub rows: Vec<ResolvedRow>,
+}
+
+impl ResolvedSuite {
+    /// In the same order as [`Manifest::compilers`](super::Manifest::compilers).
+    pub fn compilers(&self) -> impl Iterator<Item = &CompilerSettings> {
+        [&self.compiler].into_iter().chain(&self.other_compilers)
+    }
+}
+
+/// What one trial may spend.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Budget {
+    Programs(u64),
+    Time(#[serde(with = "units::duration_text")] Duration),
+}
+
+impl fmt::Display for Budget {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Programs(count) => formatter.write_str(&text::counted(count, "program")),
+            Self::Time(time) => humantime::format_duration(time).fmt(formatter),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CorpusSettings {
+    pub source: Vec<String>,
+    /// Use only this many seeds, drawn by the suite's seed.
+    pub sample: Option<usize>,
+    pub keep_crashing: bool,
+}
+
+impl Default for CorpusSettings {
+    fn default() -> Self {
+        Self {
+            source: vec!["embedded".into()],
+            sample: None,
+            keep_crashing: false,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CompilerSettings {
+    /// In a suite with several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// For a compiler that is not called as rustc is: a name of ours, or a file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub descriptor: Option<String>,
+    /// With coverage on, `None` stands for the plain compiler of the instrumented one's release.
+    pub rustc: Option<String>,
+    #[serde(with = "units::duration_text")]
+    pub timeout: Duration,
+    /// In bytes.
+    pub memory: u64,
+    pub emit: Emit,
+    /// The user's own flags, which pass no allow-list.
+    pub flags: Vec<String>,
+    pub confinement: Confinement,
+    /// Further paths that a confined compiler may read.
+    pub readable: Vec<String>,
+}
+
+impl CompilerSettings {
+    pub fn rustc(&self) -> &str {
+        self.rustc.as_deref().unwrap_or("rustc")
+    }
+}
+
+impl Default for CompilerSettings {
+    fn default() -> Self {
+        Self {
+            name: None,
+            descriptor: None,
+            rustc: None,
+            timeout: Duration::from_secs(180),
+            memory: 4 << 30,
+            emit: Emit::Obj,
+            flags: Vec::new(),
+            confinement: Confinement::Auto,
+            readable: Vec::new(),
+        }
+    }
+}
+
+/// How far a compile goes.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    EnumMessage,
+    IntoStaticStr,
+    VariantArray,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Emit {
+    /// Analysis only
+    Metadata,
+    /// Code generation, without the linker
+    Obj,
+    /// Code generation and linking
+    Link,
+}
+
+impl Choice for Emit {}
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    EnumMessage,
+    IntoStaticStr,
+    VariantArray,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Confinement {
+    /// Landlock where the kernel has it, else bubblewrap, else none
+    #[default]
+    Auto,
+    Landlock,
+    Bubblewrap,
+    None,
+}
+
+impl Choice for Confinement {}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Differential {
+    /// rustc's flags for each build.
+    pub levels: Vec<Vec<String>>,
+    /// Processor time for a run.
+    #[serde(with = "units::duration_text")]
+    pub timeout: Duration,
+}
+
+impl Differential {
+    /// One line for a report or a plan.
+    pub fn describe_levels(&self) -> String {
+        let levels = Vec::from_iter(self.levels.iter().map(|level| level.join(" ")));
+        format!("levels compared: {}", levels.join("; "))
+    }
+}
+
+impl Default for Differential {
+    fn default() -> Self {
+        let levels = [
+            "-Copt-level=0 -Zmir-opt-level=0",
+            "-Copt-level=3",
+            "-Copt-level=1 -Zmir-opt-level=4",
+        ];
+        Self {
+            levels: levels
+                .map(|level| level.split(' ').map(String::from).collect())
+                .into(),
+            timeout: Duration::from_secs(10),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct CoverageSettings {
+    pub enabled: bool,
+    #[serde(flatten)]
+    pub instrumented: Instrumented,
+    /// In percent of lines.
+    pub levels: Vec<f64>,
+}
+
+/// Which compiler is measured. By default, the one that `setup coverage` built.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Instrumented {
+    /// A release that `setup coverage` built, or the path of an instrumented rustc.
+    pub rustc: Option<String>,
+    /// The folder of a compiler that is a cargo project.
+    pub cargo: Option<String>,
+    /// That project's compiler, if it has several binaries.
+    pub bin: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Contamination<Operator = String> {
+    /// A training configuration, a checkpoint or a `split.json`.
+    pub split: String,
+    /// The most families of seeds that are probed, among the seen ones and among the held-out ones.
+    pub families: usize,
+    pub holes_per_seed: usize,
+    pub mutate: Vec<Operator>,
+}

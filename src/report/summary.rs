@@ -1,0 +1,160 @@
+//! What a run shows, in plain words.
+
+use super::table::Unit;
+use crate::analysis::claims::{Ruling, TestedClaim};
+use crate::analysis::contamination::{Gap, Memorisation, Sign, models};
+use crate::analysis::regression::Decision;
+use crate::analysis::{Analysis, Better, Standing};
+use crate::record::{Novelty, Variant};
+use crate::stats::median;
+use crate::util::text::{counted, listed};
+
+pub fn sentences(
+    analysis: &Analysis,
+    checkpoints: &[(usize, Option<Decision>)],
+    claims: &[TestedClaim],
+) -> Vec<String> {
+    let mut sentences = Vec::new();
+    if analysis.finished_trials() < analysis.planned_trials() {
+        sentences.push("Not every trial finished, and only those that did are tested.".into());
+    }
+    sentences.extend(leader(analysis));
+    sentences.extend(against_reference(analysis));
+    let new = analysis
+        .signatures
+        .iter()
+        .filter(|found| found.novelty == Novelty::New)
+        .count();
+    sentences.push(match new {
+        0 => "No fuzzer found a new signature.".into(),
+        _ => format!(
+            "The run found {}; a signature is not yet a confirmed bug.",
+            counted(new, "new signature")
+        ),
+    });
+    sentences.extend(models(&analysis.probes).into_iter().map(|model| {
+        match Gap::of(
+            &analysis.probes,
+            model,
+            [Variant::Original, Variant::Mutant],
+            Sign::Likelihood,
+        )
+        .memorisation()
+        {
+            Memorisation::Shown => format!("The model of {model} has memorised the seen seeds."),
+            Memorisation::NotShown => {
+                format!("The model of {model} shows no sign of having memorised the seen seeds.")
+            }
+            Memorisation::Underpowered => format!(
+                "Too few families were probed to say what the model of {model} has memorised."
+            ),
+        }
+    }));
+    let passes = analysis
+        .manifest
+        .contamination
+        .as_ref()
+        .and_then(|info| info.passes);
+    sentences.extend(passes.filter(|&passes| passes < 1.0).map(|passes| {
+        format!("Training drew a seen seed only {passes:.2} times on average, so many were never read, and the probes are weak.")
+    }));
+    let regressed = checkpoints
+        .iter()
+        .filter(|(_, verdict)| *verdict == Some(Decision::Regressed));
+    match regressed
+        .map(|&(row, _)| &analysis.fuzzers[row].info.name)
+        .collect::<Vec<_>>()
+    {
+        _ if checkpoints.len() < 2 => {}
+        names if names.is_empty() => {
+            sentences.push("No checkpoint is shown to be worse than the one before.".into())
+        }
+        names => sentences.push(format!(
+            "Worse than the checkpoint before: {}.",
+            listed(&names)
+        )),
+    }
+    if !claims.is_empty() {
+        let counts = Ruling::ALL.map(|ruling| {
+            format!(
+                "{} {}",
+                claims
+                    .iter()
+                    .filter(|tested| tested.ruling() == ruling)
+                    .count(),
+                ruling.name()
+            )
+        });
+        sentences.push(format!("The paper's claims: {}.", listed(&counts)));
+    }
+    sentences
+}
+
+fn leader(analysis: &Analysis) -> Option<String> {
+    let metric = analysis.tested_metrics()[0];
+    let (rows, of) = (analysis.ranked(metric), |row: usize| {
+        median(&analysis.values(row, metric))
+    });
+    let leaders: Vec<&str> = rows
+        .iter()
+        .filter(|&&row| of(row) == of(rows[0]))
+        .map(|&row| &*analysis.fuzzers[row].info.name)
+        .collect();
+    let stand_in = if analysis.coverage.is_none() {
+        " Coverage, the better guide, was not measured."
+    } else {
+        ""
+    };
+    (!leaders.is_empty() && rows.len() > 1).then(|| {
+        let verb = if leaders.len() == 1 { "has" } else { "have" };
+        let best = if metric.better == Better::Higher {
+            "highest"
+        } else {
+            "lowest"
+        };
+        format!(
+            "By {}, {} {verb} the {best} median: {}.{stand_in}",
+            metric.label,
+            listed(&leaders),
+            Unit::of(metric).show(of(rows[0]))
+        )
+    })
+}
+
+fn against_reference(analysis: &Analysis) -> Vec<String> {
+    let metric = analysis.tested_metrics()[0];
+    let (better, worse) = match metric.better {
+        Better::Higher => (Standing::Higher, Standing::Lower),
+        Better::Lower => (Standing::Lower, Standing::Higher),
+    };
+    let (contrasts, reference) = (
+        analysis.against_reference(metric),
+        &analysis.fuzzers[analysis.reference()].info.name,
+    );
+    let leads = [
+        (better, format!("Significantly better than {reference}")),
+        (worse, format!("Significantly worse than {reference}")),
+        (
+            Standing::NotSignificant,
+            format!("Not shown to differ from {reference}"),
+        ),
+        (
+            Standing::Underpowered,
+            format!("Underpowered, with too few trials to be told from {reference}"),
+        ),
+        (
+            Standing::UnequalBudgets,
+            format!("Not tested, having another budget than {reference}"),
+        ),
+    ];
+    let sentence = |(standing, lead)| {
+        let rows = contrasts
+            .iter()
+            .filter(|contrast| contrast.standing() == standing);
+        let names: Vec<&str> = rows
+            .map(|contrast| &*analysis.fuzzers[contrast.row].info.name)
+            .collect();
+        (!names.is_empty()).then(|| format!("{lead}: {}.", listed(&names)))
+    };
+    leads.into_iter().filter_map(sentence).collect()
+}

@@ -1,0 +1,61 @@
+//! Describes a run that is about to begin.
+
+use anyhow::Result;
+
+use super::{ScreenedCorpora, hardware};
+use crate::fuzzer::LoadedFuzzer;
+use crate::oracle::{CompilerSet, Oracle};
+use crate::record::{FORMAT_VERSION, FuzzerInfo, Manifest, NEWEST_FORMAT_VERSION};
+use crate::suite::Suite;
+
+/// Each row, with the seeds that it draws on.
+pub fn describe_fuzzers(
+    fuzzers: &[LoadedFuzzer],
+    corpora: &ScreenedCorpora,
+) -> Result<Vec<FuzzerInfo>> {
+    let describe = |(fuzzer, &corpus): (&LoadedFuzzer, &usize)| {
+        let own = &corpora.all[corpus];
+        Ok(FuzzerInfo {
+            corpus: Some(own.info.clone()).filter(|info| *info != corpora.all[0].info),
+            mutants: own.mutants.clone(),
+            ..fuzzer.info()?
+        })
+    };
+    fuzzers.iter().zip(&corpora.of_row).map(describe).collect()
+}
+
+/// The caller fills in coverage, contamination and the mutants' findings, if the run has any.
+pub fn new(
+    suite: &Suite,
+    compilers: &CompilerSet,
+    corpora: &ScreenedCorpora,
+    fuzzers: Vec<FuzzerInfo>,
+) -> Result<Manifest> {
+    let (oracle, others) = (compilers.oracles[0], &compilers.oracles[1..]);
+    Ok(Manifest {
+        format_version: match suite.differential.is_some() || !others.is_empty() {
+            true => NEWEST_FORMAT_VERSION,
+            false => FORMAT_VERSION,
+        },
+        clozebench_version: env!("CARGO_PKG_VERSION").to_owned(),
+        started: humantime::format_rfc3339_seconds(std::time::SystemTime::now()).to_string(),
+        name: suite.name.clone(),
+        trials: suite.trials,
+        budget: suite.budget.to_string(),
+        jobs: oracle.jobs(),
+        suite: suite.resolved()?,
+        compiler: oracle.info()?,
+        other_compilers: others
+            .iter()
+            .copied()
+            .map(Oracle::info)
+            .collect::<Result<_>>()?,
+        confinement: oracle.confinement().to_owned(),
+        corpus: corpora.all[0].info.clone(),
+        fuzzers,
+        hardware: hardware::describe(),
+        coverage: None,
+        contamination: None,
+        mutant_findings: Vec::new(),
+    })
+}

@@ -1,0 +1,163 @@
+//! Everything about a suite that can be checked without doing any of its work.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use crate::corpus::Corpus;
+use crate::coverage::{Meter, Subject};
+use crate::fuzzer::registry;
+use crate::oracle::{CompilerSet, Oracle};
+use crate::process::Slots;
+use crate::record::CompilerSettings;
+use crate::stats;
+use crate::suite::{FuzzerRow, ModelChoice, SeedUse, Suite};
+use crate::util::random::Stream;
+use crate::util::text::counted;
+
+/// Checks a row's model without loading it, and says what it is.
+type DescribeModel = fn(&ModelChoice, &Suite) -> Result<String>;
+
+pub struct Plan {
+    pub suite: Suite,
+    pub oracle: Oracle,
+    pub other_oracles: Vec<Oracle>,
+    /// If coverage is on.
+    pub meter: Option<Meter>,
+    pub slots: Arc<Slots>,
+    /// Not yet screened.
+    pub corpus: Corpus,
+    /// Those that rows have instead, by their sources.
+    pub own_corpora: BTreeMap<Vec<String>, Corpus>,
+    /// For each row, what it will use; `None` if its optional tool is not installed.
+    pub uses: Vec<Option<String>>,
+}
+
+impl Plan {
+    pub fn new(suite: Suite, jobs: usize, describe_model: DescribeModel) -> Result<Self> {
+        let slots = Arc::new(Slots::new(jobs));
+        let (oracle, meter) = compilers(&suite, &slots)?;
+        let other = |settings| Oracle::new(settings, &suite.folder, Arc::clone(&slots));
+        let other_oracles = suite
+            .other_compilers
+            .iter()
+            .map(other)
+            .collect::<Result<_>>()?;
+        let uses = suite
+            .fuzzers
+            .iter()
+            .map(|row| uses(row, &suite, &oracle, describe_model))
+            .collect::<Result<_>>()?;
+        let load = |sources: &[String]| {
+            let mut corpus = if sources.is_empty() {
+                Corpus::blank()
+            } else {
+                Corpus::load(sources, &suite.folder)?
+            };
+            if let Some(size) = suite.corpus.sample {
+                corpus.sample(size, Stream::new(suite.seed).named("sample"));
+            }
+            anyhow::Ok(corpus)
+        };
+        let (corpus, mut own_corpora) = (load(&suite.corpus.source)?, BTreeMap::new());
+        for sources in suite
+            .fuzzers
+            .iter()
+            .filter_map(|row| own_sources(row, &suite))
+        {
+            if !own_corpora.contains_key(sources) {
+                own_corpora.insert(sources.to_vec(), load(sources)?);
+            }
+        }
+
+        Ok(Self {
+            suite,
+            oracle,
+            other_oracles,
+            meter,
+            slots,
+            corpus,
+            own_corpora,
+            uses,
+        })
+    }
+
+    pub fn compilers(&self) -> CompilerSet<'_> {
+        CompilerSet::of(
+            &self.oracle,
+            &self.other_oracles,
+            self.suite.differential.as_ref(),
+        )
+    }
+
+    /// A warning, if no test against the reference could come out significant.
+    pub fn lack_of_power(&self) -> Option<String> {
+        let rows = &self.suite.fuzzers;
+        let reference = rows.iter().find(|row| row.name == self.suite.reference)?;
+        // A row with another budget is not tested on counts, so it adds nothing to the correction.
+        let others = rows
+            .iter()
+            .zip(&self.uses)
+            .filter(|(row, uses)| uses.is_some() && row.max_programs == reference.max_programs)
+            .count()
+            .checked_sub(1)
+            .filter(|&others| others > 0)?;
+        let (trials, needed) = (self.suite.trials as usize, stats::trials_needed(others));
+        (trials < needed).then(|| {
+            format!(
+                "underpowered: with {} against `{}`, no difference between trials can be significant; set `trials = {needed}` or more, not {trials}",
+                counted(others, "fuzzer"),
+                self.suite.reference
+            )
+        })
+    }
+}
+
+/// The sources of a row that does not use the suite's corpus. They are empty if its only seed is an
+/// empty `main`.
+pub(super) fn own_sources<'a>(row: &'a FuzzerRow, suite: &Suite) -> Option<&'a [String]> {
+    match row.capabilities().seeds {
+        SeedUse::EmptyMain => Some(&[]),
+        SeedUse::Corpus | SeedUse::None => row
+            .corpus
+            .as_deref()
+            .filter(|&sources| sources != suite.corpus.source),
+    }
+}
+
+/// The plain compiler, which gives the verdicts, and the instrumented one if coverage is on.
+fn compilers(suite: &Suite, slots: &Arc<Slots>) -> Result<(Oracle, Option<Meter>)> {
+    let base = &suite.folder;
+    if !suite.coverage.enabled {
+        return Ok((Oracle::new(&suite.compiler, base, Arc::clone(slots))?, None));
+    }
+    let subject = Subject::find(&suite.coverage.instrumented, base)?;
+    let plain = CompilerSettings {
+        rustc: Some(subject.judge(suite.compiler.rustc.as_deref(), base)?),
+        ..suite.compiler.clone()
+    };
+    Ok((
+        Oracle::new(&plain, base, Arc::clone(slots))?,
+        Some(Meter::new(
+            subject,
+            &suite.compiler,
+            base,
+            Arc::clone(slots),
+        )?),
+    ))
+}
+
+/// What the row will use, in words. `None` if it is optional and its tool is not installed.
+fn uses(
+    row: &FuzzerRow,
+    suite: &Suite,
+    oracle: &Oracle,
+    describe_model: DescribeModel,
+) -> Result<Option<String>> {
+    let checked = registry::check(row, &suite.folder, Some(&oracle.compiler.release))?;
+    match checked.as_ref().and(row.model()) {
+        Some(choice) => describe_model(choice, suite).map(Some),
+        None => Ok(checked),
+    }
+}

@@ -1,0 +1,218 @@
+//! A run goes on only with all that it began with, or its figures would be of two experiments.
+
+use std::path::Path;
+
+use anyhow::{Error, Result};
+use serde_json::{Value, json};
+
+use super::Plan;
+use crate::coverage::Meter;
+use crate::fuzzer::registry;
+use crate::oracle::CompilerSet;
+use crate::record::{Budget, CompilerInfo, CorpusInfo, FuzzerInfo, Manifest, ResolvedSuite};
+use crate::store::Store;
+use crate::suite::{FuzzerRow, Suite};
+use crate::util::error::bad_input;
+
+fn refusal(out: &Path, change: &str) -> Error {
+    bad_input!(
+        "cannot resume {}: {change}; put it back, or begin a new run with another --out",
+        out.display()
+    )
+}
+
+/// Checks the suite against any run in `out`. Returns the jobs that it must go on with, if it is bound.
+pub fn check_suite(suite: &Suite, jobs: Option<usize>, out: &Path) -> Result<Option<usize>> {
+    if !Store::is_at(out) {
+        return Ok(jobs);
+    }
+    let manifest = Store::open(out)?.manifest;
+    check_resolved(&manifest.suite, suite, out)?;
+    if manifest.clozebench_version != env!("CARGO_PKG_VERSION") {
+        eprintln!(
+            "warning: clozebench {} began this run, and its fuzzers may have given other programs",
+            manifest.clozebench_version
+        );
+    }
+    match (suite.budget, jobs) {
+        (Budget::Programs(_), _) => Ok(jobs),
+        (Budget::Time(_), Some(jobs)) if jobs != manifest.jobs => Err(refusal(
+            out,
+            &format!(
+                "the number of jobs (--jobs, or `slurm.cpus`) was {} and is {jobs}, which changes what a budget of time buys",
+                manifest.jobs
+            ),
+        )),
+        (Budget::Time(_), _) => Ok(Some(manifest.jobs)),
+    }
+}
+
+pub(super) fn check_resolved(earlier: &ResolvedSuite, suite: &Suite, out: &Path) -> Result<()> {
+    // As JSON, so that any setting that differs can be named.
+    let (mut earlier, now) = (json!(earlier), json!(suite.resolved()?));
+    let stored_rows = earlier["fuzzer"].as_array_mut().into_iter().flatten();
+    for (was, row) in stored_rows.zip(&suite.fuzzers) {
+        if let Some(entry) = registry::named(row.kind) {
+            let defaults = FuzzerRow::new(&entry.schema).resolved()?;
+            add_later_defaults(was, &json!(row.resolved()?), &json!(defaults));
+        }
+    }
+    match changes("", &earlier, &now) {
+        changes if changes.is_empty() => Ok(()),
+        changes => Err(refusal(
+            out,
+            &format!(
+                "the suite has changed: {}",
+                changes[..changes.len().min(5)].join("; ")
+            ),
+        )),
+    }
+}
+
+pub fn check_compilers(
+    manifest: &Manifest,
+    compilers: &CompilerSet,
+    meter: Option<&Meter>,
+    out: &Path,
+) -> Result<()> {
+    let measured = manifest.coverage.as_ref().zip(meter);
+    let pairs = manifest.compilers().zip(compilers.oracles.iter().copied());
+    for (was, oracle) in pairs.chain(measured.map(|(info, meter)| (&info.compiler, &meter.oracle)))
+    {
+        let (is, name) = (oracle.info()?, |info: &CompilerInfo| {
+            format!("{} with the hash {:.8}", info.version, info.hash)
+        });
+        if was.hash != is.hash {
+            return Err(refusal(
+                out,
+                &format!("the compiler was {} and is {}", name(was), name(&is)),
+            ));
+        }
+    }
+    match measured {
+        Some((info, meter)) if info.map_hash != meter.map.hash()? => {
+            Err(refusal(out, "the lines that coverage counts have changed"))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn check_corpus(was: &CorpusInfo, hash: &str, seeds: usize, out: &Path) -> Result<()> {
+    if was.hash == hash {
+        return Ok(());
+    }
+    let how = match was.seeds == seeds {
+        true => "a seed has been edited, renamed or replaced".to_owned(),
+        false => format!("it had {} usable seeds, and has {seeds}", was.seeds),
+    };
+    Err(refusal(
+        out,
+        &format!("the corpus {} has changed ({how})", was.sources.join(", ")),
+    ))
+}
+
+/// All that can be checked against any run in `out` without compiling a seed or loading a model.
+pub fn check_plan(plan: &Plan, out: &Path) -> Result<()> {
+    if !Store::is_at(out) {
+        return Ok(());
+    }
+    let (manifest, mut corpus) = (Store::open(out)?.manifest, plan.corpus.clone());
+    check_compilers(&manifest, &plan.compilers(), plan.meter.as_ref(), out)?;
+    corpus
+        .seeds
+        .retain(|seed| !manifest.corpus.set_aside.contains_key(&seed.name));
+    check_corpus(&manifest.corpus, &corpus.hash(), corpus.seeds.len(), out)
+}
+
+pub fn check_inputs(
+    manifest: &Manifest,
+    corpus: &CorpusInfo,
+    fuzzers: &[FuzzerInfo],
+    out: &Path,
+) -> Result<()> {
+    let same_corpus =
+        |was: &CorpusInfo, is: &CorpusInfo| check_corpus(was, &is.hash, is.seeds, out);
+    same_corpus(&manifest.corpus, corpus)?;
+    for is in fuzzers {
+        // One that was not installed stays out of the run.
+        let Some(was) = manifest
+            .fuzzers
+            .iter()
+            .find(|was| was.name == is.name && was.installed)
+        else {
+            continue;
+        };
+        same_corpus(
+            was.corpus.as_ref().unwrap_or(&manifest.corpus),
+            is.corpus.as_ref().unwrap_or(corpus),
+        )?;
+        let identity = |info: &FuzzerInfo| json!({"installed": info.installed, "the executable's hash": info.tool_hash, "script": (!was.script_hashes.is_empty()).then_some(&info.script_hashes), "model": info.model, "mutants": info.mutants});
+        if let Some(change) = changes("", &identity(was), &identity(is)).first() {
+            return Err(refusal(
+                out,
+                &format!("the fuzzer `{}` has changed: {change}", is.name),
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// A key that an earlier release did not have is no change, as long as it has its default.
+fn add_later_defaults(earlier: &mut Value, now: &Value, defaults: &Value) {
+    let (Some(earlier), Some(now)) = (earlier.as_object_mut(), now.as_object()) else {
+        return;
+    };
+    for (key, value) in now {
+        match earlier.get_mut(key) {
+            Some(was) => add_later_defaults(was, value, &defaults[key]),
+            None if *value == defaults[key] => drop(earlier.insert(key.clone(), value.clone())),
+            None => {}
+        }
+    }
+}
+
+/// Each setting that differs, in words.
+fn changes(path: &str, old: &Value, new: &Value) -> Vec<String> {
+    let below = |key: &str| {
+        if path.is_empty() {
+            key.to_owned()
+        } else {
+            format!("{path}.{key}")
+        }
+    };
+    let names = |rows: &[Value]| {
+        rows.iter()
+            .map(|row| row["name"].as_str().map(String::from))
+            .collect::<Option<Vec<_>>>()
+    };
+    let told = |old: &Value, new: &Value| {
+        let word = |value: &Value| {
+            if value.is_null() {
+                "not set".to_owned()
+            } else {
+                value.to_string()
+            }
+        };
+        vec![format!("`{path}` was {} and is {}", word(old), word(new))]
+    };
+    match (old, new) {
+        _ if old == new => Vec::new(),
+        (Value::Object(before), Value::Object(after)) => {
+            let keys = before
+                .keys()
+                .chain(after.keys().filter(|key| !before.contains_key(*key)));
+            keys.flat_map(|key| changes(&below(key), &old[key], &new[key]))
+                .collect()
+        }
+        (Value::Array(before), Value::Array(after)) => match (names(before), names(after)) {
+            (Some(was), Some(is)) if was == is => was
+                .iter()
+                .zip(before.iter().zip(after))
+                .flat_map(|(name, (old, new))| changes(&below(name), old, new))
+                .collect(),
+            (Some(was), Some(is)) => told(&json!(was), &json!(is)),
+            _ => told(old, new),
+        },
+        _ => told(old, new),
+    }
+}

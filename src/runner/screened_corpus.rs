@@ -1,0 +1,134 @@
+//! The seeds that each row draws on: screened, and for some rows mutated.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+
+use super::mutants::{MutantFinding, mutate_all};
+use super::plan::own_sources;
+use super::screening::screen;
+use super::seed_coverage::MeasuredSeeds;
+use crate::corpus::Corpus;
+use crate::coverage::Meter;
+use crate::language::rust::mutants::Operator;
+use crate::language::rust::syntax;
+use crate::oracle::Oracle;
+use crate::record::{CorpusInfo, Mutants, Verdict};
+use crate::suite::Suite;
+
+#[derive(Clone)]
+pub struct ScreenedCorpus {
+    pub corpus: Corpus,
+    /// For each seed. A mutant has its original's.
+    pub verdicts: Vec<Verdict>,
+    /// Before any mutation.
+    pub info: CorpusInfo,
+    pub mutants: Option<Mutants>,
+}
+
+pub struct ScreenedCorpora {
+    /// The suite's own comes first.
+    pub all: Vec<ScreenedCorpus>,
+    pub of_row: Vec<usize>,
+}
+
+impl ScreenedCorpora {
+    pub fn new(
+        suite: &Suite,
+        corpus: Corpus,
+        own: BTreeMap<Vec<String>, Corpus>,
+        oracle: &Oracle,
+        faults: &mut Vec<MutantFinding>,
+    ) -> Result<Self> {
+        let (mut all, mut keys) = (Vec::new(), Vec::<(Vec<String>, &[Operator])>::new());
+        for (sources, corpus) in [(suite.corpus.source.clone(), corpus)]
+            .into_iter()
+            .chain(own)
+        {
+            all.push(ScreenedCorpus::screened(corpus, &sources, suite, oracle)?);
+            keys.push((sources, &[]));
+        }
+        let mut of_row = Vec::new();
+        for row in &suite.fuzzers {
+            let sources = own_sources(row, suite).unwrap_or(&suite.corpus.source);
+            let find = |operators: &[Operator]| {
+                keys.iter()
+                    .position(|key| key.0 == sources && key.1 == operators)
+            };
+            let (found, plain) = (find(&row.mutate), find(&[]).unwrap_or(0));
+            of_row.push(found.unwrap_or(all.len()));
+            if found.is_none() {
+                all.push(
+                    all[plain]
+                        .clone()
+                        .mutated(&row.mutate, suite, oracle, faults)?,
+                );
+                keys.push((sources.to_vec(), &row.mutate));
+            }
+        }
+        Ok(Self { all, of_row })
+    }
+
+    /// Of every seed that any row draws on, so that no row is credited with what its seeds do.
+    pub fn coverage<'a>(&self, meter: &'a Meter) -> Result<MeasuredSeeds<'a>> {
+        let of = |screened: &ScreenedCorpus| {
+            MeasuredSeeds::of(&screened.corpus, &screened.verdicts, meter)
+        };
+        self.all[1..]
+            .iter()
+            .try_fold(of(&self.all[0])?, |so_far, screened| {
+                so_far.and(of(screened)?)
+            })
+    }
+}
+
+impl ScreenedCorpus {
+    fn screened(
+        mut corpus: Corpus,
+        sources: &[String],
+        suite: &Suite,
+        oracle: &Oracle,
+    ) -> Result<Self> {
+        let screening = screen(&mut corpus, oracle, suite.corpus.keep_crashing)?;
+        corpus.require_seeds(&sources.join(", "))?;
+        let info = CorpusInfo {
+            sources: sources.to_vec(),
+            seeds: corpus.seeds.len(),
+            hash: corpus.hash(),
+            skipped: corpus.skipped.clone(),
+            set_aside: screening.set_aside,
+        };
+        Ok(Self {
+            corpus,
+            verdicts: screening.verdicts,
+            info,
+            mutants: None,
+        })
+    }
+
+    /// A seed that no operator changes stays as it is, so the row still visits the same seeds.
+    fn mutated(
+        mut self,
+        operators: &[Operator],
+        suite: &Suite,
+        oracle: &Oracle,
+        faults: &mut Vec<MutantFinding>,
+    ) -> Result<Self> {
+        let (mutants, tally) = mutate_all(
+            &Vec::from_iter(&self.corpus.seeds),
+            operators,
+            suite.seed,
+            oracle,
+            faults,
+        )?;
+        for (seed, mutant) in self.corpus.seeds.iter_mut().zip(mutants) {
+            let holes = syntax::holes(&seed.program.text).unwrap_or_default();
+            seed.carried = Some(mutant.carry(&holes).into_iter().flatten().collect());
+            seed.program.text = mutant.text;
+        }
+        Ok(Self {
+            mutants: Some(tally),
+            ..self
+        })
+    }
+}

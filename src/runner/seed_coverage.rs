@@ -1,0 +1,208 @@
+//! What the whole corpus covers unchanged: the seed_coverage for "beyond the seeds". It is measured
+//! once for each compiler and corpus, and kept in the cache.
+
+use std::io::IsTerminal;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::in_order_and_bounded;
+use crate::corpus::{Corpus, Seed};
+use crate::coverage::{Meter, Tally};
+use crate::record::{
+    Amounts, ByCrate, CoverageInfo, LineSet, LineTable, Noise, Runs, Verdict, short_hash,
+};
+use crate::store::{read_packed, write_packed};
+use crate::util::{cache, progress, text};
+
+const FORMAT_VERSION: u32 = 1;
+const SAVE_EVERY: Duration = Duration::from_secs(60);
+/// How many seeds are compiled twice more, to see how much coverage varies by itself.
+const NOISE_SEEDS: usize = 200;
+
+type Screened<'a> = (&'a Seed, &'a Verdict);
+
+pub struct MeasuredSeeds<'a> {
+    meter: &'a Meter,
+    lines: LineSet,
+    crates: ByCrate,
+    lost: u64,
+    other_outcomes: u64,
+    noise: Noise,
+    counters: Vec<u64>,
+}
+
+/// Saved as it goes, so that an interrupted measurement goes on where it was.
+#[derive(Default, Serialize, Deserialize)]
+struct Saved {
+    seeds: usize,
+    lost: u64,
+    other_outcomes: u64,
+    counters: Vec<u64>,
+    noise: Option<Noise>,
+}
+
+impl<'a> MeasuredSeeds<'a> {
+    /// `verdicts` are the plain compiler's, one for each seed.
+    pub fn of(corpus: &Corpus, verdicts: &[Verdict], meter: &'a Meter) -> Result<Self> {
+        let seeds: Vec<Screened> = corpus.seeds.iter().zip(verdicts).collect();
+        let key =
+            serde_json::to_vec(&(FORMAT_VERSION, meter.oracle.fingerprint()?, corpus.hash()))?;
+        let path = cache::folder("seed-coverage")?
+            .join(format!("{}.json.gz", short_hash(blake3::hash(&key))));
+        let mut tally = meter.tally();
+        let mut saved = read_packed::<Saved>(&path)
+            .ok()
+            .filter(|saved| {
+                saved.seeds <= corpus.seeds.len() && tally.add_counters(&saved.counters).is_ok()
+            })
+            .unwrap_or_default();
+        let (left, mut last_save) = (&seeds[saved.seeds..], Instant::now());
+        let noise = match saved.noise {
+            Some(noise) => noise,
+            None => {
+                let measured = measure(
+                    meter,
+                    left,
+                    "seeds",
+                    &mut tally,
+                    |tally, is_lost, differs| {
+                        saved.other_outcomes += u64::from(differs);
+                        (saved.seeds, saved.lost) =
+                            (saved.seeds + 1, saved.lost + u64::from(is_lost));
+                        if last_save.elapsed() >= SAVE_EVERY {
+                            last_save = Instant::now();
+                            saved.save(tally, &path);
+                        }
+                    },
+                );
+                let noise = measured.and_then(|()| noise(meter, &seeds, &tally.lines()));
+                saved.noise = noise.as_ref().ok().copied();
+                saved.save(&tally, &path);
+                noise?
+            }
+        };
+        if saved.lost > 0 {
+            eprintln!(
+                "warning: {} left no coverage; to measure them again, remove {}",
+                text::counted(saved.lost, "seed"),
+                path.display()
+            );
+        }
+        Ok(Self {
+            meter,
+            lines: tally.lines(),
+            crates: tally.amounts(),
+            lost: saved.lost,
+            other_outcomes: saved.other_outcomes,
+            noise,
+            counters: tally.counters().to_vec(),
+        })
+    }
+
+    /// What both cover. The noise stays that of the first.
+    pub fn and(self, other: Self) -> Result<Self> {
+        let mut tally = self.meter.tally();
+        tally.add_counters(&self.counters)?;
+        tally.add_counters(&other.counters)?;
+        Ok(Self {
+            lines: tally.lines(),
+            crates: tally.amounts(),
+            lost: self.lost + other.lost,
+            other_outcomes: self.other_outcomes + other.other_outcomes,
+            counters: tally.counters().to_vec(),
+            ..self
+        })
+    }
+
+    pub fn info(&self, levels: &[f64]) -> Result<CoverageInfo> {
+        let meter = self.meter;
+        Ok(CoverageInfo {
+            compiler: meter.oracle.info()?,
+            map_hash: meter.map.hash()?,
+            scope: meter.subject.scope().to_owned(),
+            total: Amounts::of_all(&meter.map.totals()),
+            seeds: Amounts::of_all(&self.crates),
+            seeds_lost: self.lost,
+            seeds_with_other_outcome: self.other_outcomes,
+            noise: self.noise,
+            continuous: meter.is_continuous(),
+            levels: levels.to_vec(),
+        })
+    }
+
+    pub fn line_table(&self) -> LineTable {
+        LineTable {
+            files: self.meter.map.files.clone(),
+            total: self.meter.map.totals(),
+            seeds: self.crates.clone(),
+            seed_lines: Runs::of(&self.lines),
+        }
+    }
+}
+
+impl Saved {
+    /// It only saves time, so a cache that cannot be written to stops nothing.
+    fn save(&mut self, tally: &Tally, path: &Path) {
+        self.counters = tally.counters().to_vec();
+        let _ = write_packed(path, self);
+    }
+}
+
+/// Adds the seeds to the tally in order, and tells `after_each` whether that one's counters were lost,
+/// and whether its outcome was not the plain compiler's.
+fn measure(
+    meter: &Meter,
+    seeds: &[Screened],
+    what: &str,
+    tally: &mut Tally,
+    mut after_each: impl FnMut(&Tally, bool, bool) + Send,
+) -> Result<()> {
+    let label = format!("measuring the coverage of {what}");
+    if !std::io::stderr().is_terminal() {
+        eprintln!("{label}: {}", text::counted(seeds.len(), "program"));
+    }
+    let (bar, jobs) = (
+        progress::items(&label, seeds.len() as u64),
+        meter.oracle.jobs(),
+    );
+    let work = |(index, (seed, verdict)): (u64, &Screened)| {
+        Ok((index, meter.measure(&seed.program, Some(verdict.outcome))?))
+    };
+    in_order_and_bounded((0..).zip(seeds), jobs, work, |(index, measured)| {
+        // After an interrupt, later ones can arrive past a gap.
+        if index == bar.position() {
+            tally.add(measured.counts.as_deref().unwrap_or_default());
+            let plain = seeds[index as usize].1.outcome;
+            after_each(tally, measured.counts.is_none(), measured.outcome != plain);
+            bar.inc(1);
+        }
+        Ok(())
+    })
+}
+
+fn noise(meter: &Meter, seeds: &[Screened], covered: &LineSet) -> Result<Noise> {
+    let count = seeds.len().min(NOISE_SEEDS);
+    let sample: Vec<Screened> = (0..count)
+        .map(|index| seeds[index * seeds.len() / count])
+        .collect();
+    let pass = || -> Result<LineSet> {
+        let mut tally = meter.tally();
+        measure(
+            meter,
+            &sample,
+            "some seeds again, for its noise",
+            &mut tally,
+            |_, _, _| {},
+        )?;
+        Ok(tally.lines())
+    };
+    let (first, second) = (pass()?, pass()?);
+    Ok(Noise {
+        seeds: count as u64,
+        differing_lines: first.symmetric_difference_count(&second) as u64,
+        lines_beyond_seeds: (&first | &second).difference_count(covered) as u64,
+    })
+}

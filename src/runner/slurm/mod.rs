@@ -1,0 +1,104 @@
+//! A run on a Slurm cluster: one job prepares the shared folder, and a job array runs the trials.
+//! What is under way is asked of the queue, and what is done of the folder, so nothing else has to
+//! be remembered between one look and the next.
+
+mod order;
+mod queue;
+mod task;
+mod watch;
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::{Plan, Study, resume};
+use crate::store::Store;
+use crate::suite::{DeviceChoice, Suite};
+use crate::util::error::bad_input;
+pub use order::Order;
+pub use queue::submissions;
+pub use task::work;
+use watch::Watch;
+
+/// A process that Slurm starts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Task {
+    Preparation,
+    /// Numbered from 0 in a local run's order: trial 1 of every row, then trial 2.
+    Trial(u64),
+}
+
+/// The row and the trial that a task's number stands for.
+fn trial_of(number: u64, suite: &Suite) -> (usize, u32) {
+    let rows = suite.fuzzers.len() as u64;
+    (
+        (number % rows) as usize,
+        u32::try_from(number / rows + 1).unwrap_or(u32::MAX),
+    )
+}
+
+/// Checks the suite as far as a machine without the cluster's GPUs can.
+pub fn plan(study: &dyn Study, suite: &Suite, jobs: usize) -> Result<Plan> {
+    let mut here = suite.clone();
+    for choice in here.fuzzers.iter_mut().filter_map(|row| row.model_mut()) {
+        choice.device = DeviceChoice::Cpu;
+    }
+    Ok(Plan {
+        suite: suite.clone(),
+        ..study.plan(here, jobs)?
+    })
+}
+
+fn planned(plan: &Plan) -> impl Iterator<Item = u64> {
+    let count = plan.suite.fuzzers.len() as u64 * u64::from(plan.suite.trials);
+    (0..count).filter(|&number| plan.uses[trial_of(number, &plan.suite).0].is_some())
+}
+
+/// Submits what is neither done nor in the queue. Unless it is to `detach`, it then waits until the
+/// queue has nothing more of the run, and returns the results.
+pub fn run(study: &dyn Study, plan: &Plan, order: &Order, detach: bool) -> Result<Option<Store>> {
+    resume::check_plan(plan, &order.out)?;
+    let mut watch = Watch::start(plan, order)?;
+    if detach {
+        return Ok(None);
+    }
+    watch.until_the_end()?;
+    resume::check_plan(plan, &order.out)?;
+    let store = Store::open(&order.out)?;
+    study.finish(plan, &store)?;
+    Ok(Some(store))
+}
+
+/// Takes the run's tasks out of the queue, and waits until they have stopped. Returns their number.
+pub fn cancel(order: &Order) -> Result<usize> {
+    let live = || {
+        anyhow::Ok(
+            queue::list(order)?
+                .iter()
+                .filter(|entry| entry.is_live())
+                .count(),
+        )
+    };
+    let count = live()?;
+    while live()? > 0 {
+        queue::cancel(order)?;
+        crate::util::interrupt::sleep(std::time::Duration::from_secs(1))?;
+    }
+    Ok(count)
+}
+
+/// Before a run goes on locally.
+pub fn check_idle(out: &Path) -> Result<()> {
+    match Order::read(out)? {
+        // A folder that was copied off the cluster has nothing running in it.
+        Some(order)
+            if queue::is_installed() && queue::list(&order)?.iter().any(queue::Entry::is_live) =>
+        {
+            Err(bad_input!(
+                "{0} still has tasks in Slurm's queue; wait for them, or run `clozebench cancel {0}`",
+                out.display()
+            ))
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,95 @@
+//! `slurm/order.json`: what a run's tasks are to do.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::fuzzer::registry;
+use crate::runner::resume;
+use crate::store::{self, SLURM};
+use crate::suite::{Suite, SuiteFile};
+use crate::util::error::bad_input;
+
+const FORMAT_VERSION: u32 = 1;
+const FILE: &str = "order.json";
+
+#[derive(Serialize, Deserialize)]
+pub struct Order {
+    format_version: u32,
+    /// The suite's name, and a random number.
+    label: String,
+    #[serde(rename = "request")]
+    file: SuiteFile,
+    /// The processors of each task.
+    pub jobs: usize,
+    #[serde(skip)]
+    pub(super) out: PathBuf,
+}
+
+impl Order {
+    /// It takes the place of any earlier order in `out`, which must be of the same suite.
+    pub fn new(mut file: SuiteFile, suite: &Suite, jobs: usize, out: &Path) -> Result<Self> {
+        let label = match Self::read(out)? {
+            Some(earlier) => {
+                resume::check_resolved(&earlier.suite()?.resolved()?, suite, out)?;
+                earlier.label
+            }
+            None => format!("{}-{:08x}", store::slug(&suite.name), rand::random::<u32>()),
+        };
+        if out.to_string_lossy().contains('\\') {
+            return Err(bad_input!(
+                "Slurm cannot write logs to a path with a backslash, as {} is; choose another --out",
+                out.display()
+            ));
+        }
+        file.path = std::path::absolute(&file.path)?;
+        Ok(Self {
+            format_version: FORMAT_VERSION,
+            label,
+            file,
+            jobs,
+            out: std::path::absolute(out)?,
+        })
+    }
+
+    pub fn read(out: &Path) -> Result<Option<Self>> {
+        let path = out.join(SLURM).join(FILE);
+        store::check_version(&path, FORMAT_VERSION)?;
+        let out = std::path::absolute(out)?;
+        Ok(store::read_json(&path)?.map(|order| Self { out, ..order }))
+    }
+
+    /// The suite as it was when the run was submitted.
+    pub fn suite(&self) -> Result<Suite> {
+        self.file.suite(&registry::schemas())
+    }
+
+    pub fn require(out: &Path) -> Result<Self> {
+        Self::read(out)?.ok_or_else(|| {
+            bad_input!(
+                "{} holds no run on Slurm; name the --out of a `clozebench run --executor slurm`",
+                out.display()
+            )
+        })
+    }
+
+    /// Of all the run's jobs, and of no others: not of those of a copy of its folder.
+    pub(super) fn job_name(&self) -> String {
+        let place = self.out.canonicalize().unwrap_or_else(|_| self.out.clone());
+        format!(
+            "{}-{:.6}",
+            self.label,
+            blake3::hash(place.as_os_str().as_encoded_bytes()).to_hex()
+        )
+    }
+
+    pub(super) fn write(&self) -> Result<()> {
+        store::write_json(&self.folder().join(FILE), self)
+    }
+
+    /// The tasks' logs go there too.
+    pub(super) fn folder(&self) -> PathBuf {
+        self.out.join(SLURM)
+    }
+}

@@ -1,0 +1,243 @@
+//! A run's progress on stderr: a bar on a terminal, and lines everywhere.
+
+use std::collections::BTreeMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use indicatif::ProgressBar;
+
+use crate::record::{Budget, Record, TrialEnd, TrialStatus};
+use crate::suite::Suite;
+use crate::util::{progress, text};
+
+const BAR_STEPS: f64 = 1000.0;
+/// How often a log hears from a long trial.
+const LINE_EVERY: Duration = Duration::from_secs(60);
+
+pub struct Tracker {
+    names: Vec<String>,
+    trials: u32,
+    budget: Budget,
+    /// For each fuzzer, the most programs of a trial.
+    limits: Vec<Option<u64>>,
+    has_coverage: bool,
+    bar: ProgressBar,
+    state: Mutex<State>,
+}
+
+/// One fuzzer's trials.
+struct Pace {
+    left: u32,
+    /// Those that ran here, and what they took.
+    timed: u32,
+    seconds: f64,
+}
+
+struct State {
+    /// For each fuzzer that runs.
+    paces: BTreeMap<usize, Pace>,
+    fuzzer: usize,
+    trial: u32,
+    programs: u64,
+    measured: u64,
+    started: Instant,
+    last_line: Instant,
+}
+
+impl Tracker {
+    /// Each of `fuzzers` has `trials_each` to run here.
+    pub fn new(suite: &Suite, fuzzers: impl Iterator<Item = usize>, trials_each: u32) -> Self {
+        let bar = progress::styled("", BAR_STEPS as u64, "[{bar:24}] {wide_msg}");
+        let (paces, now) = (
+            fuzzers
+                .map(|fuzzer| {
+                    (
+                        fuzzer,
+                        Pace {
+                            left: trials_each,
+                            timed: 0,
+                            seconds: 0.0,
+                        },
+                    )
+                })
+                .collect(),
+            Instant::now(),
+        );
+        Self {
+            names: suite.fuzzers.iter().map(|row| row.name.clone()).collect(),
+            trials: suite.trials,
+            budget: suite.budget,
+            limits: suite
+                .fuzzers
+                .iter()
+                .map(|row| row.program_limit(suite.budget))
+                .collect(),
+            has_coverage: suite.coverage.enabled,
+            bar,
+            state: Mutex::new(State {
+                paces,
+                fuzzer: 0,
+                trial: 0,
+                programs: 0,
+                measured: 0,
+                started: now,
+                last_line: now,
+            }),
+        }
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn begin(&self, fuzzer: usize, trial: u32) {
+        let (mut state, now) = (self.state(), Instant::now());
+        (
+            state.fuzzer,
+            state.trial,
+            state.programs,
+            state.measured,
+            state.started,
+            state.last_line,
+        ) = (fuzzer, trial, 0, 0, now, now);
+        self.draw(&state);
+    }
+
+    /// What the trial that has just begun had done before.
+    pub fn resume(&self, programs: u64, measured: u64, seconds: f64) {
+        let mut state = self.state();
+        let spent = Duration::try_from_secs_f64(seconds).unwrap_or_default();
+        (state.programs, state.measured) = (programs, measured);
+        state.started = state.started.checked_sub(spent).unwrap_or(state.started);
+        if programs > 0 {
+            self.say(&format!("{} so far, going on", self.heading(&state)));
+        }
+    }
+
+    pub fn advance(&self) {
+        self.count(|state| state.programs += 1);
+    }
+
+    pub fn measured(&self) {
+        self.count(|state| state.measured += 1);
+    }
+
+    fn count(&self, step: impl FnOnce(&mut State)) {
+        let mut state = self.state();
+        step(&mut state);
+        let message = self.draw(&state);
+        if self.bar.is_hidden() && state.last_line.elapsed() >= LINE_EVERY {
+            state.last_line = Instant::now();
+            self.say(&message);
+        }
+    }
+
+    pub fn found(&self, record: &Record) {
+        if let (Some(novelty), Some(signature)) = (record.novelty(), &record.verdict.signature) {
+            self.say(&format!(
+                "{} found ({}) {signature}",
+                record.fuzzer,
+                novelty.name()
+            ));
+        }
+    }
+
+    pub fn end(&self, end: &TrialEnd) {
+        let mut state = self.state();
+        // By the wall, since a trial's own seconds leave out the measuring of coverage.
+        let (fuzzer, took) = (state.fuzzer, state.started.elapsed().as_secs_f64());
+        state.paces.entry(fuzzer).and_modify(|pace| {
+            (pace.left, pace.timed, pace.seconds) =
+                (pace.left - 1, pace.timed + 1, pace.seconds + took)
+        });
+        let eta = eta(self.seconds_left(&state, took));
+        let remark = match end.status {
+            TrialStatus::Complete => eta,
+            TrialStatus::Exhausted => format!(", nothing more to give{eta}"),
+            TrialStatus::Interrupted => ", interrupted".to_owned(),
+            TrialStatus::Failed => {
+                format!(", FAILED: {}", end.error.as_deref().unwrap_or_default())
+            }
+        };
+        let measuring = match self.has_coverage {
+            true => format!(", measured in {:.1} s", (took - end.seconds).max(0.0)),
+            false => String::new(),
+        };
+        self.say(&format!(
+            "{} in {:.1} s{measuring}{remark}",
+            self.heading(&state),
+            end.seconds
+        ));
+    }
+
+    /// For a trial that need not run.
+    pub fn passed(&self, end: &TrialEnd, why: &str) {
+        let mut state = self.state();
+        let fuzzer = state.fuzzer;
+        state.programs = end.programs;
+        state.paces.entry(fuzzer).and_modify(|pace| pace.left -= 1);
+        self.say(&format!("{}, {why}", self.heading(&state)));
+    }
+
+    fn say(&self, line: &str) {
+        use std::io::Write;
+        // A terminal that has gone away must not take the run with it.
+        self.bar
+            .suspend(|| drop(writeln!(std::io::stderr(), "{line}")));
+    }
+
+    fn heading(&self, state: &State) -> String {
+        let programs = text::counted(state.programs, "program");
+        format!(
+            "trial {}/{} {}: {programs}",
+            state.trial, self.trials, self.names[state.fuzzer]
+        )
+    }
+
+    fn draw(&self, state: &State) -> String {
+        let elapsed = state.started.elapsed().as_secs_f64();
+        let (steps, done) = match self.has_coverage {
+            true => (2, state.programs + state.measured),
+            false => (1, state.programs),
+        };
+        let projected = match (self.budget, self.limits[state.fuzzer]) {
+            (Budget::Time(time), _) => time.as_secs_f64(),
+            (_, count) => elapsed * (steps * count.unwrap_or(1)) as f64 / done.max(1) as f64,
+        };
+        let spent = state.paces.values().map(|pace| pace.seconds).sum::<f64>() + elapsed;
+        let left = (self.seconds_left(state, projected) - elapsed).max(0.0);
+        let measured = match self.has_coverage {
+            true => format!(", {} measured", state.measured),
+            false => String::new(),
+        };
+        let message = self.heading(state) + &measured + &eta(left);
+        self.bar
+            .set_position((BAR_STEPS * spent / (spent + left)) as u64);
+        self.bar.set_message(message.clone());
+        message
+    }
+
+    /// Fuzzers differ a hundredfold in speed, so each is judged by its own past trials. One that
+    /// has had none is taken to be like the trial now running, which takes `current` seconds.
+    fn seconds_left(&self, state: &State, current: f64) -> f64 {
+        let left = |pace: &Pace| {
+            f64::from(pace.left)
+                * if pace.timed == 0 {
+                    current
+                } else {
+                    pace.seconds / f64::from(pace.timed)
+                }
+        };
+        state.paces.values().map(left).sum()
+    }
+}
+
+fn eta(seconds: f64) -> String {
+    match seconds.round() as u64 {
+        0 => String::new(),
+        seconds => format!(
+            ", ETA {}",
+            humantime::format_duration(Duration::from_secs(seconds))
+        ),
+    }
+}

@@ -1,0 +1,349 @@
+//! One trial: the fuzzer generates on this thread while workers compile what it has given.
+
+use anyhow::{Error, Result};
+
+use super::batch::{Batch, Room};
+use super::clock::TrialClock;
+use super::in_order;
+use super::judging::Judging;
+use super::measuring::{Measuring, SeedCoverage};
+use super::stored_programs::StoredPrograms;
+use super::tracker::Tracker;
+use crate::fuzzer::{Candidate, Descendant, ProgramQueue, QueuedProgram};
+use crate::oracle::{Internals, Judgement};
+use crate::record::{Budget, Discards, OtherVerdict, Record, TrialEnd, TrialStatus};
+use crate::store::{self, Findings, KeptTrial, TrialFolder, TrialWriter};
+use crate::suite::FuzzerRow;
+use crate::util::error::Interrupted;
+
+/// How many programs may wait for the compiler when a fuzzer gives them in bursts. With this much
+/// room, a model never has to stop.
+const BURST_QUEUE: usize = 128;
+
+pub struct Trial<'a> {
+    pub row: &'a FuzzerRow,
+    pub number: u32,
+    pub budget: Budget,
+    pub judging: &'a Judging<'a>,
+    pub coverage: Option<&'a SeedCoverage<'a>>,
+    pub folder: &'a TrialFolder,
+    /// The whole run's.
+    pub findings: &'a Findings,
+    /// Its place in the cache, if later runs may reuse the trial.
+    pub kept: Option<&'a KeptTrial>,
+    pub tracker: &'a Tracker,
+}
+
+struct Compiled {
+    record: Record,
+    packed: Vec<u8>,
+    candidate: Candidate,
+    /// One for each compiler.
+    judgements: Vec<Judgement>,
+}
+
+/// How far a trial has come.
+#[derive(Default)]
+struct Progress {
+    programs: u64,
+    /// When the latest verdict came, in seconds on the trial's clock.
+    last_verdict: f64,
+    is_exhausted: bool,
+    /// Time ran out with programs still waiting.
+    was_cut: bool,
+    /// The error that ends this trial, and no other.
+    error: Option<Error>,
+    batch: Option<Batch>,
+}
+
+impl Trial<'_> {
+    /// Goes on from what the trial's folder holds. Only a failure to store results is returned as an
+    /// error. Any other fails the trial, and is recorded in its end.
+    pub fn run(&self, mut queue: ProgramQueue) -> Result<TrialStatus> {
+        let mut writer = self.folder.open()?;
+        let (past, takes_feedback) = (writer.past, self.row.capabilities().takes_feedback);
+        let mut measuring = self
+            .coverage
+            .map(|seeds| {
+                Measuring::new(
+                    seeds,
+                    self.folder.open_coverage(past.programs)?,
+                    takes_feedback,
+                )
+            })
+            .transpose()?;
+        self.tracker.resume(
+            past.programs,
+            measuring.as_ref().map_or(0, Measuring::measured),
+            past.seconds,
+        );
+        let mut progress = Progress {
+            programs: past.programs,
+            last_verdict: past.seconds,
+            batch: Batch::new(takes_feedback, measuring.is_some()),
+            ..Progress::default()
+        };
+        progress.error = self
+            .catch_up(&mut queue, &mut measuring, &mut progress.batch)
+            .err();
+        let mut clock = TrialClock::start(self.judging.compiler, past.seconds);
+        let limit = self.row.program_limit(self.budget).unwrap_or(u64::MAX);
+        let mut goes_on = progress.error.is_none();
+        while goes_on {
+            self.fuzz_batch(limit, &mut queue, &mut writer, &clock, &mut progress)?;
+            goes_on = progress.programs < limit
+                && !progress.is_exhausted
+                && progress.error.is_none()
+                && !self.is_late(&clock);
+            if let Some(batch) = &mut progress.batch {
+                let ended = self.end_batch(batch, goes_on, &mut queue, &mut measuring, &mut clock);
+                progress.error = progress.error.or(ended.err());
+                goes_on &= progress.error.is_none();
+            }
+        }
+        let end = self.ending(progress, &mut queue, &clock);
+        measuring.map_or(Ok(()), Measuring::end)?;
+        writer.end(&end)?;
+        if end.status.is_finished() {
+            self.folder.forget_measurements();
+            self.kept.inspect(|kept| kept.keep(self.folder));
+        }
+        self.tracker.end(&end);
+        Ok(end.status)
+    }
+
+    /// Takes the fuzzer, and the coverage, through the records that the trial already has.
+    fn catch_up(
+        &self,
+        queue: &mut ProgramQueue,
+        measuring: &mut Option<Measuring>,
+        batch: &mut Option<Batch>,
+    ) -> Result<()> {
+        let mut stored = StoredPrograms::new(self.folder, self.judging.seeds);
+        // This time is not the trial's: it was counted when the programs were first made.
+        let mut clock = TrialClock::start(self.judging.compiler, 0.0);
+        let first_needed = match measuring {
+            Some(measuring) if !self.row.capabilities().takes_feedback => measuring.measured(),
+            _ => 0,
+        };
+        for record in self.folder.records()? {
+            let record = record?;
+            queue.pass_over(&record)?;
+            let Some(batch) = batch.as_mut().filter(|_| record.index >= first_needed) else {
+                continue;
+            };
+            let candidate = stored.candidate(&record)?;
+            batch.push(record, candidate);
+            if batch.room().is_full() {
+                self.end_batch(batch, true, queue, measuring, &mut clock)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Measures the batch and feeds it back to the fuzzer. If the trial does not go on, the batch may
+    /// have been cut short. It is then not saved, so that a resume measures it again when it is whole.
+    fn end_batch(
+        &self,
+        batch: &mut Batch,
+        goes_on: bool,
+        queue: &mut ProgramQueue,
+        measuring: &mut Option<Measuring>,
+        clock: &mut TrialClock,
+    ) -> Result<()> {
+        let mut programs = batch.end();
+        if let Some(measuring) = measuring {
+            clock.paused_for(|| {
+                match measuring.measure(&mut programs, self.tracker)? && goes_on {
+                    true => measuring.save(),
+                    false => Ok(()),
+                }
+            })?;
+        }
+        match goes_on && self.row.capabilities().takes_feedback {
+            true => programs
+                .iter()
+                .try_for_each(|judged| queue.feedback(judged)),
+            false => Ok(()),
+        }
+    }
+
+    fn is_late(&self, clock: &TrialClock) -> bool {
+        matches!(self.budget, Budget::Time(time) if clock.elapsed() >= time)
+    }
+
+    /// Generates, judges and stores programs until the batch is full, or there are `limit` in all.
+    fn fuzz_batch(
+        &self,
+        limit: u64,
+        queue: &mut ProgramQueue,
+        writer: &mut TrialWriter,
+        clock: &TrialClock,
+        progress: &mut Progress,
+    ) -> Result<()> {
+        let mut room = progress.batch.as_ref().map(Batch::room);
+        let end = room.map_or(limit, |room| limit.min(progress.programs + room.programs));
+        let works_in_batches = self.row.capabilities().works_in_batches;
+        // Fills that are unfinished at a deadline are lost. So under a budget of time, a model works
+        // ahead only by a fraction of what it has already given.
+        let wanted = |index: u64| match self.budget {
+            Budget::Time(_) if works_in_batches => (8 + index / 4).min(end - index),
+            _ => end - index,
+        };
+        let is_late = || self.is_late(clock);
+        let mut fuzzer_error = None;
+        let tasks = (progress.programs..end).map_while(|index| {
+            if room.is_some_and(Room::is_full) {
+                return None;
+            }
+            let next = queue
+                .next(wanted(index), is_late)
+                .map_err(|error| fuzzer_error = Some(error))
+                .ok()?;
+            progress.is_exhausted = next.is_none() && !is_late();
+            let queued = next?;
+            if let Some(room) = &mut room {
+                room.take(&queued.candidate);
+            }
+            Some((index, queued))
+        });
+        let jobs = self.judging.compiler.jobs();
+        let ahead = if works_in_batches { BURST_QUEUE } else { jobs };
+        // A compile that began before the deadline may end after it, or no hang could be found.
+        let compile = |(index, queued)| {
+            (!is_late())
+                .then(|| self.compile(index, queued, clock))
+                .transpose()
+        };
+        let mut store_error = None;
+        let worked = in_order(tasks, (jobs, ahead), compile, |compiled| {
+            progress.was_cut |= compiled.is_none();
+            // Once one program has missed the deadline, storing a later one would leave a gap.
+            let Some(mut compiled) = compiled.filter(|_| !progress.was_cut) else {
+                return Ok(());
+            };
+            // The finding is stored first, since a program that has its record is never compiled again.
+            writer.place(&mut compiled.record, &compiled.packed);
+            let stored = self
+                .file_findings(&compiled)
+                .and_then(|()| writer.append(&compiled.record, &compiled.packed));
+            progress.programs += 1;
+            progress.last_verdict = progress.last_verdict.max(compiled.record.elapsed_seconds);
+            if let Some(batch) = &mut progress.batch {
+                batch.push(compiled.record, compiled.candidate);
+            }
+            self.tracker.advance();
+            stored.map_err(|error| Error::msg(store_error.insert(error).to_string()))
+        });
+        progress.error = worked.err().or(fuzzer_error);
+        store_error.map_or(Ok(()), Err)
+    }
+
+    fn ending(&self, progress: Progress, queue: &mut ProgramQueue, clock: &TrialClock) -> TrialEnd {
+        let seconds = match self.budget {
+            // Waiting past the deadline for a program that is then dropped is not the fuzzer's time.
+            Budget::Time(time) if self.is_late(clock) => {
+                progress.last_verdict.max(time.as_secs_f64())
+            }
+            _ => clock.elapsed().as_secs_f64(),
+        };
+        let (status, error) = match progress.error {
+            Some(error) if error.is::<Interrupted>() => (TrialStatus::Interrupted, None),
+            Some(error) => (TrialStatus::Failed, Some(format!("{error:#}"))),
+            None if progress.is_exhausted && !progress.was_cut => (TrialStatus::Exhausted, None),
+            None => (TrialStatus::Complete, None),
+        };
+        TrialEnd {
+            status,
+            programs: progress.programs,
+            seconds,
+            // Those that follow a program that was never compiled do not belong to the trial.
+            discards: if progress.was_cut {
+                Discards::new()
+            } else {
+                std::mem::take(&mut queue.discards)
+            },
+            error,
+        }
+    }
+
+    fn compile(&self, index: u64, queued: QueuedProgram, clock: &TrialClock) -> Result<Compiled> {
+        let QueuedProgram {
+            candidate,
+            hash,
+            discards,
+            time,
+        } = queued;
+        let parent = candidate.parent;
+        let (compiler, capabilities) = (self.judging.compiler, self.row.capabilities());
+        let internals = if capabilities.uses_internal_features {
+            Internals::Expected
+        } else {
+            Internals::Unwelcome
+        };
+
+        let mut judgements =
+            compiler.judge(&candidate.program, internals, capabilities.is_deterministic)?;
+        let mut verdicts = Vec::new();
+        for (place, judgement) in judgements.iter_mut().enumerate() {
+            verdicts.push(OtherVerdict {
+                compiler: compiler.name(place).to_owned(),
+                inherited: self
+                    .judging
+                    .mark_inherited(&mut judgement.verdict, place, parent)?,
+                verdict: judgement.verdict.clone(),
+            });
+        }
+        let OtherVerdict {
+            verdict, inherited, ..
+        } = verdicts.remove(0);
+        let record = Record {
+            fuzzer: self.row.name.clone(),
+            trial: self.number,
+            index,
+            parent: parent.map(|seed| self.judging.seeds[seed].name.clone()),
+            parent_index: candidate.nearer_parent.as_ref().map(|parent| parent.index),
+            hole: candidate.hole,
+            hash,
+            inherited,
+            verdict,
+            other_compilers: verdicts,
+            compiler: None,
+            generate_seconds: time.as_secs_f64(),
+            cached: candidate.cached,
+            compile_seconds: judgements[0].elapsed.as_secs_f64(),
+            elapsed_seconds: clock.elapsed().as_secs_f64(),
+            discards,
+            stored_at: (0, 0),
+        };
+        Ok(Compiled {
+            record,
+            packed: store::pack(&candidate.program)?,
+            candidate,
+            judgements,
+        })
+    }
+
+    fn file_findings(&self, compiled: &Compiled) -> Result<()> {
+        let Compiled {
+            record,
+            candidate,
+            judgements,
+            ..
+        } = compiled;
+        let masked =
+            |seed: usize| Descendant::or_seed(&candidate.nearer_parent, &self.judging.seeds[seed]);
+        for (place, fault) in record.faults() {
+            let evidence =
+                judgements[place].evidence(&candidate.program, candidate.parent.map(masked));
+            // A kept trial that lacks a finding is never reused.
+            let _ = self
+                .kept
+                .map(|kept| kept.findings().offer(&fault, &evidence));
+            if self.findings.offer(&fault, &evidence)? {
+                self.tracker.found(&fault);
+            }
+        }
+        Ok(())
+    }
+}

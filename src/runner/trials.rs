@@ -1,0 +1,161 @@
+//! Takes a run's trials one at a time, passing over those that are done.
+
+use std::ops::RangeInclusive;
+
+use anyhow::{Error, Result};
+use serde_json::json;
+
+use super::judging::Judging;
+use super::measuring::SeedCoverage;
+use super::screened_corpus::ScreenedCorpora;
+use super::tracker::Tracker;
+use super::trial::Trial;
+use crate::fuzzer::{FuzzerContext, LoadedFuzzer};
+use crate::oracle::Oracle;
+use crate::record::{Budget, Discards, FORMAT_VERSION, TrialEnd, TrialStatus, short_hash};
+use crate::store::{KeptTrial, Store, TrialFolder};
+use crate::suite::Suite;
+use crate::util::error::Interrupted;
+
+/// `suite` may have only some of the rows of the store's manifest.
+pub struct Trials<'a> {
+    pub suite: &'a Suite,
+    pub fuzzers: &'a [LoadedFuzzer<'a>],
+    pub corpora: &'a ScreenedCorpora,
+    pub oracle: &'a Oracle,
+    /// One for each of the corpora.
+    pub judgings: Vec<Judging<'a>>,
+    pub coverage: Option<&'a SeedCoverage<'a>>,
+    pub store: &'a Store,
+}
+
+/// Records that a trial could not start, or start again.
+pub fn fail(folder: &TrialFolder, error: &Error) -> Result<TrialEnd> {
+    let writer = folder.open()?;
+    let end = TrialEnd {
+        status: TrialStatus::Failed,
+        programs: writer.past.programs,
+        seconds: writer.past.seconds,
+        discards: Discards::new(),
+        error: Some(format!("{error:#}")),
+    };
+    writer.end(&end).map(|()| end)
+}
+
+impl Trials<'_> {
+    /// Trial by trial, not fuzzer by fuzzer: a run that is cut short stays balanced, and a machine
+    /// that slows down over the day slows every fuzzer alike.
+    pub fn run(&self, contexts: &[FuzzerContext], numbers: RangeInclusive<u32>) -> Result<()> {
+        let Self {
+            suite,
+            corpora,
+            coverage,
+            store,
+            ..
+        } = *self;
+        let mut rows = Vec::new();
+        for (row, fuzzer) in self.fuzzers.iter().enumerate() {
+            let position = store.position_of(&fuzzer.row.name)?;
+            if store.manifest.fuzzers[position].installed {
+                rows.push((row, position, self.key(row, position)?));
+            }
+        }
+        let tracker = &Tracker::new(
+            suite,
+            rows.iter().map(|&(row, ..)| row),
+            numbers.clone().count() as u32,
+        );
+        for number in numbers {
+            for &(row, position, ref key) in &rows {
+                let (fuzzer, corpus, folder) = (
+                    &self.fuzzers[row],
+                    corpora.of_row[row],
+                    store.trial(position, number),
+                );
+                tracker.begin(row, number);
+                if let Some(end) = folder.finished()? {
+                    tracker.passed(&end, "finished before");
+                    continue;
+                }
+                let kept = key
+                    .as_ref()
+                    .and_then(|key| KeptTrial::new(&format!("{key}-{number}")));
+                if let Some(end) = kept
+                    .as_ref()
+                    .map_or(Ok(None), |kept| kept.reuse(store, position, number))?
+                {
+                    tracker.passed(&end, "measured before");
+                    continue;
+                }
+                let trial = Trial {
+                    row: fuzzer.row,
+                    number,
+                    budget: suite.budget,
+                    judging: &self.judgings[corpus],
+                    coverage,
+                    folder: &folder,
+                    findings: &store.findings(),
+                    kept: kept.as_ref(),
+                    tracker,
+                };
+                match fuzzer.start(&contexts[corpus], number) {
+                    Ok(queue) => {
+                        if trial.run(queue)? == TrialStatus::Interrupted {
+                            return Ok(());
+                        }
+                    }
+                    Err(error) if error.is::<Interrupted>() => return Ok(()),
+                    Err(error) => tracker.end(&fail(&folder, &error)?),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// For a checkpoint, a name for all that its trials depend on. The model counts by its content.
+    fn key(&self, row: usize, position: usize) -> Result<Option<String>> {
+        let seeds = &self.corpora.all[self.corpora.of_row[row]].corpus.seeds;
+        let (manifest, mut row) = (&self.store.manifest, self.fuzzers[row].row.clone());
+        let model = manifest.fuzzers[position]
+            .model
+            .as_ref()
+            .filter(|model| !model.hash.is_empty());
+        let (Some(series), Some(model)) = (row.role.series.clone(), model) else {
+            return Ok(None);
+        };
+        row.name = series;
+        if let Some(choice) = row.model_mut() {
+            (choice.model, choice.revision) = (model.hash.clone(), None);
+        }
+        let mut parts = json!([
+            (
+                FORMAT_VERSION,
+                &manifest.clozebench_version,
+                self.oracle.fingerprint()?
+            ),
+            (
+                self.suite.seed,
+                self.suite.budget,
+                &row,
+                &model.device,
+                &manifest.hardware.cpu
+            ),
+            short_hash(blake3::hash(&serde_json::to_vec(seeds)?)),
+            manifest.coverage.as_ref().map(|info| (
+                &info.compiler,
+                &info.map_hash,
+                row.capabilities().takes_feedback.then_some(info.seeds)
+            )),
+            matches!(self.suite.budget, Budget::Time(_)).then_some(manifest.jobs),
+        ]);
+        if manifest.format_version > FORMAT_VERSION {
+            parts = json!([
+                parts,
+                &self.suite.differential,
+                &self.suite.other_compilers,
+                &manifest.other_compilers
+            ]);
+        }
+        Ok(Some(short_hash(blake3::hash(parts.to_string().as_bytes()))))
+    }
+}

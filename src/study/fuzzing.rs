@@ -1,0 +1,153 @@
+//! The main experiment: every row fuzzes the compiler, trial after trial.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::contamination::{self, Probing};
+use super::training::{self, TunedModel};
+use super::triage;
+use crate::fuzzer::{FuzzerContext, LoadedFuzzer};
+use crate::oracle::CompilerSet;
+use crate::record::Manifest;
+use crate::runner::{
+    Judging, Part, Plan, ScreenedCorpora, SeedCoverage, Study, Trials, manifest, resume,
+};
+use crate::store::Store;
+use crate::suite::Suite;
+
+pub struct Fuzzing;
+
+impl Study for Fuzzing {
+    fn plan(&self, suite: Suite, jobs: usize) -> Result<Plan> {
+        let plan = Plan::new(suite, jobs, training::describe_model)?;
+        if let Some(settings) = &plan.suite.contamination {
+            contamination::check_split(settings, &plan.corpus, &plan.suite.folder)?;
+        }
+        Ok(plan)
+    }
+
+    fn run(&self, plan: Plan, out: &Path, part: Part) -> Result<Store> {
+        let Plan {
+            suite,
+            oracle,
+            other_oracles,
+            meter,
+            slots,
+            corpus,
+            own_corpora,
+            ..
+        } = plan;
+        let compilers = CompilerSet::of(&oracle, &other_oracles, suite.differential.as_ref());
+        let earlier = Store::is_at(out).then(|| Store::open(out)).transpose()?;
+        if let Some(store) = &earlier {
+            resume::check_compilers(&store.manifest, &compilers, meter.as_ref(), out)?;
+        }
+        compilers.self_test()?;
+
+        let mut rows = suite.fuzzers.clone();
+        let tuned = rows
+            .iter_mut()
+            .map(|row| TunedModel::put_in(row, &suite, slots.total()))
+            .collect::<Result<Vec<_>>>()?;
+        let fuzzers = LoadedFuzzer::all(&rows, &suite.folder, slots.total())?;
+        let mut mutant_findings = Vec::new();
+        let corpora =
+            ScreenedCorpora::new(&suite, corpus, own_corpora, &oracle, &mut mutant_findings)?;
+        let probing = suite
+            .contamination
+            .as_ref()
+            .filter(|_| !earlier.as_ref().is_some_and(Store::is_prepared))
+            .map(|settings| {
+                Probing::new(
+                    settings,
+                    &suite,
+                    &corpora.all[0].corpus,
+                    &oracle,
+                    &mut mutant_findings,
+                )
+            })
+            .transpose()?;
+        let mut infos = manifest::describe_fuzzers(&fuzzers, &corpora)?;
+        for (info, tuned) in infos.iter_mut().zip(tuned) {
+            if let (Some(model), Some(tuned)) = (&mut info.model, tuned) {
+                (model.name, model.tuned) = (tuned.name, Some(tuned.origin));
+            }
+        }
+
+        let store = match earlier {
+            Some(store) => {
+                resume::check_inputs(&store.manifest, &corpora.all[0].info, &infos, out)?;
+                store
+            }
+            None => {
+                let seeds = meter
+                    .as_ref()
+                    .map(|meter| corpora.coverage(meter))
+                    .transpose()?;
+                let manifest = Manifest {
+                    coverage: seeds
+                        .as_ref()
+                        .map(|seeds| seeds.info(&suite.coverage.levels))
+                        .transpose()?,
+                    contamination: probing.as_ref().map(|probing| probing.info.clone()),
+                    mutant_findings: mutant_findings
+                        .iter()
+                        .map(|(record, _)| record.clone())
+                        .collect(),
+                    ..manifest::new(&suite, &compilers, &corpora, infos)?
+                };
+                Store::create(out, manifest, seeds.map(|seeds| seeds.line_table()))?
+            }
+        };
+        for (record, evidence) in &mutant_findings {
+            store.findings().offer(record, evidence)?;
+        }
+        if let Some(probing) = &probing {
+            store.write_probes(&probing.probe(&fuzzers)?)?;
+        }
+
+        let numbers = match part {
+            Part::Whole => 1..=suite.trials,
+            Part::Trial(number) => number..=number,
+            Part::Preparation => return Ok(store),
+        };
+        // Read from the store, so that every trial has the same lines wherever and whenever it runs.
+        let seed_coverage = match meter.as_ref().zip(store.manifest.coverage.as_ref()) {
+            Some((meter, info)) => Some(SeedCoverage {
+                meter,
+                lines: store.line_table(info.total.lines)?.seed_set(),
+            }),
+            None => None,
+        };
+        let (mut contexts, mut judgings) = (Vec::new(), Vec::new());
+        for screened in &corpora.all {
+            let (seeds, verdicts) = (&screened.corpus.seeds, &*screened.verdicts);
+            contexts.push(FuzzerContext::new(seeds, suite.seed, Arc::clone(&slots)));
+            judgings.push(Judging::new(
+                &compilers,
+                seeds,
+                compilers.is_single_compile().then_some(verdicts),
+            ));
+        }
+        let trials = Trials {
+            suite: &suite,
+            fuzzers: &fuzzers,
+            corpora: &corpora,
+            oracle: &oracle,
+            judgings,
+            coverage: seed_coverage.as_ref(),
+            store: &store,
+        };
+        trials.run(&contexts, numbers)?;
+        if part == Part::Whole {
+            triage::after_the_run(&store, &compilers, suite.reduce_for)?;
+        }
+        Ok(store)
+    }
+
+    fn finish(&self, plan: &Plan, store: &Store) -> Result<()> {
+        triage::after_the_run(store, &plan.compilers(), plan.suite.reduce_for)
+    }
+}

@@ -1,0 +1,76 @@
+//! A suite's file, with what the command line changes in it.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::{FuzzerSchema, MAX_SUITE_BYTES, Suite, parse};
+use crate::util::text;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct SuiteFile {
+    pub path: PathBuf,
+    /// A task that starts tomorrow must not see today's edits to the file.
+    text: String,
+    scale: Option<f64>,
+    model: Option<String>,
+}
+
+impl SuiteFile {
+    pub fn read(path: &Path, scale: Option<f64>, model: Option<String>) -> Result<Self> {
+        let text = text::read(path, MAX_SUITE_BYTES)?;
+        let folder = std::path::absolute(path)?.with_file_name("");
+        Ok(Self {
+            path: path.to_owned(),
+            text,
+            scale,
+            model: model.map(|model| from_suite(model, &folder)),
+        })
+    }
+
+    /// A suite that is in no file, as if it were `suite.toml` in the current folder.
+    #[cfg(test)]
+    pub fn of_text(text: &str) -> Self {
+        Self {
+            path: "suite.toml".into(),
+            text: text.to_owned(),
+            scale: None,
+            model: None,
+        }
+    }
+
+    /// `schemas` are the kinds of fuzzer that a row may name.
+    pub fn suite(&self, schemas: &[&FuzzerSchema]) -> Result<Suite> {
+        let mut suite = parse::suite(&self.path, &self.text, schemas)?;
+        if let Some(model) = &self.model {
+            suite.use_model(model)?;
+        }
+        if let Some(scale) = self.scale {
+            suite.scale_by(scale);
+        }
+        Ok(suite)
+    }
+}
+
+/// A path from the command line, as the suite would spell it.
+fn from_suite(model: String, folder: &Path) -> String {
+    let (Ok(path), Ok(folder)) = (Path::new(&model).canonicalize(), folder.canonicalize()) else {
+        return model;
+    };
+    let common = folder
+        .ancestors()
+        .enumerate()
+        .find_map(|(up, start)| Some((up, path.strip_prefix(start).ok()?)));
+    common.map_or(model, |(up, rest)| {
+        format!(
+            "{}{}",
+            if up == 0 {
+                "./".into()
+            } else {
+                "../".repeat(up)
+            },
+            rest.display()
+        )
+    })
+}
