@@ -1,12 +1,12 @@
 //! The ClozeMaster paper's claims, tested on a run.
 
-use super::{Analysis, Contrast, Metric, Standing, TrialSummary};
+use super::{Analysis, Contrast, Metric, Significance, TrialSummary};
 use crate::suite::{Claim, Measure, Paper};
 
 const DAY: f64 = 86_400.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ruling {
+pub enum ClaimStatus {
     Reproduced,
     NotReproduced,
     NotTestable,
@@ -17,12 +17,12 @@ pub struct TestedClaim {
     pub contrast: Option<Contrast>,
     /// Why there is no contrast.
     pub obstacle: &'static str,
-    /// The programs after which both rows' coverage was read, if one had fewer than the other.
+    /// If a row has `max_programs`, the number of programs after which both coverages were read.
     pub after: Option<u64>,
     has_full_budget: bool,
 }
 
-impl Ruling {
+impl ClaimStatus {
     pub const ALL: [Self; 3] = [Self::Reproduced, Self::NotReproduced, Self::NotTestable];
 
     pub fn name(self) -> &'static str {
@@ -35,19 +35,22 @@ impl Ruling {
 }
 
 impl TestedClaim {
-    /// To find no difference counts against a claim only on the paper's own budget.
-    pub fn ruling(&self) -> Ruling {
-        match self.contrast.as_ref().map(Contrast::standing) {
-            Some(Standing::Higher) => Ruling::Reproduced,
-            // A generator's first long programs cover more than as many short seeds, and later less.
-            Some(Standing::Lower) if self.after.is_none() => Ruling::NotReproduced,
-            Some(Standing::NotSignificant) if self.has_full_budget => Ruling::NotReproduced,
-            _ => Ruling::NotTestable,
+    /// Finding no difference refutes a claim only if the run had the paper's full budget.
+    pub fn status(&self) -> ClaimStatus {
+        match self.contrast.as_ref().map(Contrast::significance) {
+            Some(Significance::Higher) => ClaimStatus::Reproduced,
+            // A loss after only a few programs refutes nothing: a generator's long programs cover
+            // more than short seeds at first, and less later.
+            Some(Significance::Lower) if self.after.is_none() => ClaimStatus::NotReproduced,
+            Some(Significance::NotSignificant) if self.has_full_budget => {
+                ClaimStatus::NotReproduced
+            }
+            _ => ClaimStatus::NotTestable,
         }
     }
 }
 
-/// None if no row stands for one of the paper's.
+/// Empty if no row is marked as `published` in the paper.
 pub fn tested(analysis: &Analysis) -> Vec<TestedClaim> {
     if analysis
         .fuzzers
@@ -161,7 +164,7 @@ mod tests {
     #[test]
     fn rows_that_were_cut_short_refute_nothing() {
         let (lower, higher) = ([1.0, 2.0, 3.0, 4.0, 5.0], [6.0, 7.0, 8.0, 9.0, 10.0]);
-        let ruling = |after| {
+        let status = |after| {
             let mut contrast = Contrast::of([0, 1], &lower, &higher);
             Contrast::correct([&mut contrast]);
             TestedClaim {
@@ -171,11 +174,11 @@ mod tests {
                 after,
                 has_full_budget: false,
             }
-            .ruling()
+            .status()
             .name()
         };
         assert_eq!(
-            [None, Some(1)].map(ruling),
+            [None, Some(1)].map(status),
             ["not reproduced", "not testable at this scale"]
         );
     }

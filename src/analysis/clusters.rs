@@ -1,29 +1,30 @@
-//! Shares of programs, in groups that are independent of each other. The holes of one seed fare
-//! alike, so a test that took each program as a unit would be far too sure of itself.
+//! Groups a trial's programs into independent clusters. Programs from one seed are correlated, so a
+//! test that took each program as a unit would be overconfident.
 
 use crate::record::Record;
 
 /// Groups are merged down to this many, which keeps them independent and the tests quick.
-const MOST: u16 = 1024;
-/// Far more than any fuzzer has in a row, so that a damaged count cannot fill the memory.
-const MOST_MISSES: u64 = 1 << 20;
+const MAX_GROUPS: u16 = 1024;
+/// A cap on consecutive discards, far above any real count, so that a damaged record cannot exhaust
+/// memory.
+const MAX_MISSES: u64 = 1 << 20;
 
-/// Each try in its order: its group, and whether it was a hit.
+/// Each attempt, in order: its group, and whether it succeeded.
 pub type Tries = Vec<(u16, bool)>;
 
 pub struct Clusters {
     trial: u32,
     holes_per_seed: u64,
-    /// Programs that were accepted, grouped by their seed.
+    /// Whether each program was accepted, grouped by its seed.
     pub(super) accepted: Tries,
-    /// Attempts that gave a program. A record does not say which seed a discarded one had, so they
-    /// are grouped by their place in the trial, two seeds' worth at a time.
+    /// Whether each attempt gave a program. Records do not name the seed of a discarded attempt, so
+    /// attempts are grouped by position in the trial, two seeds' worth at a time.
     pub(super) usable: Tries,
 }
 
 fn group(name: &str) -> u16 {
     let hash = blake3::hash(name.as_bytes());
-    u16::from_le_bytes([hash.as_bytes()[0], hash.as_bytes()[1]]) % MOST
+    u16::from_le_bytes([hash.as_bytes()[0], hash.as_bytes()[1]]) % MAX_GROUPS
 }
 
 impl Clusters {
@@ -47,7 +48,7 @@ impl Clusters {
     }
 
     pub(super) fn add_misses(&mut self, count: u64) {
-        (0..count.min(MOST_MISSES)).for_each(|_| self.add_attempt(false));
+        (0..count.min(MAX_MISSES)).for_each(|_| self.add_attempt(false));
     }
 
     fn add_attempt(&mut self, is_hit: bool) {

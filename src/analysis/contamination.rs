@@ -1,4 +1,4 @@
-//! From probes to a verdict on memorisation. docs/contamination.md gives the method.
+//! Decides from the probes whether a model memorised its seeds. See docs/contamination.md.
 
 use std::collections::BTreeMap;
 
@@ -6,18 +6,18 @@ use crate::record::{Estimate, Probe, Variant};
 use crate::stats::bootstrap_two;
 use crate::util::random::Stream;
 
-/// Holes of under so many tokens are averaged among themselves, as are the rest.
+/// The boundaries, in tokens, of the length strata. Holes are averaged within each stratum.
 const LENGTHS: [usize; 2] = [5, 13];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Sign {
+pub enum Indicator {
     Likelihood,
     MinK,
     Verbatim,
     Overlap,
 }
 
-impl Sign {
+impl Indicator {
     pub const ALL: [Self; 4] = [Self::Likelihood, Self::MinK, Self::Verbatim, Self::Overlap];
 
     fn of(self, probe: &Probe) -> Option<f64> {
@@ -30,14 +30,14 @@ impl Sign {
     }
 }
 
-/// For each length of hole: a sign summed over the first variant and the second, and the holes.
+/// For each length stratum: an indicator's sum in each of two variants, and the number of holes.
 type Family = [[f64; 3]; LENGTHS.len() + 1];
 
-/// How one model's sign falls from one variant to another, on the holes that both have.
+/// How far a model's indicator falls from one variant to another, on the holes that both have.
 pub struct Gap {
-    /// Seen, then held out.
+    /// The seen families, then the held-out families.
     families: [Vec<Family>; 2],
-    /// Each length's share of all the holes, so that both sides are averaged alike.
+    /// The number of holes in each length stratum, which weights both sides alike.
     weights: [f64; LENGTHS.len() + 1],
 }
 
@@ -67,7 +67,12 @@ pub fn models(probes: &[Probe]) -> Vec<&str> {
 }
 
 impl Gap {
-    pub fn of(probes: &[Probe], model: &str, [from, to]: [Variant; 2], sign: Sign) -> Self {
+    pub fn of(
+        probes: &[Probe],
+        model: &str,
+        [from, to]: [Variant; 2],
+        indicator: Indicator,
+    ) -> Self {
         let of = |variant| {
             let own = probes
                 .iter()
@@ -81,9 +86,9 @@ impl Gap {
             [0.0; LENGTHS.len() + 1],
         );
         for (key, first) in of(from) {
-            let Some((a, b)) = sign
+            let Some((a, b)) = indicator
                 .of(first)
-                .zip(seconds.get(&key).and_then(|second| sign.of(second)))
+                .zip(seconds.get(&key).and_then(|second| indicator.of(second)))
             else {
                 continue;
             };
@@ -104,7 +109,7 @@ impl Gap {
         self.weights.iter().sum::<f64>() as usize
     }
 
-    /// For each side, the means of the two variants, over the lengths that both sides have.
+    /// For the seen and held-out sides, the means of both variants, over the strata that both have.
     fn means_of(&self, sides: [&[&Family]; 2]) -> [[f64; 2]; 2] {
         let total = |side: usize, length: usize, part: usize| {
             sides[side]
@@ -144,19 +149,19 @@ impl Gap {
         )
     }
 
-    /// How much further it falls on seen seeds than on held-out ones.
+    /// How much further the indicator falls on seen seeds than on held-out seeds.
     pub fn excess(&self) -> Option<Estimate> {
         self.estimate(|[seen, held_out]| seen - held_out)
     }
 
-    /// From the first variant to the second, over both sides.
+    /// The change from the first variant to the second, averaged over seen and held-out seeds.
     pub fn change(&self) -> Option<Estimate> {
         self.estimate(|[seen, held_out]| 0.0 - seen.midpoint(held_out))
     }
 
     pub fn memorisation(&self) -> Memorisation {
         match self.excess().and_then(|excess| excess.interval) {
-            // Rounding in another batch must not pass for an effect.
+            // The margin keeps rounding differences between batches from counting as an effect.
             Some([low, _]) if low > 1e-3 => Memorisation::Shown,
             Some(_) => Memorisation::NotShown,
             None => Memorisation::Underpowered,
@@ -209,7 +214,7 @@ mod tests {
             &probes,
             "m",
             [Variant::Original, Variant::Mutant],
-            Sign::Likelihood,
+            Indicator::Likelihood,
         )
     }
 

@@ -7,7 +7,7 @@ use crate::stats::{self, Test};
 pub struct Contrast {
     pub row: usize,
     pub against: usize,
-    /// Of the median.
+    /// The change in the median.
     pub change: Option<Estimate>,
     pub a12: Option<f64>,
     /// Corrected for the other contrasts of its family.
@@ -16,17 +16,17 @@ pub struct Contrast {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Standing {
+pub enum Significance {
     Higher,
     Lower,
     NotSignificant,
     Underpowered,
-    /// One of the two was held to fewer programs.
+    /// One of the two rows was limited to fewer programs.
     UnequalBudgets,
     NoTrials,
 }
 
-impl Standing {
+impl Significance {
     pub fn of(test: Test, is_higher: bool) -> Self {
         match test.is_significant() {
             true if is_higher => Self::Higher,
@@ -49,7 +49,7 @@ impl Standing {
 }
 
 impl Contrast {
-    /// Uncorrected.
+    /// The p-value is not yet corrected for multiple tests.
     pub(super) fn of([row, against]: [usize; 2], values: &[f64], others: &[f64]) -> Self {
         let has_both = !values.is_empty() && !others.is_empty();
         Self {
@@ -70,11 +70,11 @@ impl Contrast {
         );
     }
 
-    pub fn standing(&self) -> Standing {
+    pub fn significance(&self) -> Significance {
         match self.test {
-            Some(test) => Standing::of(test, self.a12 > Some(0.5)),
-            None if self.is_unequal => Standing::UnequalBudgets,
-            None => Standing::NoTrials,
+            Some(test) => Significance::of(test, self.a12 > Some(0.5)),
+            None if self.is_unequal => Significance::UnequalBudgets,
+            None => Significance::NoTrials,
         }
     }
 }
@@ -101,7 +101,7 @@ impl Analysis {
         family
     }
 
-    /// A count grows with the programs, so it takes equal budgets.
+    /// A count grows with the number of programs, so comparing counts needs equal budgets.
     pub fn are_comparable(&self, pair: [usize; 2], metric: Metric) -> bool {
         let [one, other] = pair.map(|row| self.fuzzers[row].info.max_programs);
         metric.is_share() || one == other
@@ -117,7 +117,7 @@ impl Analysis {
         )
     }
 
-    /// Each row that has a `base`, against that.
+    /// Contrasts each row that has a `base` with that base row.
     pub fn ablations(&self, metric: Metric) -> Vec<Contrast> {
         let pair = |(row, fuzzer): (usize, &super::FuzzerSummary)| {
             Some([row, self.row_named(fuzzer.info.role.base.as_ref()?)?])

@@ -1,4 +1,4 @@
-//! Coverage, from what each program added: of a trial, and of a fuzzer against the others.
+//! Rebuilds a trial's coverage, and its growth over time, from what each program added.
 
 use anyhow::Result;
 
@@ -6,7 +6,7 @@ use crate::record::{Amounts, ByCrate, CoverageInfo, LineSet, LineTable, Outcome}
 use crate::stats::Spread;
 use crate::store::{Store, TrialFolder};
 
-/// Without levels of the suite's: the highest few multiples of this that any trial reached.
+/// If the suite sets no levels, the highest few multiples of this that any trial reached are used.
 const LEVEL_STEP: f64 = 5.0;
 const LEVELS: usize = 4;
 
@@ -35,17 +35,17 @@ pub struct TrialCoverage {
     pub growth: Vec<Point>,
     /// `None` if the trial was killed.
     pub crates: Option<ByCrate>,
-    /// Fewer than the trial's programs only if it was cut short.
+    /// How many programs were measured. This is all of them, unless the trial was cut short.
     pub measured: u64,
     pub lost: u64,
     pub other_outcomes: u64,
-    /// Lines beyond the seeds that a compile which never answered was the first to cover. Some of
-    /// them only follow the place where it stopped.
+    /// Lines beyond the seeds that were first covered by a compile that crashed or hung. Some never
+    /// ran: llvm-cov also counts lines after the point where the compiler stopped.
     pub beyond_by_faults: u64,
 }
 
 impl Coverage {
-    /// `None` if the run did not measure it.
+    /// `None` if the run did not measure coverage.
     pub(super) fn open(store: &Store) -> Result<Option<Self>> {
         let Some(info) = store.manifest.coverage.clone() else {
             return Ok(None);
@@ -58,7 +58,7 @@ impl Coverage {
     pub(super) fn of_trial(
         &self,
         folder: &TrialFolder,
-        verdicts: &TimedOutcomes,
+        timed_outcomes: &TimedOutcomes,
         is_cached: bool,
         is_finished: bool,
     ) -> Result<TrialCoverage> {
@@ -70,10 +70,13 @@ impl Coverage {
             seconds: (!is_cached).then_some(0.0),
             ..Point::default()
         };
-        trial.crates =
-            folder.read_coverage(self.seeds.len(), (verdicts.len(), is_finished), |entry| {
-                // TimedOutcomes arrive out of order, so the first N are in when the latest of them is.
-                let (elapsed, outcome) = verdicts[entry.index as usize];
+        trial.crates = folder.read_coverage(
+            self.seeds.len(),
+            (timed_outcomes.len(), is_finished),
+            |entry| {
+                // Verdicts arrive out of order, so the first N programs are done at the latest of
+                // their times.
+                let (elapsed, outcome) = timed_outcomes[entry.index as usize];
                 point.seconds = point.seconds.map(|seconds| seconds.max(elapsed));
                 point.programs += 1;
                 for (lines, is_covered) in [(&entry.reached, true), (&entry.withdrawn, false)] {
@@ -100,7 +103,8 @@ impl Coverage {
                 trial.measured += 1;
                 trial.lost += u64::from(entry.lost);
                 trial.other_outcomes += u64::from(entry.other_outcome.is_some());
-            })?;
+            },
+        )?;
         Ok(trial)
     }
 
@@ -115,7 +119,7 @@ impl Coverage {
         )
     }
 
-    /// The suite's, or else some that tell the fuzzers apart.
+    /// The suite's coverage levels, or else the highest few that any trial reached.
     pub fn levels<'a>(&self, trials: impl Iterator<Item = &'a TrialCoverage>) -> Vec<f64> {
         if !self.info.levels.is_empty() {
             return self.info.levels.clone();
@@ -130,15 +134,15 @@ impl Coverage {
 }
 
 pub struct Effort {
-    /// Those that reached the level.
+    /// How many trials reached the level.
     pub trials: usize,
     pub programs: Option<f64>,
     pub seconds: Option<f64>,
 }
 
 impl Effort {
-    /// What it took each trial to cover that many `lines`. One that never did counts as slower than any that
-    /// did, so there is a median only if more than half got there.
+    /// The median effort to cover this many `lines`. A trial that never did counts as the slowest,
+    /// so there is a median only if more than half of the trials got there.
     pub fn to_reach(lines: u64, trials: &[&TrialCoverage]) -> Self {
         let first_there = |trial: &&TrialCoverage| {
             let mut growth = trial.growth.iter();
@@ -165,7 +169,7 @@ impl TrialCoverage {
         self.growth.last().copied().unwrap_or_default()
     }
 
-    /// `None` if it had fewer programs.
+    /// The coverage after this many programs. `None` if fewer were measured.
     pub fn after(&self, programs: u64) -> Option<Point> {
         let so_far = self.growth.iter().rfind(|point| point.programs <= programs);
         (programs <= self.measured).then(|| so_far.copied().unwrap_or_default())

@@ -1,4 +1,4 @@
-//! Each signature of a run, with what shows it and where in the compiler it lies.
+//! Each signature of a run, with its stored finding and the compiler component that it is in.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -42,15 +42,15 @@ pub struct FindingDetails<'a> {
     pub summary: &'a SignatureSummary,
     pub record: Record,
     pub compiler: &'a CompilerInfo,
-    /// The others whose builds were compared with that one's.
-    pub rivals: Vec<&'a CompilerInfo>,
+    /// For a miscompilation, the other compilers whose builds were compared with `compiler`'s.
+    pub compared_with: Vec<&'a CompilerInfo>,
     pub evidence: Evidence,
     pub triage: Triage,
     pub reduced: Option<String>,
     pub bug_report: PathBuf,
 }
 
-/// Those whose folders are whole.
+/// The findings that still have all their files.
 pub fn all<'a>(analysis: &'a Analysis, store: &Store) -> Result<Vec<FindingDetails<'a>>> {
     let (findings, mut all) = (store.findings(), Vec::new());
     for summary in &analysis.signatures {
@@ -58,15 +58,15 @@ pub fn all<'a>(analysis: &'a Analysis, store: &Store) -> Result<Vec<FindingDetai
         if let Some((record, evidence)) = findings.get(signature) {
             let triage = findings.triage(signature)?;
             let (place, compiler) = analysis.manifest.compiler_of(&record);
-            let rivals = analysis
+            let compared_with = analysis
                 .manifest
                 .compilers()
                 .enumerate()
-                .filter(|(other, _)| *other != place && record.verdict.outcome.is_of_a_run());
+                .filter(|(other, _)| *other != place && record.verdict.outcome.is_from_execution());
             all.push(FindingDetails {
                 summary,
                 compiler,
-                rivals: rivals.map(|(_, rival)| rival).collect(),
+                compared_with: compared_with.map(|(_, other)| other).collect(),
                 record,
                 evidence,
                 reduced: findings
@@ -81,7 +81,7 @@ pub fn all<'a>(analysis: &'a Analysis, store: &Store) -> Result<Vec<FindingDetai
 }
 
 impl FindingDetails<'_> {
-    /// As `novelty`, unless it matches a known crash.
+    /// The name of the novelty, or "known" for a new signature that matches a known crash.
     pub fn status(&self) -> &'static str {
         match self.summary.novelty {
             Novelty::New if !self.triage.known_as.is_empty() => "known",
@@ -89,7 +89,7 @@ impl FindingDetails<'_> {
         }
     }
 
-    /// The smallest program that shows it, the command for that, and what it prints.
+    /// The smallest program with the signature, the command that compiles it, and its stderr.
     pub fn smallest(&self) -> [&str; 3] {
         match self.reduced.as_ref().zip(self.triage.reduced.as_ref()) {
             Some((program, (command, stderr))) => [program, command, stderr],
@@ -101,7 +101,8 @@ impl FindingDetails<'_> {
         }
     }
 
-    /// Those that the program opens, or uses without: reduction drops a gate that only adds an error.
+    /// The features that the program enables, or uses without enabling. Reduction removes a feature
+    /// gate whose absence only adds an error.
     pub fn features(&self) -> BTreeSet<String> {
         let [program, _, stderr] = self.smallest();
         let advice = stderr
@@ -111,14 +112,15 @@ impl FindingDetails<'_> {
     }
 
     pub fn component(&self) -> &'static str {
-        match self.record.verdict.outcome.is_of_a_run() {
+        match self.record.verdict.outcome.is_from_execution() {
             true => "wrong code",
             false => component(&self.summary.signature),
         }
     }
 }
 
-/// By the source file, or the pass or frame. Where that serves all of the compiler, by the query.
+/// Guesses the component from the signature's source file, pass or frame. For a crate that the
+/// whole compiler shares, the query decides.
 fn component(signature: &str) -> &'static str {
     let of = |place: &str| {
         COMPONENTS

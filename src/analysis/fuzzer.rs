@@ -5,7 +5,7 @@ use crate::record::{FuzzerInfo, TrialStatus};
 
 pub struct FuzzerSummary {
     pub info: FuzzerInfo,
-    /// Trials that the figures rest on.
+    /// The numbers of the trials that the figures are computed from.
     pub scored: Vec<u32>,
     /// No trial finished, so the figures are those of one that was cut short.
     pub is_partial: bool,

@@ -8,9 +8,9 @@ use super::trial::{Moment, TrialSummary};
 use crate::record::{Discard, Novelty};
 
 pub struct Definition {
-    /// Its name in JSON and CSV.
+    /// The metric's name in JSON and CSV.
     pub key: &'static str,
-    /// Its name in sentences.
+    /// The metric's name in sentences.
     pub label: &'static str,
     pub unit: Scale,
     pub better: Better,
@@ -24,7 +24,7 @@ pub struct Definition {
     pub column: Option<Column>,
     /// Whether `trials.csv` gains a column for it, after those that have fixed places there.
     pub adds_trial_column: bool,
-    /// Its value partway through a trial, if it has a growth plot.
+    /// The metric's value partway through a trial, if it has a growth plot.
     pub growth: Option<fn(&TrialSummary, Moment) -> f64>,
     /// For a share of programs or attempts: the single hits and misses, for tests paired by seed.
     pub(super) tries: Option<fn(&Clusters) -> &Tries>,
@@ -32,11 +32,11 @@ pub struct Definition {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Scale {
-    /// It grows with the budget, so it is compared only between rows with equal budgets.
+    /// A count grows with the budget, so it is compared only between rows with equal budgets.
     Count,
     /// From 0 to 1.
     Share,
-    /// So many a second.
+    /// A count per second.
     Rate,
 }
 
@@ -55,7 +55,7 @@ pub enum Needs {
     SeedCoverage,
 }
 
-/// The larger of the two applies.
+/// The smallest change that `compare` counts. The larger of the two thresholds applies.
 #[derive(Clone, Copy)]
 pub struct LeastChange {
     pub share_of_old: f64,
@@ -78,18 +78,18 @@ pub enum Tested {
     Never,
 }
 
-/// Where a report shows its median and range.
+/// Where a report shows a metric's median and range.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Column {
     /// In the main table, whose columns are in the order of `place`.
-    Comparison {
+    MainTable {
         place: u8,
         heading: &'static str,
     },
     Discards,
 }
 
-/// What an entry gets where it says nothing.
+/// The values of the fields that an entry leaves out.
 const DEFAULTS: Definition = Definition {
     key: "",
     label: "",
@@ -119,7 +119,7 @@ macro_rules! metrics {
     };
 }
 
-// The first that is tested in a run is the one that ranks its rows.
+// Order matters: the first metric that a run tests is the one that ranks its rows.
 metrics! {
     LINES_BEYOND_SEEDS = Definition {
         key: "lines_beyond_seeds",
@@ -146,10 +146,10 @@ metrics! {
         label: "new signatures",
         read: |trial| Some(trial.signatures[&Novelty::New] as f64),
         least_change: least(0.1, 0.1),
-        // Most trials find none, so the median would stay at zero while the last ones were lost.
+        // Most trials find none, so the median would stay at zero and hide a regression.
         centre: Centre::Mean,
         tested: Tested::IfAboveZeroInSomeTrial,
-        column: comparison(4, "new"),
+        column: main_table(4, "new"),
         ..DEFAULTS
     };
     ERROR_CODES = Definition {
@@ -158,7 +158,7 @@ metrics! {
         read: |trial| Some(trial.error_codes() as f64),
         least_change: least(0.1, 2.0),
         tested: Tested::Always,
-        column: comparison(3, "error codes"),
+        column: main_table(3, "error codes"),
         growth: Some(|trial, moment| trial.error_codes_at(moment) as f64),
         ..DEFAULTS
     };
@@ -169,7 +169,7 @@ metrics! {
         read: |trial| share(trial.accepted(), trial.programs),
         least_change: least(0.1, 0.02),
         tested: Tested::Always,
-        column: comparison(2, "accepted, %"),
+        column: main_table(2, "accepted, %"),
         adds_trial_column: false,
         tries: Some(|clusters| &clusters.accepted),
         ..DEFAULTS
@@ -190,21 +190,21 @@ metrics! {
         read: |trial| Some(trial.programs as f64),
         least_change: least(0.1, 1.0),
         tested: Tested::UnderTimeBudget,
-        column: comparison(1, "programs"),
+        column: main_table(1, "programs"),
         ..DEFAULTS
     };
     INHERITED_SIGNATURES = Definition {
         key: "inherited_bugs",
         label: "inherited signatures",
         read: |trial| Some(trial.signatures[&Novelty::Inherited] as f64),
-        column: comparison(5, "inherited"),
+        column: main_table(5, "inherited"),
         ..DEFAULTS
     };
     UNREPORTABLE_SIGNATURES = Definition {
         key: "unreportable_bugs",
         label: "unreportable signatures",
         read: |trial| Some(trial.signatures[&Novelty::Unreportable] as f64),
-        column: comparison(6, "unreportable"),
+        column: main_table(6, "unreportable"),
         ..DEFAULTS
     };
     PROGRAMS_PER_SECOND = Definition {
@@ -212,7 +212,7 @@ metrics! {
         label: "programs a second",
         unit: Scale::Rate,
         read: TrialSummary::programs_per_second,
-        column: comparison(7, "programs/s"),
+        column: main_table(7, "programs/s"),
         adds_trial_column: false,
         ..DEFAULTS
     };
@@ -229,8 +229,8 @@ const fn least(share_of_old: f64, at_least: f64) -> Option<LeastChange> {
     })
 }
 
-const fn comparison(place: u8, heading: &'static str) -> Option<Column> {
-    Some(Column::Comparison { place, heading })
+const fn main_table(place: u8, heading: &'static str) -> Option<Column> {
+    Some(Column::MainTable { place, heading })
 }
 
 const fn discards(discard: Discard, read: fn(&TrialSummary) -> Option<f64>) -> Definition {

@@ -21,7 +21,7 @@ use anyhow::Result;
 use crate::record::{Budget, Manifest, Novelty, Probe, Record};
 use crate::stats::{self, Spread};
 use crate::store::Store;
-pub use contrast::{Contrast, Standing};
+pub use contrast::{Contrast, Significance};
 pub use coverage::{Coverage, TrialCoverage, union};
 pub use fuzzer::FuzzerSummary;
 use metric::Tested;
@@ -34,7 +34,7 @@ pub struct Analysis {
     /// Every trial that began, fuzzer by fuzzer.
     pub trials: Vec<TrialSummary>,
     pub fuzzers: Vec<FuzzerSummary>,
-    /// New ones first.
+    /// New signatures come first.
     pub signatures: Vec<SignatureSummary>,
     pub coverage: Option<Coverage>,
     pub probes: Vec<Probe>,
@@ -42,10 +42,10 @@ pub struct Analysis {
 
 pub struct SignatureSummary {
     pub signature: String,
-    /// The strongest claim of any program that gave it.
+    /// The best novelty among the programs that gave this signature.
     pub novelty: Novelty,
     pub unreportable_because: Option<String>,
-    /// Programs that gave it, by fuzzer and by what each counts as.
+    /// How many programs gave this signature, by fuzzer and novelty.
     pub programs: BTreeMap<(String, Novelty), u64>,
 }
 
@@ -90,7 +90,7 @@ impl Analysis {
         })
     }
 
-    /// The trials that tests rest on.
+    /// A row's finished trials, which are the only ones that statistical tests use.
     pub fn finished(&self, row: usize) -> Vec<&TrialSummary> {
         let name = &self.fuzzers[row].info.name;
         self.trials
@@ -173,8 +173,8 @@ impl Analysis {
         self.trials.iter().filter(is_scored)
     }
 
-    /// The coverage of the trials that a fuzzer's figures rest on. Of one that was cut short,
-    /// that is the part which had been measured.
+    /// The coverage of a fuzzer's scored trials. For a trial that was cut short, this is the part
+    /// that had been measured.
     pub fn coverage_of(&self, fuzzer: &FuzzerSummary) -> Vec<&TrialCoverage> {
         self.scored(fuzzer)
             .filter_map(|trial| trial.coverage.as_ref())

@@ -16,8 +16,9 @@ pub struct Paired {
 }
 
 impl Paired {
-    /// Over the trials that both have, each as far as both got: only sides of one size can be
-    /// swapped. `None` if `metric` is no share of programs, or that leaves nothing.
+    /// Uses the trials that both rows have, each cut to the shorter of the two, because the
+    /// permutation test swaps sides of equal size. `None` if `metric` is not a share, or no data is
+    /// left.
     pub fn of([first, second]: [&[&TrialSummary]; 2], metric: Metric) -> Option<Self> {
         let (tries, mut groups) = (metric.tries?, BTreeMap::<u16, Pair>::new());
         for trials in first
@@ -48,8 +49,8 @@ impl Paired {
 }
 
 impl Analysis {
-    /// The share of programs accepted, in each row that masks the same seeds as the reference, against
-    /// the reference. The tests are corrected as one family.
+    /// The share of programs accepted, in each row that masks the same seeds as the reference,
+    /// against the reference. The tests are corrected as one family.
     pub fn paired_with_reference(&self) -> Vec<(usize, Paired)> {
         let reference = self.reference();
         let masked_corpus = |row: usize| {

@@ -3,11 +3,11 @@
 use super::{Analysis, TrialSummary};
 use crate::stats::{Survival, Wait};
 
-/// One row's wait, in seconds under a budget of time and otherwise in programs.
+/// A row's time to its first new signature: seconds under a time budget, and otherwise programs.
 pub struct FirstSignature {
     pub trials: usize,
     pub trials_with_one: usize,
-    /// The longest that any trial was watched for.
+    /// The longest wait in any trial, counting trials that ended without a signature.
     pub longest: f64,
     pub survival: Survival,
 }

@@ -12,14 +12,14 @@ use crate::store::TrialFolder;
 pub struct TrialSummary {
     pub fuzzer: String,
     pub trial: u32,
-    /// `None` if it still runs or was killed.
+    /// `None` if the trial is still running or was killed.
     pub status: Option<TrialStatus>,
     pub error: Option<String>,
     pub programs: u64,
     pub outcomes: BTreeMap<Outcome, u64>,
-    /// By a further compiler's place in the suite.
+    /// The outcomes on the other compilers, keyed by their index in the suite.
     pub other_outcomes: BTreeMap<(usize, Outcome), u64>,
-    /// Distinct signatures, each counted once, under its strongest claim.
+    /// Distinct signatures, each counted once, under its best novelty.
     pub signatures: BTreeMap<Novelty, u64>,
     pub discards: Discards,
     pub seconds: f64,
@@ -51,7 +51,8 @@ impl Moment {
 }
 
 impl TrialSummary {
-    /// A record at a time, since a trial may have millions. `on_fault` hears of each signature.
+    /// Reads one record at a time, since a trial may have millions. Calls `on_fault` for each
+    /// fault.
     pub(super) fn read(
         folder: &TrialFolder,
         (fuzzer, trial): (&str, u32),
@@ -76,7 +77,7 @@ impl TrialSummary {
             first_new: None,
             clusters: Clusters::new(trial, holes_per_seed),
         };
-        let (mut codes, mut strongest, mut verdicts) =
+        let (mut codes, mut strongest, mut timed_outcomes) =
             (HashSet::new(), BTreeMap::new(), TimedOutcomes::new());
         let end = folder.each_record(|record| {
             summary.count(&record);
@@ -93,7 +94,8 @@ impl TrialSummary {
                     .first_new
                     .or((novelty == Novelty::New).then_some(effort));
             }
-            verdicts.extend(coverage.map(|_| (record.elapsed_seconds, record.verdict.outcome)));
+            timed_outcomes
+                .extend(coverage.map(|_| (record.elapsed_seconds, record.verdict.outcome)));
             let new_codes = record
                 .verdict
                 .codes
@@ -112,7 +114,12 @@ impl TrialSummary {
         }
         summary.coverage = coverage
             .map(|coverage| {
-                coverage.of_trial(folder, &verdicts, summary.is_cached, summary.is_finished())
+                coverage.of_trial(
+                    folder,
+                    &timed_outcomes,
+                    summary.is_cached,
+                    summary.is_finished(),
+                )
             })
             .transpose()?;
         Ok(summary)
@@ -141,7 +148,7 @@ impl TrialSummary {
         }
     }
 
-    /// Its coverage, unless some of its programs were never measured.
+    /// The trial's coverage, unless some of its programs were never measured.
     pub fn whole_coverage(&self) -> Option<&TrialCoverage> {
         self.coverage
             .as_ref()
@@ -178,7 +185,7 @@ impl TrialSummary {
         Some(self.discards.get(&discard).copied().unwrap_or(0) as f64)
     }
 
-    /// Its programs, and the attempts that were discarded.
+    /// The number of programs plus the number of discarded attempts.
     pub fn attempts(&self) -> u64 {
         self.discards
             .values()

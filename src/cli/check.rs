@@ -51,12 +51,12 @@ impl Args {
             oracles: vec![&oracle],
             differential: differential.as_ref(),
         };
-        // Each verdict is then still what the compiler did, which is all that `check` claims.
+        // A failed self-test only warns: each verdict still reports what the compiler did.
         if let Err(error) = compilers.self_test() {
             remark(format_args!("warning: {error:#}"));
         }
         let mut unjudged = 0;
-        // A file that cannot be read does not keep the others from their verdicts.
+        // An unreadable file does not stop the other files from being checked.
         let judge = |file: &PathBuf| match check_file(&compilers, file, self.edition) {
             Err(error) if !error.is::<BadInput>() => Err(error),
             judged => Ok((file.clone(), judged)),

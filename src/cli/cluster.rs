@@ -8,7 +8,7 @@ use super::conclusion::conclude;
 use super::output::{quoted, remark};
 use crate::runner::Plan;
 use crate::runner::slurm::{self, Order};
-use crate::store::Claim;
+use crate::store::FolderLock;
 use crate::study;
 use crate::util::interrupt;
 use crate::util::text::counted;
@@ -25,7 +25,7 @@ impl Args {
         let order = Order::require(&self.results)?;
         let suite = order.suite()?;
         let plan = slurm::plan(study::of(&suite), &suite, order.jobs)?;
-        let _claim = Claim::take(&self.results, true)?;
+        let _lock = FolderLock::acquire(&self.results, true)?;
         follow(&plan, &order, &self.results, false)
     }
 

@@ -128,8 +128,8 @@ impl Args {
                 info.compiler.version
             ));
         }
-        let subject = format!("{} of {fuzzer}", counted(trials.len(), "trial"));
-        self.present(&subject, &meter, &trials.tally(&meter)?)
+        let what = format!("{} of {fuzzer}", counted(trials.len(), "trial"));
+        self.present(&what, &meter, &trials.tally(&meter)?)
     }
 
     fn check_outputs(&self) -> Result<()> {
@@ -175,7 +175,7 @@ impl Args {
         })
     }
 
-    /// All of them first: a figure over some of the files would pass for one over all.
+    /// Reads every file up front, since coverage of only some would be mistaken for that of all.
     fn read_files(&self) -> Result<Vec<FileRevision>> {
         let mut all = Vec::new();
         for file in &self.files {
@@ -259,7 +259,7 @@ impl Args {
         );
         let table = report::covered(&title, &tally.amounts(), &meter.map.totals(), self.by_crate);
         if self.json {
-            let mut rows = table.for_programs().into_iter();
+            let mut rows = table.data_rows().into_iter();
             return rows.try_for_each(|row| output::print_line(Value::from_iter(row)));
         }
         output::print(report::terminal(&table, output::terminal_width()))

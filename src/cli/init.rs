@@ -4,7 +4,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::output::remark;
-use crate::suite::READY;
+use crate::suite::READY_SUITES;
 use crate::util::error::{bad_input, suggest};
 
 const FILE: &str = "suite.toml";
@@ -19,11 +19,11 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<()> {
         let name = &self.name;
-        let suite = READY
+        let suite = READY_SUITES
             .get_file(format!("{}.toml", name.to_lowercase()))
             .filter(|_| !name.contains('/'))
             .ok_or_else(|| {
-                let names: Vec<&str> = READY
+                let names: Vec<&str> = READY_SUITES
                     .files()
                     .filter_map(|file| file.path().file_stem()?.to_str())
                     .collect();
@@ -40,9 +40,9 @@ impl Args {
                 "{FILE} already exists and is left as it is; move it away first"
             ));
         }
-        let configurations = READY.dirs().flat_map(|folder| folder.files());
+        let configurations = READY_SUITES.dirs().flat_map(|folder| folder.files());
         for file in configurations.filter(|file| text.contains(&*file.path().to_string_lossy())) {
-            // Its own `out` is for the checkout.
+            // The configuration's `out` is a path in clozebench's repository, so it is dropped.
             let lines = file
                 .contents_utf8()
                 .unwrap_or_default()

@@ -142,13 +142,13 @@ pub fn main() -> ExitCode {
     });
     process::dismiss_watchdog();
     match result {
-        // Whatever else went wrong after a signal is most likely its doing.
+        // Any other error after a signal was most likely caused by that signal.
         _ if interrupt::raised() => {
             output::remark(Interrupted);
             ExitCode::from(interrupt::EXIT_CODE)
         }
         Ok(()) => ExitCode::SUCCESS,
-        Err(error) if error.is::<output::ReaderLeft>() => ExitCode::SUCCESS,
+        Err(error) if error.is::<output::OutputClosed>() => ExitCode::SUCCESS,
         Err(ref error) if let Some(output::Exit(code)) = error.downcast_ref() => {
             ExitCode::from(*code)
         }

@@ -90,7 +90,7 @@ impl DifferentialOptions {
                 .map(|level| shlex::split(level).unwrap_or_default())
                 .collect();
         }
-        if let Some((problem, cure)) = Differential::objection(&settings.levels, 1) {
+        if let Some((problem, cure)) = Differential::problem_with_levels(&settings.levels, 1) {
             return Err(bad_input!("--level: {problem}; {cure}"));
         }
         settings.timeout = self.run_timeout.unwrap_or(settings.timeout);

@@ -13,17 +13,17 @@ use crate::store::Store;
 use crate::util::error::bad_input;
 
 #[derive(Debug)]
-pub struct ReaderLeft;
+pub struct OutputClosed;
 
-impl Display for ReaderLeft {
+impl Display for OutputClosed {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str("nobody reads the output any more")
     }
 }
 
-impl std::error::Error for ReaderLeft {}
+impl std::error::Error for OutputClosed {}
 
-/// The command has said all that there is to say, and ends with this code.
+/// An error that only sets the exit code, for a command that has already printed its result.
 #[derive(Debug)]
 pub struct Exit(pub u8);
 
@@ -38,7 +38,7 @@ impl std::error::Error for Exit {}
 pub fn print(text: impl Display) -> Result<()> {
     let mut stdout = std::io::stdout().lock();
     match write!(stdout, "{text}").and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => Err(ReaderLeft.into()),
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Err(OutputClosed.into()),
         written => written.context("cannot write the output"),
     }
 }
@@ -74,7 +74,7 @@ pub fn warn_if_unconfined(oracle: &Oracle) {
     }
 }
 
-/// Refuses a file that [`write_file`] would, for those who have long work to do first.
+/// Refuses a path among a run's stored results. Call it before slow work, to fail early.
 pub fn check_not_stored(path: &Path) -> Result<()> {
     if Store::is_stored(path) {
         return Err(bad_input!(

@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 use super::options::{CompilerOptions, DifferentialOptions, Jobs, edition};
 use super::output::{self, remark};
 use crate::language::rust::directives;
-use crate::oracle::{CompilerSet, Errors, Fault};
+use crate::oracle::{AllowedErrors, CompilerSet, Fault};
 use crate::record::DEFAULT_EDITION;
 use crate::report::printable;
 use crate::study::check_file::check_file;
@@ -69,14 +69,14 @@ impl Args {
         );
         let spinner = progress::spinner("reducing");
         let errors = if self.keep_valid {
-            Errors::NoneIfItHadNone
+            AllowedErrors::NoneIfItHadNone
         } else {
-            Errors::Any
+            AllowedErrors::Any
         };
         let mut reduced =
             fault.reduce(&program, (judged.elapsed, &judged.stderr), errors, deadline)?;
         drop(spinner);
-        // A fault at one level alone needs that level's flags.
+        // A fault that appears at only one level needs that level's flags to reproduce.
         reduced.options.flags.extend(judged.verdict.level.clone());
         let smallest = reduced.to_file();
         remark(printable(&format!(

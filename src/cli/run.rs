@@ -8,7 +8,7 @@ use super::output::{self, remark};
 use crate::fuzzer::registry;
 use crate::runner::slurm::{self, Order};
 use crate::runner::{Part, resume};
-use crate::store::{self, Claim};
+use crate::store::{self, FolderLock};
 use crate::suite::SuiteFile;
 use crate::util::error::{BadInput, bad_input};
 use crate::{report, study};
@@ -77,7 +77,7 @@ impl Args {
             .clone()
             .or_else(latest)
             .unwrap_or_else(|| fresh_folder(&suite.name));
-        Claim::check(&out, self.resume)?;
+        FolderLock::check(&out, self.resume)?;
         let earlier = Order::read(&out)?;
         let on_slurm = self
             .executor
@@ -112,7 +112,7 @@ impl Args {
         if let Some(warning) = plan.lack_of_power() {
             remark(report::printable(&format!("warning: {warning}")));
         }
-        let _claim = Claim::take(&out, self.resume)?;
+        let _lock = FolderLock::acquire(&out, self.resume)?;
         match (self.resume, store::has_run(&out)) {
             (true, true) => remark(format_args!("resuming {}", out.display())),
             (true, false) => remark(format_args!(
@@ -129,9 +129,9 @@ impl Args {
         let ran = study
             .run(plan, &out, Part::Whole)
             .and_then(|store| conclude(&store, &out));
-        let is_open =
-            |error: &anyhow::Error| !error.is::<BadInput>() && !error.is::<output::ReaderLeft>();
-        if ran.as_ref().is_err_and(is_open) && store::has_run(&out) {
+        let is_resumable =
+            |error: &anyhow::Error| !error.is::<BadInput>() && !error.is::<output::OutputClosed>();
+        if ran.as_ref().is_err_and(is_resumable) && store::has_run(&out) {
             remark(format_args!(
                 "to go on, give the same command with `--resume --out {}`",
                 output::quoted(&out)
@@ -155,7 +155,7 @@ fn fresh_folder(name: &str) -> PathBuf {
         .unwrap_or_default()
 }
 
-/// Of those that [`fresh_folder`] named.
+/// The newest of the results folders that [`fresh_folder`] named for this suite.
 fn latest_folder(name: &str) -> Option<PathBuf> {
     let pattern =
         regex::Regex::new(&format!(r"^{}-\d{{8}}T\d{{6}}Z(-\d+)?$", store::slug(name))).ok()?;

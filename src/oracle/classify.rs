@@ -12,7 +12,7 @@ pub fn outcome(exit: Exit, output: &Output) -> Outcome {
         Exit::Code(0) => Outcome::Accepted,
         Exit::Code(1) => Outcome::Rejected,
         Exit::TimedOut => Outcome::Hang,
-        // SIGKILL is the kernel's answer to a full memory, and SIGXFSZ our cap on an output file.
+        // SIGKILL comes from the kernel's OOM killer, and SIGXFSZ from our limit on file size.
         _ if matches!(exit.fatal_signal(), Some(libc::SIGKILL | libc::SIGXFSZ)) => {
             Outcome::OutOfMemory
         }
@@ -43,8 +43,8 @@ fn reports_no_memory(line: &str) -> bool {
         || QUOTES.iter().any(|quote| line.contains(quote))
 }
 
-/// A full disk makes rustc exit as it does for a wrong program. The disk itself is asked too,
-/// since a program can quote any words.
+/// On a full disk rustc exits as it does for an invalid program. The free space is checked too,
+/// since a program can make rustc print any message.
 pub fn disk_is_full(stderr: &str, folder: &Path) -> bool {
     const NEARLY_NOTHING: u64 = 64 << 20;
     stderr.contains("No space left on device")

@@ -6,8 +6,8 @@ use anyhow::Result;
 
 use crate::record::{Evidence, Program, Verdict};
 
-/// Takes a program through every compiler of a suite. Its caller sees only verdicts, so it works the
-/// same with real processes and with a fake.
+/// Takes a program through every compiler of a suite. Its caller sees only verdicts, so it works
+/// the same with real processes and with a fake.
 pub trait Compiler: Sync {
     /// A judgement for each compiler, in the suite's order. If the program `is_deterministic`, its
     /// builds may also be run and compared. Up to [`Self::jobs`] threads call this at once.
@@ -18,7 +18,7 @@ pub trait Compiler: Sync {
         is_deterministic: bool,
     ) -> Result<Vec<Judgement>>;
 
-    /// The name of the compiler at that place in the suite's order.
+    /// The name of the compiler with this index in the suite.
     fn name(&self, place: usize) -> &str;
 
     /// How many programs it compiles at once.
@@ -31,7 +31,7 @@ pub trait Compiler: Sync {
 /// One compiler's verdict on a program, with what a bug report needs.
 pub struct Judgement {
     pub verdict: Verdict,
-    /// The compile that decided; a hang's first try is not counted.
+    /// The duration of the compile that gave the verdict. A hang's first attempt is not counted.
     pub elapsed: Duration,
     /// What the compiler printed, as a person would see it; kept only with a signature.
     pub stderr: String,
@@ -39,11 +39,11 @@ pub struct Judgement {
     pub command: String,
 }
 
-/// Whether a program's internal features are held against it.
+/// Whether using rustc's internal features makes a program's fault unreportable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Internals {
-    Unwelcome,
-    /// For generators of valid custom MIR, which have no other way in.
+    Unexpected,
+    /// For generators of valid custom MIR, which cannot be written without internal features.
     Expected,
 }
 

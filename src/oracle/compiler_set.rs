@@ -1,4 +1,4 @@
-//! All the compilers of a suite, at all its levels.
+//! All the compilers of a suite, each at all the differential oracle's levels (sets of flags).
 
 use std::time::Duration;
 
@@ -12,11 +12,12 @@ use crate::process::TimeLimit;
 use crate::record::{CompilerSettings, Differential, Outcome, Program, Verdict};
 use crate::util::error::bad_input;
 
-/// They would otherwise be on at level 0 alone, where an overflow would then be a one-sided panic.
+/// Debug assertions default to on only at opt-level 0, so an overflow would panic in one build
+/// alone.
 const NO_DEBUG_CHECKS: &str = "-Cdebug-assertions=off";
 
 pub struct CompilerSet<'a> {
-    /// The first is the one whose outcomes are counted.
+    /// The metrics count the outcomes of the first compiler.
     pub oracles: Vec<&'a Oracle>,
     pub differential: Option<&'a Differential>,
 }
@@ -92,8 +93,8 @@ impl<'a> CompilerSet<'a> {
         Ok(())
     }
 
-    /// Goes through the levels up to the first fault. A level that turns the program down is
-    /// passed over: some errors show only with some optimisations.
+    /// Compiles at each level until the first fault. A level that rejects the program is skipped,
+    /// since some errors appear only with certain optimisations.
     fn judge_on(
         &self,
         oracle: &'a Oracle,
@@ -138,8 +139,8 @@ impl<'a> CompilerSet<'a> {
 }
 
 impl Compiler for CompilerSet<'_> {
-    /// A judgement for each compiler. Only a program that `is_deterministic` is run; what comes of
-    /// that stands as the verdict of the first compiler that accepts it.
+    /// A judgement for each compiler. Only a program that `is_deterministic` is run, and the result
+    /// of comparing its builds replaces the verdict of the first compiler that accepts it.
     fn judge(
         &self,
         program: &Program,
@@ -165,7 +166,7 @@ impl Compiler for CompilerSet<'_> {
         let is_binary = || {
             self.oracles[0]
                 .invocation(program, &self.oracles[0].settings)
-                .is_guess
+                .assumes_binary
         };
         if let Some(settings) = self.differential
             && is_deterministic

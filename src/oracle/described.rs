@@ -51,7 +51,7 @@ pub fn verdict(descriptor: &Descriptor, finished: &Finished) -> Verdict {
         codes.map(|code| code.as_str().to_owned()),
     ));
     if let Some(reason) = fitting.and_then(|(ending, _)| ending.unreportable.as_ref()) {
-        verdict.rule_out(reason);
+        verdict.mark_unreportable(reason);
     }
     verdict
 }

@@ -11,14 +11,15 @@ use super::{BINARY, Judgement, Oracle, classify};
 use crate::process::{Exit, Finished, signal_name};
 use crate::record::{Outcome, Program, Verdict};
 
-/// With this exit code, as `timeout` has it, a program says that its own fuel has run out.
+/// A program exits with this code, the one `timeout` uses, when its own step budget (fuel) runs
+/// out.
 const OUT_OF_FUEL: i32 = 124;
-/// Further runs of each build before a difference is believed.
+/// How often each build is run again to confirm a difference.
 const REPEATS: usize = 4;
 const SHOWN_BYTES: usize = 4000;
 
 pub struct Build<'a> {
-    /// Its level, and among several compilers which.
+    /// The build's level, preceded by the compiler's name if there are several.
     pub name: String,
     pub oracle: &'a Oracle,
     pub folder: TempDir,
@@ -32,7 +33,7 @@ enum Ending {
         stdout: Vec<u8>,
     },
     Trapped(String),
-    /// Of time, fuel, memory, stack or room for its output.
+    /// The build ran out of time, fuel, memory, stack or room for its output.
     RanOut(&'static str),
 }
 
@@ -76,7 +77,7 @@ impl Ending {
     }
 }
 
-/// Without what differs for no fault of the compiler's: the build's folder, and how lines end.
+/// Removes differences that are not the compiler's doing: the build's folder, and line endings.
 fn normal(stdout: &[u8], folder: &str) -> Vec<u8> {
     let mut text = Vec::new();
     for chunk in stdout.utf8_chunks() {
@@ -96,7 +97,7 @@ fn normal(stdout: &[u8], folder: &str) -> Vec<u8> {
     lines.join(&b'\n')
 }
 
-/// `None` if every build runs to the same end.
+/// `None` if every build finishes with the same exit code and output.
 pub fn compare(builds: &[Build], program: &Program, limit: Duration) -> Result<Option<Judgement>> {
     let started = Instant::now();
     let run = |build: &Build| -> Result<Ending> {
@@ -145,7 +146,8 @@ pub fn compare(builds: &[Build], program: &Program, limit: Duration) -> Result<O
     }))
 }
 
-/// `mir` works out what its programs print, which shows a fault that every build has.
+/// The `mir` fuzzer writes the expected output into its programs. Checking it catches a
+/// miscompilation that every build shares.
 fn against_expected(program: &Program, agreed: &Ending) -> Option<Verdict> {
     let expected = program.text.lines().next()?.strip_prefix("// expected: ")?;
     let is_ours = expected.starts_with("checksum ") && program.text.contains("custom_mir");
@@ -199,7 +201,9 @@ fn verdict(names: &[&str], endings: &[Ending]) -> Option<Verdict> {
         format!("{} with {}", odd.in_words(), with(&|ending| ending == odd)),
     );
     if trap.is_none() {
-        verdict.rule_out("a build may need more time or memory than another, and still be right");
+        verdict.mark_unreportable(
+            "a build may need more time or memory than another, and still be right",
+        );
     }
     Some(verdict)
 }

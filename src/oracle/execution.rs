@@ -12,16 +12,16 @@ use crate::record::{CompilerSettings, Emit, Program};
 const LONGEST_RUN: Duration = Duration::from_secs(10);
 
 #[derive(Debug, PartialEq, Eq)]
-pub struct Ran {
+pub struct Execution {
     pub exit: Exit,
     pub stdout: Vec<u8>,
 }
 
 impl Oracle {
-    /// Runs the program that many `times`; not at all if it is no binary or does not build.
-    pub fn execute(&self, program: &Program, times: usize) -> Result<Vec<Ran>> {
+    /// Builds the program and runs it `times` times. Empty if it is a library or does not build.
+    pub fn execute(&self, program: &Program, times: usize) -> Result<Vec<Execution>> {
         let invocation = self.invocation(program, &self.linking(self.settings.clone()));
-        if !invocation.is_guess {
+        if !invocation.assumes_binary {
             return Ok(Vec::new());
         }
         let _slot = self.slots.one();
@@ -36,7 +36,7 @@ impl Oracle {
                 program,
                 self.settings.timeout.min(LONGEST_RUN),
             )?;
-            Ok(Ran {
+            Ok(Execution {
                 exit: finished.exit,
                 stdout: finished.stdout,
             })
@@ -44,7 +44,7 @@ impl Oracle {
         (0..times).map(run).collect()
     }
 
-    /// `settings`, for a compile that leaves [`BINARY`].
+    /// Changes `settings` so that the compile links [`BINARY`].
     pub(super) fn linking(&self, mut settings: CompilerSettings) -> CompilerSettings {
         if self.compiler.descriptor.is_none() {
             // Without std's debug information the linker is much faster.
@@ -58,7 +58,7 @@ impl Oracle {
         }
     }
 
-    /// The binary of `program` that is in `folder`. The caller holds a slot.
+    /// Runs the binary of `program` that is in `folder`. The caller must hold a slot.
     pub(super) fn run(
         &self,
         folder: &Path,

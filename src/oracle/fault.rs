@@ -1,4 +1,4 @@
-//! A fault that has been found: looking for it again, and making its program smaller.
+//! Reproduces a fault, and reduces its program.
 
 use std::time::{Duration, Instant};
 
@@ -10,21 +10,21 @@ use crate::language::rust::syntax;
 use crate::process::TimeLimit;
 use crate::record::{CompilerSettings, Differential, Outcome, Program, Verdict};
 
-/// A feature that has been removed, and one that is not known.
+/// rustc's error codes for a removed feature and for an unknown one.
 const NO_SUCH_FEATURE: [&str; 2] = ["E0557", "E0635"];
 
-/// The errors that a reduced program may have beside its fault.
+/// The compile errors that a reduced program may have besides its fault.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Errors {
+pub enum AllowedErrors {
     Any,
-    /// Maintainers rank an ICE on valid code above one that follows an error.
+    /// No errors, unless the original had some. Maintainers rank an ICE on valid code higher.
     NoneIfItHadNone,
 }
 
-/// A verdict with a signature, and what it takes to look for it again.
+/// A verdict with a signature, and the compilers needed to reproduce it.
 pub struct Fault<'a> {
     pub compilers: &'a CompilerSet<'a>,
-    /// The compiler, by its place among `compilers`.
+    /// The index in `compilers` of the compiler that gave the verdict.
     pub place: usize,
     pub verdict: &'a Verdict,
 }
@@ -41,9 +41,9 @@ impl Fault<'_> {
         }
     }
 
-    /// Judges `program` in the way that brought the fault out.
-    pub fn look_in(&self, program: &Program) -> Result<Judgement> {
-        match self.verdict.outcome.is_of_a_run() {
+    /// Judges `program` with the compiler and flags that exposed the fault.
+    pub fn judge(&self, program: &Program) -> Result<Judgement> {
+        match self.verdict.outcome.is_from_execution() {
             true => Ok(self
                 .compilers
                 .judge(program, Internals::Expected, true)?
@@ -55,7 +55,7 @@ impl Fault<'_> {
         }
     }
 
-    /// What kept this compiler, whose verdict on `program` was `found`, from meeting the fault.
+    /// Why `found`, this compiler's verdict on `program`, does not show whether it has the bug.
     pub fn obstacle(&self, program: &Program, found: &Verdict) -> Result<Option<&'static str>> {
         if found.outcome != Outcome::Rejected {
             return Ok(None);
@@ -68,34 +68,37 @@ impl Fault<'_> {
                 .any(|code| NO_SUCH_FEATURE.contains(&&**code))
         };
         Ok(
-            if self.look_in(&empty)?.verdict.outcome == Outcome::Rejected {
+            if self.judge(&empty)?.verdict.outcome == Outcome::Rejected {
                 Some("its flags or edition are refused")
             } else if lacks_feature(found) && !lacks_feature(self.verdict) {
                 Some("it lacks a feature")
             } else {
                 self.verdict
                     .outcome
-                    .is_of_a_run()
+                    .is_from_execution()
                     .then_some("it was not run")
             },
         )
     }
 
-    /// Cutting up unsafe code gives undefined behaviour, which any two builds may differ on.
+    /// False for a miscompilation in unsafe code: reducing it could introduce undefined behaviour,
+    /// on which any two builds may differ.
     pub fn can_be_reduced_in(&self, program: &Program) -> bool {
         let is_unsafe = |word: &&str| ["unsafe", "custom_mir", "no_mangle"].contains(word);
-        !self.verdict.outcome.is_of_a_run() || !syntax::words(&program.text).iter().any(is_unsafe)
+        !self.verdict.outcome.is_from_execution()
+            || !syntax::words(&program.text).iter().any(is_unsafe)
     }
 
-    /// The smallest program found with the same signature. `took` and `stderr` are of its compile.
+    /// The smallest program found with the same signature. `took` and `stderr` come from compiling
+    /// the original `program`.
     pub fn reduce(
         &self,
         program: &Program,
         (took, stderr): (Duration, &str),
-        errors: Errors,
+        errors: AllowedErrors,
         deadline: Option<Instant>,
     ) -> Result<Program> {
-        if self.verdict.outcome.is_of_a_run() {
+        if self.verdict.outcome.is_from_execution() {
             return self.reduce_by_running(program, deadline);
         }
         let (oracle, settings) = (self.oracle(), self.settings());
@@ -106,11 +109,11 @@ impl Fault<'_> {
                 &[][..],
             ),
         };
-        // Whether it has the fault, and whether it has an error too.
-        let look = |candidate: &Program| {
+        // Returns whether the candidate has the fault, and whether it has compile errors.
+        let check = |candidate: &Program| {
             let mut invocation = oracle.invocation(candidate, &settings);
             let (mut finished, _) = oracle.compile(&invocation, extra, TimeLimit::Cpu(limit))?;
-            if invocation.reconsider(&finished.stderr) {
+            if invocation.fall_back_to_library(&finished.stderr) {
                 (finished, _) = oracle.compile(&invocation, extra, TimeLimit::Cpu(limit))?;
             }
             let output = Output::parse(&finished.stderr);
@@ -119,25 +122,32 @@ impl Fault<'_> {
                 output.has_errors(),
             ))
         };
-        let may_have_errors = errors == Errors::Any || look(program)?.1;
+        let may_have_errors = errors == AllowedErrors::Any || check(program)?.1;
         let holds = |candidate: &Program| {
-            look(candidate)
+            check(candidate)
                 .map(|(has_fault, has_errors)| has_fault && (may_have_errors || !has_errors))
         };
-        reduce::smallest(program, &clue(stderr), &holds, oracle.jobs(), deadline)
+        reduce::smallest(
+            program,
+            &reduction_hint(stderr),
+            &holds,
+            oracle.jobs(),
+            deadline,
+        )
     }
 
     fn reduce_by_running(&self, program: &Program, deadline: Option<Instant>) -> Result<Program> {
         let started = Instant::now();
-        self.look_in(program)?;
-        // Many cuts make a program endless. That look ran each build several times, so half is ample.
-        let hasty = self.compilers.differential.map(|settings| Differential {
+        self.judge(program)?;
+        // Many cuts make a program loop for ever, so the timeout is shortened. The call above ran
+        // each build several times, so half of its duration is ample for one run.
+        let with_short_timeout = self.compilers.differential.map(|settings| Differential {
             timeout: settings.timeout.min(started.elapsed() / 2),
             ..settings.clone()
         });
         let compilers = &CompilerSet {
             oracles: self.compilers.oracles.clone(),
-            differential: hasty.as_ref(),
+            differential: with_short_timeout.as_ref(),
         };
         let loops = |program: &Program| {
             syntax::words(&program.text)
@@ -148,7 +158,7 @@ impl Fault<'_> {
         let holds = |candidate: &Program| {
             Ok(loops(candidate) <= loops(program)
                 && Fault { compilers, ..*self }
-                    .look_in(candidate)?
+                    .judge(candidate)?
                     .verdict
                     .signature
                     == self.verdict.signature)
@@ -156,7 +166,7 @@ impl Fault<'_> {
         reduce::smallest(program, "", &holds, self.oracle().jobs(), deadline)
     }
 
-    /// The frames that an ICE prints when it is asked to.
+    /// The backtrace of an ICE, from compiling again with `RUST_BACKTRACE=1`.
     pub fn backtrace(&self, program: &Program) -> Result<Option<String>> {
         let (oracle, settings) = (self.oracle(), self.settings());
         if self.verdict.outcome != Outcome::Ice {
@@ -167,7 +177,7 @@ impl Fault<'_> {
         let (finished, _) = oracle.compile(&invocation, &[], TimeLimit::Cpu(settings.timeout))?;
         let text = oracle
             .compiler
-            .without_its_path(&Output::parse(&finished.stderr).rendered());
+            .redact_sysroot(&Output::parse(&finished.stderr).rendered());
         let lines = text.lines().skip_while(|line| {
             *line != "stack backtrace:" && !line.trim_start().starts_with("0: ")
         });
@@ -176,14 +186,15 @@ impl Fault<'_> {
     }
 }
 
-/// The lines of an ICE's output that may name an item: the queries under way, and the quoted source.
-fn clue(stderr: &str) -> String {
+/// The lines of an ICE's output that may name an item: the queries under way, and the quoted
+/// source.
+fn reduction_hint(stderr: &str) -> String {
     let lines = stderr.lines().skip_while(|line| {
         !line.contains("internal compiler error") && !line.contains("panicked at")
     });
-    let is_telling = |line: &&str| line.starts_with('#') || line.contains(" | ");
+    let may_name_an_item = |line: &&str| line.starts_with('#') || line.contains(" | ");
     let parts = lines
-        .filter(is_telling)
+        .filter(may_name_an_item)
         .flat_map(|line| match line.starts_with('#') {
             true => Vec::from_iter(line.split('`').skip(1).step_by(2)),
             false => vec![line],

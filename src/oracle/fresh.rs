@@ -18,7 +18,8 @@ use crate::process::{self, Exit, Finished, Job, Sandbox, Slots, TimeLimit};
 use crate::record::{CompilerInfo, CompilerSettings, Outcome, PROGRAM_FILE, Program, Verdict};
 use crate::util::error::bad_input;
 
-/// Changes whenever the same compile could get another verdict, which empties the cache of them.
+/// Raise this whenever the same compile could get a different verdict, to invalidate cached
+/// verdicts.
 const RULES_VERSION: u32 = 1;
 
 pub struct Oracle {
@@ -70,7 +71,7 @@ impl Oracle {
         self.slots.total()
     }
 
-    /// Everything but the program that a verdict depends on.
+    /// A hash of everything that a verdict depends on, apart from the program.
     pub fn fingerprint(&self) -> Result<String> {
         let CompilerSettings {
             timeout,
@@ -93,7 +94,7 @@ impl Oracle {
         )))
     }
 
-    /// Refuses a set-up under which every program would be turned down, whatever it says.
+    /// Fails if the compiler cannot compile even an empty program with these settings.
     pub fn self_test(&self) -> Result<()> {
         let finished = self.probe("fn main() {}\n", &[])?;
         let output = Output::parse(&finished.stderr);
@@ -121,21 +122,26 @@ impl Oracle {
         internals: Internals,
     ) -> Result<(Judgement, TempDir)> {
         let mut invocation = self.invocation(program, settings);
-        let (mut finished, mut folder) = self.compile_to_the_end(&invocation)?;
-        if invocation.reconsider(&finished.stderr) {
-            (finished, folder) = self.compile_to_the_end(&invocation)?;
+        let (mut finished, mut folder) = self.compile_confirming_hang(&invocation)?;
+        if invocation.fall_back_to_library(&finished.stderr) {
+            (finished, folder) = self.compile_confirming_hang(&invocation)?;
         }
         let output = Output::parse(&finished.stderr);
         let (mut verdict, mut stderr) = (self.verdict(&finished, &output)?, String::new());
         if verdict.reportable
             && self.compiler.descriptor.is_none()
-            && let Some(reason) =
-                reportable::objection(self, &invocation, verdict.outcome, &output, internals)?
+            && let Some(reason) = reportable::why_unreportable(
+                self,
+                &invocation,
+                verdict.outcome,
+                &output,
+                internals,
+            )?
         {
-            verdict.rule_out(&reason);
+            verdict.mark_unreportable(&reason);
         }
         if verdict.signature.is_some() {
-            stderr = self.compiler.without_its_path(&output.rendered());
+            stderr = self.compiler.redact_sysroot(&output.rendered());
         }
         let judgement = Judgement {
             verdict,
@@ -154,7 +160,7 @@ impl Oracle {
         Invocation::new(program, settings, self.compiler.descriptor.as_ref())
     }
 
-    /// Before anything in the program is held against it.
+    /// The verdict from the exit status and output alone, before rustc's reportability rules.
     pub(super) fn verdict(&self, finished: &Finished, output: &Output) -> Result<Verdict> {
         if let Some(descriptor) = &self.compiler.descriptor {
             return Ok(described::verdict(descriptor, finished));
@@ -175,14 +181,15 @@ impl Oracle {
         })
     }
 
-    fn compile_to_the_end(&self, invocation: &Invocation) -> Result<(Finished, TempDir)> {
+    fn compile_confirming_hang(&self, invocation: &Invocation) -> Result<(Finished, TempDir)> {
         let slot = self.slots.one();
         let first = self.compile(invocation, &[], TimeLimit::Wall(self.settings.timeout))?;
         drop(slot);
         if first.0.exit != Exit::TimedOut {
             return Ok(first);
         }
-        // A timeout under load is no hang: try again alone, against processor time.
+        // A timeout under load may not be a hang: retry with no other job running, limiting CPU
+        // time.
         let _alone = self.slots.alone();
         self.compile(
             invocation,
@@ -221,7 +228,8 @@ impl Oracle {
         time: TimeLimit,
         profile: Option<&str>,
     ) -> Result<Finished> {
-        // With its directives, so that the lines in a finding's stderr are those of its file.
+        // The directives are written too, so that line numbers in a finding's stderr match its
+        // file.
         std::fs::write(folder.join(PROGRAM_FILE), invocation.program.to_file()).with_context(
             || {
                 format!(
@@ -231,7 +239,8 @@ impl Oracle {
             },
         )?;
         let is_rustc = self.compiler.descriptor.is_none();
-        // As JSON, nothing that a program says can pass for the compiler's own words.
+        // With JSON diagnostics, text quoted from the program cannot be mistaken for compiler
+        // output.
         let arguments = invocation
             .arguments
             .iter()
@@ -264,7 +273,7 @@ impl Oracle {
             cancel: None,
         }
         .run()?;
-        // The shell's and the loader's ways to say that the compiler never started.
+        // The shell and the loader use these exit codes when the compiler never started.
         if matches!(finished.exit, Exit::Code(126 | 127))
             || is_rustc && finished.exit == Exit::Code(2)
         {
@@ -295,7 +304,7 @@ impl Oracle {
             .0)
     }
 
-    /// The passes of a whole compile as they end; none if this compiler cannot list them.
+    /// The passes of a full compile, in the order they end. Empty if the compiler cannot list them.
     fn pass_order(&self) -> Result<&[String]> {
         if self.compiler.descriptor.is_some() {
             return Ok(&[]);
@@ -309,7 +318,8 @@ impl Oracle {
             .get_or_init(|| Output::parse(&finished.stderr).passes))
     }
 
-    /// Asks the compiler's `internal_features` lint, which the program may have turned off.
+    /// Tests the feature against rustc's `internal_features` lint in a separate program, since the
+    /// fuzzed one may have turned that lint off.
     pub(super) fn is_internal(&self, feature: &str) -> Result<bool> {
         let mut known = self
             .internal_features

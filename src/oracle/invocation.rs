@@ -13,8 +13,8 @@ const LIBRARY: &str = "--crate-type=lib";
 pub struct Invocation<'a> {
     pub program: &'a Program,
     pub arguments: Vec<String>,
-    /// It is tried as a binary only because the word `main` is in it.
-    pub is_guess: bool,
+    /// The program is compiled as a binary only because it contains the word `main`.
+    pub assumes_binary: bool,
     pub wants_backtrace: bool,
     descriptor: Option<&'a Descriptor>,
 }
@@ -25,7 +25,8 @@ impl<'a> Invocation<'a> {
         settings: &CompilerSettings,
         descriptor: Option<&'a Descriptor>,
     ) -> Self {
-        // Those of a program's directives are rustc's.
+        // Flags from a program's directives are meant for rustc, so other compilers do not get
+        // them.
         let own = program
             .options
             .flags
@@ -39,8 +40,8 @@ impl<'a> Invocation<'a> {
             .any(|window| window == ["#", "!", "[", "crate_type"]);
         let has_its_type = has_attribute || has_flag("--crate-type") || has_flag("--test");
         // Only the compiler knows whether a macro makes a `main`, or a `cfg` takes one away.
-        let is_guess = !has_its_type && words.contains(&"main");
-        let (is_library, edition) = (!has_its_type && !is_guess, program.options.edition);
+        let assumes_binary = !has_its_type && words.contains(&"main");
+        let (is_library, edition) = (!has_its_type && !assumes_binary, program.options.edition);
         let mut arguments = match descriptor {
             Some(descriptor) => {
                 descriptor.command_line([PROGRAM_FILE, BINARY], edition, settings.emit, is_library)
@@ -58,18 +59,18 @@ impl<'a> Invocation<'a> {
         Self {
             program,
             arguments,
-            is_guess,
+            assumes_binary,
             wants_backtrace: false,
             descriptor,
         }
     }
 
-    /// Turns to a library if the compiler has just said that there is no `main` after all.
-    pub fn reconsider(&mut self, stderr: &str) -> bool {
-        let was_wrong = self.is_guess && stderr.contains(r#""code":{"code":"E0601""#);
+    /// Switches to a library if `stderr` says that there is no `main`. Returns whether it switched.
+    pub fn fall_back_to_library(&mut self, stderr: &str) -> bool {
+        let was_wrong = self.assumes_binary && stderr.contains(r#""code":{"code":"E0601""#);
         if was_wrong {
             self.arguments.push(LIBRARY.to_owned());
-            self.is_guess = false;
+            self.assumes_binary = false;
         }
         was_wrong
     }

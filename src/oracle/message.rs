@@ -57,7 +57,7 @@ pub fn blank(message: &str) -> String {
 }
 
 fn is_prose(word: &str, ending: &str, is_first: bool) -> bool {
-    // A message may open with a capital, or with the name of the function that gives up.
+    // A message may start with a capital, or with the name of the function that panicked.
     if is_first
         && ending == ":"
         && word

@@ -22,8 +22,8 @@ mod toolchain;
 
 pub use compiler::{Compiler, Internals, Judgement};
 pub use compiler_set::CompilerSet;
-pub use execution::Ran;
-pub use fault::{Errors, Fault};
+pub use execution::Execution;
+pub use fault::{AllowedErrors, Fault};
 pub use fresh::Oracle;
 pub use toolchain::Toolchain;
 

@@ -70,7 +70,7 @@ impl<'a> Output<'a> {
         })
     }
 
-    /// Of the program's, and not the compiler's own.
+    /// Whether there is an ordinary compile error. An ICE does not count.
     pub fn has_errors(&self) -> bool {
         self.diagnostics()
             .any(|said| said.level == "error" && !said.message.starts_with("aborting due to"))

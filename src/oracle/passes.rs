@@ -5,8 +5,8 @@ use super::output::Output;
 /// The JSON format lists every pass; the text format drops the quick ones, differently each time.
 pub const FLAGS: [&str; 2] = ["-Ztime-passes", "-Ztime-passes-format=json"];
 
-/// rustc names a pass when it ends, so the stalled one is the next in `order`, the passes of a
-/// whole compile, that did not end.
+/// rustc prints a pass only when it ends. So the stalled pass is the next one in `order` (the
+/// passes of a full compile) that was not printed.
 pub fn stalled_in<'a>(order: &'a [String], output: &Output) -> &'a str {
     let ended = |pass: &str| output.passes.iter().any(|other| other == pass);
     // LLVM works on other threads from here on, so passes no longer end in one order.

@@ -1,4 +1,4 @@
-//! The same compile on an instrumented compiler, whose profile is wanted and whose verdict is not.
+//! Compiles a program on an instrumented compiler, to collect its coverage profile.
 
 use std::time::Duration;
 
@@ -11,7 +11,7 @@ use crate::process::{self, TimeLimit};
 use crate::record::{Outcome, Program};
 
 pub struct Profiled {
-    /// It holds the profiles.
+    /// The scratch folder that holds the raw profiles.
     pub folder: TempDir,
     pub outcome: Outcome,
     pub elapsed: Duration,
@@ -32,8 +32,8 @@ impl Oracle {
             TimeLimit::Cpu(limit),
         );
         let mut finished = self.compile_in(folder.path(), &invocation, &[], time, Some(pattern))?;
-        if invocation.reconsider(&finished.stderr) {
-            // The first try's counters are not the program's.
+        if invocation.fall_back_to_library(&finished.stderr) {
+            // Start in a new folder, to discard the counters of the failed attempt as a binary.
             folder = process::scratch()?;
             finished = self.compile_in(folder.path(), &invocation, &[], time, Some(pattern))?;
         }

@@ -19,7 +19,7 @@ const ALWAYS_INTERNAL: [&str; 6] = [
 ];
 
 /// Why a fault should not be reported, if there is a reason.
-pub fn objection(
+pub fn why_unreportable(
     oracle: &Oracle,
     invocation: &Invocation,
     outcome: Outcome,
@@ -71,7 +71,7 @@ pub fn objection(
             return Ok(Some(format!("it uses the internal feature `{feature}`")));
         }
     }
-    // Without their feature these are an error, but rustc acts on them all the same.
+    // Internal attributes are an error without their feature gate, but rustc still acts on them.
     let attribute = words.windows(3).find(|window| {
         matches!(window, ["#" | "!", "[", name] if name.starts_with("rustc_") || *name == "lang")
     });

@@ -29,7 +29,7 @@ static FRAME: LazyLock<Regex> =
 pub fn of_ice(output: &Output) -> String {
     format!(
         "ice: {}",
-        first_fault(output).unwrap_or_else(|| last_words(output))
+        first_fault(output).unwrap_or_else(|| fatal_message(output))
     )
 }
 
@@ -43,14 +43,14 @@ pub fn of_crash(signal: Option<i32>, output: &Output) -> String {
         .raw()
         .any(|line| line.contains("overflowed its stack"))
     {
-        // Which signal ends it depends on whose handler was installed.
+        // The signal is left out, since for a stack overflow it depends on the installed handler.
         let recursion = recursing_frame(&frames, output).map(|frame| format!(" in {frame}"));
         return format!("crash: stack overflow{}", recursion.unwrap_or_default());
     }
     // The first two frames are the signal handler and its trampoline.
     match frames.get(2) {
         Some(frame) => format!("crash: {signal} in {}", frame.1),
-        None => format!("crash: {signal}: {}", last_words(output)),
+        None => format!("crash: {signal}: {}", fatal_message(output)),
     }
 }
 
@@ -69,7 +69,7 @@ fn first_fault(output: &Output) -> Option<String> {
                     .iter()
                     .find_map(|note| DELAYED.captures(&note.message))
                 {
-                    // Reported when the compile ends, so no query is running.
+                    // A delayed bug is reported when the compile ends, so no query is running.
                     return Some(format!(
                         "{}: {}",
                         source_file(&delayed[1]),
@@ -112,8 +112,8 @@ fn first_fault(output: &Output) -> Option<String> {
     ))
 }
 
-/// The same file is spelled `compiler/…`, `/rustc/<hash>/compiler/…` or with the builder's own
-/// folder, and a dependency's with a version.
+/// Normalises a path. One file may appear as `compiler/…`, as `/rustc/<hash>/compiler/…` or under
+/// the build folder, and a dependency's path includes its version.
 fn source_file(path: &str) -> String {
     static OWN: LazyLock<Regex> =
         LazyLock::new(|| regex(r"(?:^|/)(compiler/rustc\w*/.*|library/\w+/src/.*)$"));
@@ -126,8 +126,8 @@ fn source_file(path: &str) -> String {
     }
 }
 
-/// For deaths without a panic, such as LLVM's fatal errors.
-fn last_words(output: &Output) -> String {
+/// The message of a compiler that died without a panic, as on LLVM's fatal errors.
+fn fatal_message(output: &Output) -> String {
     let mut lines = output
         .raw()
         .filter(|line| !line.trim().is_empty())
@@ -139,7 +139,7 @@ fn last_words(output: &Output) -> String {
         line.split_once("LLVM ERROR: ")
             .or(line.split_once("fatal runtime error: "))
     }) {
-        // The verifier has said what is wrong before that.
+        // LLVM's verifier prints the actual problem on the first line.
         Some((_, words)) if words.starts_with("Broken ") => format!("LLVM's verifier: {first}"),
         Some((_, words)) => format!("fatal error: {}", blank(words)),
         None => first,
@@ -170,8 +170,8 @@ fn frame(line: &str) -> Option<(bool, String)> {
     ))
 }
 
-/// Where the stack happened to end is chance, so a recursion is named by the first of its
-/// frames in alphabetical order, named ones before bare offsets.
+/// The frame that overflows the stack is arbitrary, so a recursion is named after the first of its
+/// frames in alphabetical order, with named frames before bare offsets.
 fn recursing_frame(frames: &[(bool, String)], output: &Output) -> Option<String> {
     let cycle = output
         .raw()

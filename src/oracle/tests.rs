@@ -1,4 +1,4 @@
-//! The forms that rustc's releases give to a fault. `tests/oracle.rs` runs the real compiler.
+//! Signatures from the output of various rustc releases. `tests/cli/oracle.rs` runs a real rustc.
 
 use serde_json::json;
 

@@ -20,7 +20,7 @@ pub struct Toolchain {
     pub host: String,
     /// All of `rustc -vV`.
     pub details: String,
-    /// Unless it is called as rustc is.
+    /// `None` for a compiler that takes rustc's command line.
     pub descriptor: Option<Descriptor>,
     pub(super) executable: PathBuf,
     pub(super) environment: Vec<(OsString, OsString)>,
@@ -154,12 +154,13 @@ impl Toolchain {
             sysroot,
             hash: OnceLock::new(),
         };
-        compiler.furnish(own_binary.as_ref() != Some(&compiler.executable))?;
+        compiler.set_up_environment(own_binary.as_ref() != Some(&compiler.executable))?;
         Ok(compiler)
     }
 
-    /// Only parts of the sysroot are opened: a distribution's is all of `/usr`.
-    fn furnish(&mut self, is_wrapper: bool) -> Result<()> {
+    /// Sets the compiler's environment and readable paths. Only parts of the sysroot are made
+    /// readable, since a distribution's sysroot is all of `/usr`.
+    fn set_up_environment(&mut self, is_wrapper: bool) -> Result<()> {
         let mut path: Vec<PathBuf> = vec!["/usr/bin".into(), "/bin".into()];
         if let Some(sysroot) = &self.sysroot {
             self.readable
@@ -194,7 +195,7 @@ impl Toolchain {
         Ok(())
     }
 
-    /// What to call a plain compiler of this release, if rustup or `PATH` has one.
+    /// The name (`rustc` or `+X.Y.Z`) of a plain compiler of this release, if one is installed.
     pub fn of_release(release: &str, base: &Path) -> Option<String> {
         let number = Self::number(release);
         ["rustc".to_owned(), format!("+{number}")]
@@ -225,7 +226,7 @@ impl Toolchain {
         )
     }
 
-    /// The driver library, where the compiler really is, and the executable.
+    /// The driver library, which holds most of the compiler, and the executable.
     pub fn binaries(&self) -> Vec<PathBuf> {
         let libraries = self
             .sysroot
@@ -271,8 +272,8 @@ impl Toolchain {
             .clone())
     }
 
-    /// Backtraces name the toolchain's folder, and with it the user, in text meant to be published.
-    pub(super) fn without_its_path(&self, text: &str) -> String {
+    /// Hides the sysroot's path, which would give away the user's name in a published backtrace.
+    pub(super) fn redact_sysroot(&self, text: &str) -> String {
         match self.sysroot.as_ref().and_then(|sysroot| sysroot.to_str()) {
             Some(sysroot) if sysroot.len() > 1 => text.replace(&format!("{sysroot}/"), "$SYSROOT/"),
             _ => text.to_owned(),

@@ -1,18 +1,20 @@
+//! What a contamination study and a survey of mutation operators store.
+
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
 use super::Hole;
 
-/// What came of mutating some seeds.
+/// Counts from mutating a set of seeds.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Mutants {
     pub seeds: u64,
-    /// Those that an operator changed, with the compiler's consent.
+    /// The seeds that an operator changed and whose mutant passed the compiler's check.
     pub mutated: u64,
-    /// By operator, the seeds that it changed.
+    /// For each operator, how many seeds it changed.
     pub applied: BTreeMap<String, u64>,
-    /// By operator, the seeds whose mutant failed the check and was not used.
+    /// For each operator, how many seeds had a mutant that failed the check and was not used.
     pub refused: BTreeMap<String, u64>,
 }
 
@@ -40,21 +42,21 @@ pub struct ContaminationInfo {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Probe {
     pub fuzzer: String,
-    /// No two are of one family.
+    /// The seed's name. No two probed seeds come from the same family.
     pub seed: String,
     pub seen: bool,
-    /// In the original.
+    /// The hole's position in the original seed.
     pub hole: Hole,
     pub variant: Variant,
-    /// Of the hole's content and what ends it, as the model spells them.
+    /// The number of model tokens in the hole's content and the text that closes it.
     pub tokens: usize,
     /// The mean log-probability of those tokens.
     pub likelihood: f64,
-    /// The same over the least likely fifth of them, rounded up.
+    /// The mean log-probability of the least likely fifth of the tokens (rounded up).
     pub min_k: f64,
-    /// A greedy fill gave the content back.
+    /// Whether a greedy fill reproduced the hole's content.
     pub verbatim: bool,
-    /// The share of the 13-grams touching the hole that the seen seeds have.
+    /// The share of the 13-grams touching the hole that also occur in the training seeds.
     pub overlap: Option<f64>,
 }
 
@@ -66,7 +68,7 @@ pub struct OperatorSurvey {
     pub with_construct: usize,
     pub applied: usize,
     pub passed: usize,
-    /// Of those that it applied to, the ones whose output was compared too.
+    /// Programs that the operator applied to and that were also run to compare their output.
     pub run: usize,
     /// Mutants that broke the compiler where their originals did not.
     pub findings: usize,

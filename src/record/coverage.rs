@@ -1,3 +1,5 @@
+//! Stored coverage: totals, the table of source lines, and what each program added.
+
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
@@ -32,9 +34,10 @@ impl std::iter::Sum for Amounts {
 /// How a run's coverage was measured.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CoverageInfo {
-    /// The instrumented one.
+    /// The instrumented compiler.
     pub compiler: CompilerInfo,
-    /// Names its lines and counters. Only equal ones can be compared or added.
+    /// A hash of the compiler's lines and counters. Coverage can be compared or added only when
+    /// these hashes are equal.
     pub map_hash: String,
     /// What is counted, in words.
     pub scope: String,
@@ -45,19 +48,19 @@ pub struct CoverageInfo {
     pub seeds_lost: u64,
     pub seeds_with_other_outcome: u64,
     pub noise: Noise,
-    /// A compile that crashes or is killed keeps its coverage.
+    /// Whether a compile that crashes or is killed still leaves its counters.
     pub continuous: bool,
-    /// Line coverage in percent, for the table of what it takes to get there.
+    /// Levels of line coverage, in percent. The report shows how long each takes to reach.
     pub levels: Vec<f64>,
 }
 
-/// What comes of compiling some of the seeds twice more.
+/// How much coverage varies by itself, measured by compiling some of the seeds twice more.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Noise {
     pub seeds: u64,
     /// Lines that only one of the two passes covers.
     pub differing_lines: u64,
-    /// Lines of either pass that seem to be beyond the seeds.
+    /// Lines that either pass covers but the first measurement of the whole corpus did not.
     pub lines_beyond_seeds: u64,
 }
 
@@ -66,14 +69,14 @@ pub struct SourceFile {
     pub path: String,
     #[serde(rename = "crate")]
     pub owner: String,
-    /// Those that hold code, from 1.
+    /// The numbers of the lines that hold code, counted from 1.
     pub lines: Runs,
 }
 
 /// What the line numbers of a run's records stand for.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LineTable {
-    /// Lines are numbered from 0 through these, in order.
+    /// Lines are numbered consecutively from 0 across these files, in order.
     pub files: Vec<SourceFile>,
     pub total: ByCrate,
     pub seeds: ByCrate,
@@ -91,7 +94,7 @@ pub struct ProgramCoverage {
     /// The instrumented compiler left no counters.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub lost: bool,
-    /// The instrumented compiler's outcome, where it is not the plain one's.
+    /// The instrumented compiler's outcome, if it differs from the plain compiler's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub other_outcome: Option<Outcome>,
 }

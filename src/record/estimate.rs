@@ -1,10 +1,12 @@
+//! A point estimate with its confidence interval.
+
 use serde::Serialize;
 
 /// A figure with its 95% interval.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Estimate {
     pub value: f64,
-    /// `None` if too few units bear on the figure.
+    /// `None` if the sample is too small for an interval.
     pub interval: Option<[f64; 2]>,
 }
 

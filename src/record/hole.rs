@@ -22,7 +22,7 @@ pub enum HoleKind {
 }
 
 impl HoleKind {
-    /// The brackets.
+    /// Every kind of bracket, which leaves out `Line`.
     pub const ALL: [Self; 4] = [Self::Paren, Self::Bracket, Self::Brace, Self::Angle];
 }
 

@@ -1,8 +1,10 @@
+//! `manifest.json`: the suite, compilers, corpus, fuzzers and machine of a run.
+
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-/// What a run was made of. It holds no path that the suite did not spell out, so it can be shared.
+/// A run's inputs. The only paths in it are those written in the suite, so it can be shared.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Manifest {
     pub format_version: u32,
@@ -36,12 +38,12 @@ impl Manifest {
         [&self.compiler].into_iter().chain(&self.other_compilers)
     }
 
-    /// How the row at that position masks holes, if it does.
+    /// The masking settings of the row with this index, if its fuzzer masks holes.
     pub fn masking(&self, row: usize) -> Option<super::Masking> {
         self.suite.rows.get(row)?.masking()
     }
 
-    /// The one that gave a finding's verdict, and its place in the suite.
+    /// The compiler that gave a finding's verdict, and its index in the suite.
     pub fn compiler_of(&self, record: &super::Record) -> (usize, &CompilerInfo) {
         let named = self
             .compilers()
@@ -53,7 +55,7 @@ impl Manifest {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CompilerInfo {
-    /// In a suite with several.
+    /// Set only if the suite has several compilers.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
     /// The first line of `rustc -vV`.
@@ -83,34 +85,34 @@ pub struct FuzzerInfo {
     pub model: Option<ModelInfo>,
     /// The content hash of an outside generator's executable.
     pub tool_hash: Option<String>,
-    /// The same for each script or archive among its arguments.
+    /// The content hash of each script or archive among the generator's arguments.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub script_hashes: BTreeMap<String, String>,
-    /// Its trials end here, whatever the budget.
+    /// A trial of this fuzzer ends after this many programs, whatever the budget.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_programs: Option<u64>,
     #[serde(flatten)]
     pub role: Role,
-    /// If it has seeds of its own, before any mutation.
+    /// The row's own corpus, before any mutation, if it does not use the suite's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub corpus: Option<CorpusInfo>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mutants: Option<super::Mutants>,
 }
 
-/// What a row stands for among the others.
+/// How a row relates to other rows, and to the paper.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Role {
-    /// The row of which it is an ablation.
+    /// The row that this row is an ablation of.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub base: Option<String>,
-    /// The settings that it changes, as the suite has them.
+    /// The settings that differ from `base`, as written in the suite.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changes: Vec<String>,
-    /// Its counterpart in the ClozeMaster paper.
+    /// The name of the matching row in the ClozeMaster paper.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub published: Option<String>,
-    /// The row whose `checkpoints` list it.
+    /// For a checkpoint, the name of the row whose `checkpoints` list it came from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub series: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -120,9 +122,9 @@ pub struct Role {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ModelInfo {
     pub name: String,
-    /// Of its files; empty for a served model.
+    /// The hash of the model's files; empty for a served model.
     pub hash: String,
-    /// For a served model, the server.
+    /// The device that the model runs on or, for a served model, the server.
     pub device: String,
     /// The model is shown nothing of what follows the hole.
     pub prefix_only: bool,
@@ -131,16 +133,16 @@ pub struct ModelInfo {
     /// `None` if its weights are used as they were saved.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub precision: Option<String>,
-    /// If it was named by a training configuration.
+    /// Set if the suite named a training configuration as the model.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tuned: Option<Tuned>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Tuned {
-    /// The model that it began as.
+    /// The base model that was fine-tuned.
     pub from: String,
-    /// In words.
+    /// The training settings, in words.
     pub recipe: String,
 }
 

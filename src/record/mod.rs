@@ -37,10 +37,11 @@ pub use verdict::{Outcome, Verdict};
 
 /// The version of a results folder.
 pub const FORMAT_VERSION: u32 = 1;
-/// Of one with several compilers or the differential oracle, which an older reader would miscount.
+/// The version of a results folder with several compilers or the differential oracle, which an
+/// older reader would miscount.
 pub const NEWEST_FORMAT_VERSION: u32 = 2;
 
-/// Names content in records and manifests: the first 128 bits of its BLAKE3 hash.
+/// The content hash used in records and manifests: the first 128 bits of a BLAKE3 hash.
 pub fn short_hash(hash: blake3::Hash) -> String {
     hash.to_hex()[..32].to_owned()
 }

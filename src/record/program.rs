@@ -1,7 +1,9 @@
+//! A program with its compile options, and the file that stores both.
+
 use serde::{Deserialize, Serialize};
 
 pub const DEFAULT_EDITION: u16 = 2021;
-/// The most that is read as one program, from a file or from a generator.
+/// The size limit of a program, whether read from a file or from a generator.
 pub const MAX_PROGRAM_BYTES: u64 = 16 << 20;
 
 /// What a program's directives ask of the compiler.
@@ -10,7 +12,7 @@ pub struct CompileOptions {
     pub edition: u16,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub flags: Vec<String>,
-    /// For the program itself, when it is run.
+    /// The arguments that the compiled program is run with.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub arguments: Vec<String>,
 }
@@ -57,7 +59,8 @@ impl Program {
         if !arguments.is_empty() {
             header += &format!("//@ run-with: {}\n", arguments.join(" "));
         }
-        // Frontmatter and a shebang are only that at the very top.
+        // Frontmatter and a shebang are valid only at the very top, so the directives go after
+        // them.
         if self.text.trim_start().starts_with("---") && !header.is_empty() {
             return format!("{}\n{header}", self.text);
         }

@@ -13,14 +13,14 @@ pub struct ResolvedRow {
     pub name: String,
     pub kind: String,
     pub max_programs: Option<u64>,
-    /// Its own sources of seeds, in place of the suite's.
+    /// The row's own sources of seeds, in place of the suite's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub corpus: Option<Vec<String>>,
     /// The names of the operators that mutate its seeds.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub mutate: Vec<String>,
-    /// The kind's own keys. They have no one type, since a program that links the library can add
-    /// a kind and the plain command must still read its results.
+    /// The settings specific to the row's kind. They are untyped because a program that links the
+    /// library can add a kind, and the stock binary must still read its results.
     #[serde(flatten)]
     settings: Map<String, Value>,
 }
@@ -108,7 +108,7 @@ pub struct Sampling {
 }
 
 impl Default for Sampling {
-    /// The ClozeMaster artifact's.
+    /// The values that the ClozeMaster artifact uses.
     fn default() -> Self {
         Self {
             temperature: 0.2,
@@ -122,6 +122,6 @@ impl Default for Sampling {
 /// What becomes of a fill that does not close its hole.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Unclosed {
-    /// Whether it is compiled all the same.
+    /// Whether such a fill is compiled anyway.
     pub keep_unclosed: bool,
 }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 pub type LineSet = fixedbitset::FixedBitSet;
 
-/// Ascending numbers, as pairs of a first one and how many follow on from it, itself included.
+/// Ascending numbers, run-length encoded as (first number, length) pairs.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Runs(Vec<(u32, u32)>);
 

@@ -81,20 +81,21 @@ impl Default for CorpusSettings {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CompilerSettings {
-    /// In a suite with several.
+    /// Set only if the suite has several compilers.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
-    /// For a compiler that is not called as rustc is: a name of ours, or a file.
+    /// For a compiler whose command line differs from rustc's: a built-in descriptor's name, or a
+    /// file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub descriptor: Option<String>,
-    /// With coverage on, `None` stands for the plain compiler of the instrumented one's release.
+    /// With coverage on, `None` means the plain rustc of the same release as the instrumented one.
     pub rustc: Option<String>,
     #[serde(with = "units::duration_text")]
     pub timeout: Duration,
     /// In bytes.
     pub memory: u64,
     pub emit: Emit,
-    /// The user's own flags, which pass no allow-list.
+    /// The user's own flags, which are not checked against the allow-list.
     pub flags: Vec<String>,
     pub confinement: Confinement,
     /// Further paths that a confined compiler may read.
@@ -179,7 +180,7 @@ impl Choice for Confinement {}
 pub struct Differential {
     /// rustc's flags for each build.
     pub levels: Vec<Vec<String>>,
-    /// Processor time for a run.
+    /// The CPU time limit for one execution of a build.
     #[serde(with = "units::duration_text")]
     pub timeout: Duration,
 }
@@ -213,7 +214,7 @@ pub struct CoverageSettings {
     pub enabled: bool,
     #[serde(flatten)]
     pub instrumented: Instrumented,
-    /// In percent of lines.
+    /// The levels of line coverage, in percent, that the report gives the time to reach.
     pub levels: Vec<f64>,
 }
 
@@ -232,7 +233,7 @@ pub struct Instrumented {
 pub struct Contamination<Operator = String> {
     /// A training configuration, a checkpoint or a `split.json`.
     pub split: String,
-    /// The most families of seeds that are probed, among the seen ones and among the held-out ones.
+    /// The most seed families to probe on each side of the split (seen and held out).
     pub families: usize,
     pub holes_per_seed: usize,
     pub mutate: Vec<Operator>,

@@ -14,7 +14,7 @@ pub struct Evaluation {
     pub steps: u64,
     pub holes: usize,
     pub families: usize,
-    /// The one that judged the fills.
+    /// The version of the compiler that judged the fills.
     pub compiler: Option<String>,
     pub figures: Vec<BeforeAndAfter>,
 }
@@ -22,16 +22,16 @@ pub struct Evaluation {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum HeldOutMetric {
-    /// For a token of the holes' true contents.
+    /// The mean loss per token of the holes' true contents.
     Loss,
-    /// Of all fills.
+    /// The share of all fills that do not close their hole.
     Unclosed,
     Unchanged,
-    /// Of all fills, the unchanged ones too.
+    /// The share of all fills that compile, counting those that equal the original.
     Compiles,
-    /// Of the fills that are closed and changed, as in a run.
+    /// The share that compile among the fills that are closed and changed, as a run counts it.
     Accepted,
-    /// The same, in seeds that compile as they are.
+    /// Like `Accepted`, but only in seeds that compile unchanged.
     AcceptedInValidSeeds,
 }
 
@@ -41,6 +41,6 @@ pub struct BeforeAndAfter {
     pub before: Option<Estimate>,
     pub after: Option<Estimate>,
     pub change: Option<Estimate>,
-    /// Its denominator before and after: tokens for the loss, and fills for the rest.
+    /// The denominator before and after training: tokens for the loss, and fills for the rest.
     pub out_of: [u64; 2],
 }

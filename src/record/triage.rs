@@ -7,13 +7,13 @@ use super::Outcome;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Triage {
     pub format_version: u32,
-    /// All that the compiler says of its version.
+    /// The compiler's full version output, as from `rustc -vV`.
     pub version: Option<String>,
-    /// The command for `reduced.rs`, and what that prints.
+    /// The command that compiles `reduced.rs`, and its stderr.
     pub reduced: Option<(String, String)>,
     pub backtrace: Option<String>,
     pub replays: Vec<Replay>,
-    /// The known crashes and earlier runs that have its signature.
+    /// The known crashes and earlier runs that have the same signature.
     pub known_as: Vec<String>,
 }
 
@@ -21,21 +21,22 @@ pub struct Triage {
 pub struct Replay {
     /// The first line of `rustc -vV`.
     pub version: String,
-    /// Two builds may give one version. Empty for the verdict of the run itself.
+    /// The compiler's hash, since two builds may share a version. Empty for the original verdict.
     pub hash: String,
     pub outcome: Outcome,
     pub signature: Option<String>,
-    /// Why this outcome says nothing of the fault.
+    /// Why this outcome does not show whether the compiler has the bug, such as a missing feature.
     pub obstacle: Option<String>,
 }
 
-/// Where a fault begins and ends, among the compilers that were tried.
+/// The range of releases that have a bug, among the compilers that were tried.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Versions<'a> {
     pub first_affected: &'a str,
-    /// The first that gives an answer after the last that is affected.
+    /// The oldest release after the last affected one that accepts or rejects the program.
     pub fixed_in: Option<&'a str>,
-    /// `None` if those after the last that is affected gave no answer.
+    /// Whether the newest compiler tried is affected. `None` if every replay after the last
+    /// affected one was inconclusive.
     pub is_still_there: Option<bool>,
 }
 
@@ -45,13 +46,17 @@ impl Replay {
         self.version.split(' ').nth(1).unwrap_or(&self.version)
     }
 
-    /// Tells compilers apart, and puts them in order.
-    pub fn place(&self) -> impl Ord + use<> {
-        (self.age(), self.version.clone(), self.hash.clone())
+    /// A key that identifies the compiler and sorts oldest first.
+    pub fn sort_key(&self) -> impl Ord + use<> {
+        (
+            self.release_order(),
+            self.version.clone(),
+            self.hash.clone(),
+        )
     }
 
-    /// A nightly comes before its beta and its release, and nightlies go by their date.
-    fn age(&self) -> (Vec<u32>, usize, String) {
+    /// A nightly sorts before its beta and its release, and nightlies sort by date.
+    fn release_order(&self) -> (Vec<u32>, usize, String) {
         let (number, channel) = self
             .release()
             .split_once('-')
@@ -67,22 +72,22 @@ impl Replay {
         )
     }
 
-    /// Files are moved and messages reworded between releases, so any fault counts.
+    /// Any signature counts, because files are moved and messages reworded between releases.
     pub fn is_affected(&self) -> bool {
         self.signature.is_some()
     }
 }
 
 impl Triage {
-    /// Keeps them oldest first, and each compiler once.
+    /// Keeps the replays sorted oldest first, with one for each compiler.
     pub fn add_replay(&mut self, replay: Replay) {
         self.replays
-            .retain(|earlier| earlier.place() != replay.place());
+            .retain(|earlier| earlier.sort_key() != replay.sort_key());
         self.replays.push(replay);
-        self.replays.sort_by_key(Replay::place);
+        self.replays.sort_by_key(Replay::sort_key);
     }
 
-    /// `None` until it has been replayed.
+    /// `None` until the finding has been replayed.
     pub fn versions(&self) -> Option<Versions<'_>> {
         let last = self.replays.iter().rposition(Replay::is_affected)?;
         let later = &self.replays[last + 1..];

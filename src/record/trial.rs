@@ -1,3 +1,5 @@
+//! What a trial stores: a record for each program, its findings, and how it ended.
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
@@ -38,7 +40,7 @@ impl Discard {
 
 pub type Discards = BTreeMap<Discard, u64>;
 
-/// What a signature counts as, strongest claim first.
+/// Whether a signature counts as a new bug. If its programs differ, the earliest variant wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Novelty {
@@ -68,8 +70,8 @@ pub struct Record {
     pub trial: u32,
     pub index: u64,
     pub parent: Option<String>,
-    /// With guidance: the earlier program of this trial that was masked. `parent` is then the seed
-    /// that both descend from.
+    /// With coverage guidance: the index of the earlier program of this trial that was masked.
+    /// `parent` is then the seed that both descend from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub parent_index: Option<u64>,
     pub hole: Option<Hole>,
@@ -77,20 +79,20 @@ pub struct Record {
     #[serde(flatten)]
     pub verdict: Verdict,
     pub inherited: bool,
-    /// What the suite's other compilers made of it.
+    /// The verdicts of the suite's other compilers.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub other_compilers: Vec<OtherVerdict>,
     /// In a finding: the compiler that gave the verdict, unless it is the suite's first.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub compiler: Option<String>,
     pub generate_seconds: f64,
-    /// It came from the cache of a generator's output, so the trial's time says nothing of speed.
+    /// The program came from a cache, so the trial's time does not measure the fuzzer's speed.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub cached: bool,
     pub compile_seconds: f64,
-    /// Since the trial began.
+    /// The time from the start of the trial to this verdict.
     pub elapsed_seconds: f64,
-    /// Attempts that came to nothing between the program before and this one.
+    /// Attempts that were discarded between the previous program and this one.
     #[serde(default, skip_serializing_if = "Discards::is_empty")]
     pub discards: Discards,
     /// Offset and length of the program's member in the trial's `programs.gz`.
@@ -106,13 +108,14 @@ pub struct OtherVerdict {
 }
 
 impl Record {
-    /// For each compiler that gave a signature: its place in the suite, and the record as if it
-    /// were the only compiler. A fault that several have comes once, under its strongest claim.
+    /// For each compiler that gave a signature: its index in the suite, and the record as if it
+    /// were the only compiler. A signature that several compilers share is listed once, with its
+    /// best [`Novelty`].
     pub fn faults(&self) -> impl Iterator<Item = (usize, Self)> {
         let mut faults = Vec::from_iter(self.faults_by_compiler());
         faults.sort_by_key(|(_, fault)| fault.novelty());
         let mut met = BTreeSet::new();
-        // A frame without a name has another offset in each build.
+        // Offsets are ignored, since an unnamed stack frame has a different offset in each build.
         faults.into_iter().filter(move |(_, fault)| {
             let signature = fault.verdict.signature.as_deref().unwrap_or_default();
             met.insert(signature.split("+0x").next().map(String::from))
@@ -156,7 +159,7 @@ impl Record {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TrialStatus {
-    /// It spent its budget.
+    /// The trial spent its whole budget.
     Complete,
     /// The fuzzer had nothing more to give.
     Exhausted,
@@ -186,7 +189,7 @@ pub struct TrialEnd {
     /// Programs recorded, so that a damaged record file is noticed.
     pub programs: u64,
     pub seconds: f64,
-    /// Attempts that came to nothing after the last program.
+    /// Attempts that were discarded after the last program.
     #[serde(default, skip_serializing_if = "Discards::is_empty")]
     pub discards: Discards,
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -1,3 +1,5 @@
+//! The outcome of compiling a program, and the oracle's verdict on it.
+
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -11,9 +13,9 @@ pub enum Outcome {
     Crash,
     Hang,
     OutOfMemory,
-    /// Builds of the program ran to their ends, and printed different things.
+    /// Builds of the program ran to completion and printed different things.
     Mismatch,
-    /// Only some builds ran to their ends.
+    /// Only some builds ran to completion.
     OneSided,
     /// The builds could not be compared.
     Inconclusive,
@@ -46,16 +48,16 @@ impl Outcome {
         }
     }
 
-    /// Whether it comes of running the program, which the compiler has then accepted.
-    pub fn is_of_a_run(self) -> bool {
+    /// Whether this outcome comes from running the program, which implies that it compiled.
+    pub fn is_from_execution(self) -> bool {
         matches!(self, Self::Mismatch | Self::OneSided | Self::Inconclusive)
     }
 
     pub fn is_accepted(self) -> bool {
-        self == Self::Accepted || self.is_of_a_run()
+        self == Self::Accepted || self.is_from_execution()
     }
 
-    /// Whether the compiler came to a decision about the program.
+    /// Whether the outcome is a plain `Accepted` or `Rejected`.
     pub fn is_answer(self) -> bool {
         matches!(self, Self::Accepted | Self::Rejected)
     }
@@ -79,7 +81,7 @@ pub struct Verdict {
     /// Why rustc's maintainers would not want this signature reported.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unreportable_because: Option<String>,
-    /// The flags of the differential oracle under which alone the compiler failed.
+    /// The differential oracle's flags, if the compiler failed only when given them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub level: Option<String>,
 }
@@ -96,7 +98,7 @@ impl Verdict {
         }
     }
 
-    pub fn rule_out(&mut self, reason: &str) {
+    pub fn mark_unreportable(&mut self, reason: &str) {
         if self.reportable {
             self.reportable = false;
             self.unreportable_because = Some(reason.to_owned());

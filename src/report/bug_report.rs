@@ -3,17 +3,17 @@
 use super::escape;
 use crate::analysis::findings::FindingDetails;
 
-/// GitHub takes 65,536 characters in all.
+/// The limit on each block of output, since a GitHub issue holds at most 65,536 characters.
 const OUTPUT_BYTES: usize = 16_000;
 
-/// In a fence longer than any that the text has.
+/// A Markdown code block, whose fence is longer than any run of backticks in `text`.
 fn fenced(language: &str, text: &str) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
     format!("{fence}{language}\n{}\n{fence}\n", text.trim_matches('\n'))
 }
 
-/// The fault comes last, after any number of errors.
+/// Keeps the end of the output, since the ICE comes after any number of errors.
 fn shortened(text: &str) -> String {
     match text.len().checked_sub(OUTPUT_BYTES) {
         Some(excess) => format!("[…]\n{}", &text[text.ceil_char_boundary(excess)..]),
@@ -73,14 +73,17 @@ pub fn bug_report(finding: &FindingDetails) -> String {
         "`rustc --version --verbose`:\n".to_owned(),
         fenced("", triage.version.as_ref().unwrap_or(&brief)),
     ]);
-    if !finding.rivals.is_empty() {
-        let names = [compiler].into_iter().chain(&finding.rivals).map(|info| {
-            format!(
-                "{}: {}\n",
-                info.name.as_deref().unwrap_or_default(),
-                info.version
-            )
-        });
+    if !finding.compared_with.is_empty() {
+        let names = [compiler]
+            .into_iter()
+            .chain(&finding.compared_with)
+            .map(|info| {
+                format!(
+                    "{}: {}\n",
+                    info.name.as_deref().unwrap_or_default(),
+                    info.version
+                )
+            });
         parts.push("Any of these may be at fault. Each command is for the compiler that its comment names.\n".into());
         parts.push(fenced("", &names.collect::<String>()));
     }

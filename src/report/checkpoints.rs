@@ -25,7 +25,7 @@ pub fn metrics(analysis: &Analysis) -> Vec<Metric> {
     [analysis.tested_metrics(), vec![Metric::SHARE_USABLE]].concat()
 }
 
-/// Each checkpoint, with what `compare` makes of it against the one before.
+/// Each checkpoint's row, with the decision of `compare` against the previous checkpoint.
 pub fn decisions(analysis: &Analysis) -> Vec<(usize, Option<Decision>)> {
     let step = |pair: &[usize]| {
         (
@@ -64,9 +64,12 @@ pub fn history(analysis: &Analysis, rows: &[(usize, Option<Decision>)]) -> Table
             )
         });
     }
-    table.add("verdict", "against the one before", rows, |(_, verdict)| {
-        plain(verdict.map(Decision::name))
-    });
+    table.add(
+        "verdict",
+        "against the one before",
+        rows,
+        |(_, decision)| plain(decision.map(Decision::name)),
+    );
     table.notes = model_notes(analysis);
     table
 }
@@ -102,7 +105,7 @@ pub fn comparison(comparison: &Comparison, format: ComparisonFormat, width: Opti
         Cell::Number(Some(row.minimum), Unit::of(row.metric))
     });
     table.add("p", "p", rows, |row| {
-        Cell::Number(row.test.map(|test| test.p), Unit::Chance)
+        Cell::Number(row.test.map(|test| test.p), Unit::PValue)
     });
     let lacks_power =
         |row: &regression::Change| row.test.is_some_and(|test| test.is_underpowered());
@@ -110,7 +113,7 @@ pub fn comparison(comparison: &Comparison, format: ComparisonFormat, width: Opti
     table.add("verdict", "", rows, |row| plain(row.decision().name()));
     table.add("", "verdict", rows, |row| match row.decision() {
         Decision::Inconclusive if lacks_power(row) => plain("inconclusive: underpowered"),
-        verdict => plain(verdict.name()),
+        decision => plain(decision.name()),
     });
     table.notes.push("A regression is a loss above the minimum with p under 0.05, after Holm's correction. In brackets, 95% intervals.".into());
     let (verdict, remarks) = (

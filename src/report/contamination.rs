@@ -3,15 +3,15 @@
 use super::table::{Cell, Table, Unit};
 use super::tables::{model_notes, plain};
 use crate::analysis::Analysis;
-use crate::analysis::contamination::{Gap, Sign, models};
+use crate::analysis::contamination::{Gap, Indicator, models};
 use crate::record::Variant::{self, Identity, Misleading, Mutant, Original};
 
-fn describe(sign: Sign) -> (&'static str, &'static str, Unit) {
-    match sign {
-        Sign::Likelihood => ("likelihood", "log-likelihood of a token", Unit::Fixed(3)),
-        Sign::MinK => ("min_k", "Min-20%", Unit::Fixed(3)),
-        Sign::Verbatim => ("verbatim", "verbatim recovery, %", Unit::Share),
-        Sign::Overlap => ("overlap", "13-gram overlap, %", Unit::Share),
+fn describe(indicator: Indicator) -> (&'static str, &'static str, Unit) {
+    match indicator {
+        Indicator::Likelihood => ("likelihood", "log-likelihood of a token", Unit::Fixed(3)),
+        Indicator::MinK => ("min_k", "Min-20%", Unit::Fixed(3)),
+        Indicator::Verbatim => ("verbatim", "verbatim recovery, %", Unit::Share),
+        Indicator::Overlap => ("overlap", "13-gram overlap, %", Unit::Share),
     }
 }
 
@@ -19,7 +19,7 @@ fn variant_name(variant: Variant) -> Cell {
     Cell::Plain(serde_json::json!(variant))
 }
 
-pub fn verdicts(analysis: &Analysis) -> Table {
+pub fn memorisation(analysis: &Analysis) -> Table {
     let pairs = models(&analysis.probes)
         .into_iter()
         .flat_map(|model| [Mutant, Identity].map(|variant| (model, variant)));
@@ -32,7 +32,7 @@ pub fn verdicts(analysis: &Analysis) -> Table {
                     &analysis.probes,
                     model,
                     [Original, variant],
-                    Sign::Likelihood,
+                    Indicator::Likelihood,
                 ),
             )
         })
@@ -71,16 +71,20 @@ pub fn verdicts(analysis: &Analysis) -> Table {
     table
 }
 
-fn by_sign(title: &str, analysis: &Analysis, variants: [Variant; 2]) -> (Table, Vec<(Unit, Gap)>) {
+fn by_indicator(
+    title: &str,
+    analysis: &Analysis,
+    variants: [Variant; 2],
+) -> (Table, Vec<(Unit, Gap)>) {
     let pairs = models(&analysis.probes)
         .into_iter()
-        .flat_map(|model| Sign::ALL.map(|sign| (model, sign)));
+        .flat_map(|model| Indicator::ALL.map(|indicator| (model, indicator)));
     let rows: Vec<_> = pairs
-        .map(|(model, sign)| {
+        .map(|(model, indicator)| {
             (
                 model,
-                describe(sign),
-                Gap::of(&analysis.probes, model, variants, sign),
+                describe(indicator),
+                Gap::of(&analysis.probes, model, variants, indicator),
             )
         })
         .filter(|row| row.2.holes() > 0)
@@ -99,7 +103,7 @@ fn by_sign(title: &str, analysis: &Analysis, variants: [Variant; 2]) -> (Table, 
 }
 
 pub fn measures(analysis: &Analysis) -> Table {
-    let (mut table, rows) = by_sign(
+    let (mut table, rows) = by_indicator(
         "Originals against mutants, by each measure",
         analysis,
         [Original, Mutant],
@@ -126,7 +130,7 @@ pub fn measures(analysis: &Analysis) -> Table {
 }
 
 pub fn misleading(analysis: &Analysis) -> Table {
-    let (mut table, rows) = by_sign(
+    let (mut table, rows) = by_indicator(
         "Misleading cues in place of benign ones",
         analysis,
         [Mutant, Misleading],

@@ -95,7 +95,7 @@ impl<'a> Tables<'a> {
             let sum =
                 |of: fn(&TrialCoverage) -> u64| trials.iter().map(|trial| of(trial)).sum::<u64>();
             let name = &fuzzer.info.name;
-            table.notes.extend(mishaps(
+            table.notes.extend(measurement_warnings(
                 name,
                 sum(|trial| trial.lost),
                 sum(|trial| trial.other_outcomes),
@@ -179,7 +179,7 @@ impl<'a> Tables<'a> {
         table
     }
 
-    /// Rows with different budgets can only be compared here.
+    /// Coverage after equal numbers of programs: the only fair table for rows with unequal budgets.
     pub fn growth(&self) -> Table {
         let mut table =
             self.by_fuzzer("Lines covered after equal numbers of programs, %: median over trials");
@@ -187,11 +187,14 @@ impl<'a> Tables<'a> {
             |trials: &Vec<&TrialCoverage>| trials.iter().map(|trial| trial.measured).min();
         let ends: Vec<u64> = self.trials.iter().filter_map(shortest).collect();
         let most = ends.iter().copied().max().unwrap_or(0);
-        let mut marks: Vec<u64> = (0..10).map(|power| 10_u64.pow(power)).chain(ends).collect();
-        marks.sort_unstable();
-        marks.dedup();
-        for programs in marks.into_iter().filter(|mark| (1..=most).contains(mark)) {
-            // Of all trials or none, or the median would be that of the faster ones.
+        let mut counts: Vec<u64> = (0..10).map(|power| 10_u64.pow(power)).chain(ends).collect();
+        counts.sort_unstable();
+        counts.dedup();
+        for programs in counts
+            .into_iter()
+            .filter(|count| (1..=most).contains(count))
+        {
+            // Every trial must have got this far, or the median would be that of the faster ones.
             let median = |trials: &Vec<&TrialCoverage>| {
                 let points: Option<Vec<_>> =
                     trials.iter().map(|trial| trial.after(programs)).collect();
@@ -233,7 +236,7 @@ impl<'a> Tables<'a> {
         table
     }
 
-    /// All that has no place in a row for each fuzzer or trial.
+    /// The coverage data that does not fit the tables of fuzzers and of trials.
     pub fn json(&self) -> Value {
         let pairwise = self.pairs().flat_map(|(name, lines)| {
             let others = self.pairs().filter(move |(other, _)| *other != name);
@@ -297,7 +300,7 @@ fn method_notes(info: &CoverageInfo, analysis: &Analysis) -> Vec<String> {
     {
         notes.insert(2, "That figure, and what counts as beyond the seeds, take in the seeds and mutants that single rows have too.".into());
     }
-    notes.extend(mishaps(
+    notes.extend(measurement_warnings(
         "the corpus",
         info.seeds_lost,
         info.seeds_with_other_outcome,
@@ -305,7 +308,7 @@ fn method_notes(info: &CoverageInfo, analysis: &Analysis) -> Vec<String> {
     notes
 }
 
-fn mishaps(whose: &str, lost: u64, other_outcomes: u64) -> Vec<String> {
+fn measurement_warnings(whose: &str, lost: u64, other_outcomes: u64) -> Vec<String> {
     let kinds = [
         (lost, "left no coverage"),
         (
@@ -319,7 +322,7 @@ fn mishaps(whose: &str, lost: u64, other_outcomes: u64) -> Vec<String> {
         .collect()
 }
 
-/// They are empty for a trial that was stopped before all its programs were measured.
+/// Adds the coverage columns. They are empty for a trial with programs that were never measured.
 pub fn add_trial_columns(table: &mut Table, analysis: &Analysis) {
     let Some(total) = analysis
         .coverage

@@ -98,7 +98,7 @@ impl Tables<'_> {
     }
 }
 
-/// One set of programs: a row for each crate if that is wanted, then one for them all.
+/// The coverage of one set of programs: a row for each crate if `by_crate`, then the total.
 pub fn covered(title: &str, covered: &ByCrate, total: &ByCrate, by_crate: bool) -> Table {
     let crates = total.iter().filter(|_| by_crate);
     let mut rows: Vec<_> = crates

@@ -12,12 +12,12 @@ use crate::record::FORMAT_VERSION;
 
 pub struct Document {
     pub title: String,
-    pub verdict: Vec<String>,
+    pub summary: Vec<String>,
     pub facts: Vec<String>,
     pub chapters: Vec<Chapter>,
-    /// A row a fuzzer, for programs.
+    /// One row for each fuzzer, for CSV and JSON.
     pub fuzzers: Table,
-    /// What else programs get, by its key in JSON.
+    /// The other parts of the JSON report, by key.
     data: Vec<(&'static str, Value)>,
 }
 
@@ -32,18 +32,18 @@ impl Document {
         let (claims, decisions) = (claims::tested(analysis), checkpoints::decisions(analysis));
         let mut document = Self {
             title: analysis.manifest.name.clone(),
-            verdict: summary::sentences(analysis, &decisions, &claims),
+            summary: summary::sentences(analysis, &decisions, &claims),
             facts: tables::facts(analysis),
             chapters: Vec::new(),
             fuzzers: Table::default(),
             data: Vec::new(),
         };
-        document.add_comparison(analysis, by_crate);
+        document.add_main_chapters(analysis, by_crate);
         let (ablations, as_data) = significance::ablations(analysis);
         document.data.push(("ablations", render::json(&as_data)));
         document.add("Ablations", Vec::new(), vec![ablations]);
         let probed = [
-            contamination::verdicts(analysis),
+            contamination::memorisation(analysis),
             contamination::measures(analysis),
             contamination::misleading(analysis),
         ];
@@ -93,9 +93,9 @@ impl Document {
         document
     }
 
-    fn add_comparison(&mut self, analysis: &Analysis, by_crate: bool) {
+    fn add_main_chapters(&mut self, analysis: &Analysis, by_crate: bool) {
         let (metrics, coverage) = (analysis.tested_metrics(), coverage::Tables::of(analysis));
-        let (comparison, discards) = (tables::comparison(analysis), tables::discards(analysis));
+        let (main_table, discards) = (tables::main_table(analysis), tables::discards(analysis));
         let rankings: Vec<Table> = metrics
             .iter()
             .map(|&metric| significance::ranking(analysis, metric))
@@ -105,7 +105,7 @@ impl Document {
             "tests",
             rankings
                 .iter()
-                .flat_map(Table::for_programs)
+                .flat_map(Table::data_rows)
                 .map(Value::from_iter)
                 .collect(),
         ));
@@ -116,10 +116,10 @@ impl Document {
                 coverage.as_ref().map(coverage::Tables::json).into(),
             ),
         ]);
-        self.fuzzers = comparison.joined(&discards);
+        self.fuzzers = main_table.joined(&discards);
         let mut rankings = rankings.into_iter().filter(|_| analysis.fuzzers.len() > 1);
         let (mut ranking, mut growth) = (
-            Vec::from_iter(rankings.next().into_iter().chain([comparison])),
+            Vec::from_iter(rankings.next().into_iter().chain([main_table])),
             Vec::new(),
         );
         let mut pairs = vec![significance::matrix(analysis, metrics[0]).into_detail()];
@@ -190,7 +190,7 @@ impl Document {
             "format_version": FORMAT_VERSION,
             "name": self.title,
             "finished": analysis.finished_trials() == analysis.planned_trials(),
-            "verdict": self.verdict,
+            "verdict": self.summary,
             "fuzzers": render::json(&self.fuzzers),
             "trials": render::json(&tables::trials(analysis)),
         });

@@ -1,6 +1,6 @@
-//! Keeps names, signatures and messages as text, whatever they spell.
+//! Escapes names, signatures and messages for each output format.
 
-/// Without control characters, which could steer a terminal or end a row.
+/// Replaces control characters, which could steer a terminal or end a row.
 pub fn printable(text: &str) -> String {
     text.replace(char::is_control, " ")
 }
@@ -28,14 +28,14 @@ pub fn markdown(text: &str) -> String {
     escaped
 }
 
-/// For pdfLaTeX, which stops at most characters beyond Latin-1. Those are given by their number.
+/// Escapes for pdfLaTeX, which fails on most characters beyond Latin-1. Those become code points.
 pub fn latex(text: &str) -> String {
     let escape = |character: char| match character {
         '#' | '$' | '%' | '&' | '_' | '{' | '}' => format!("\\{character}"),
         '\\' | '^' | '~' | '"' | '|' => format!("\\symbol{{{}}}", u32::from(character)),
         '`' => "\\textasciigrave{}".to_owned(),
         '\'' => "\\textquotesingle{}".to_owned(),
-        // In braces they begin no ligature, and no argument of the `\\` before them.
+        // Braces keep these from forming a ligature, or an argument of a preceding `\\`.
         '-' | '<' | '>' | ',' | '[' | ']' | '*' => format!("{{{character}}}"),
         '–' => "\\textendash{}".to_owned(),
         ' '..='~' | 'À'..='ÿ' => character.to_string(),

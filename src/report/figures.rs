@@ -9,8 +9,8 @@ use crate::analysis::{Analysis, Metric, Moment, TrialSummary};
 use crate::record::Estimate;
 use crate::stats;
 
-/// Places along a growth curve at which the trials are read.
-const STOPS: u64 = 50;
+/// How many points along a growth curve the trials are sampled at.
+const CURVE_POINTS: u64 = 50;
 
 #[derive(Clone, Copy)]
 pub enum Figure {
@@ -24,7 +24,7 @@ fn factor(metric: Metric) -> f64 {
     if metric.is_share() { 100.0 } else { 1.0 }
 }
 
-/// Under five trials there is no interval, and the band is their range.
+/// The median with its interval. Under five trials there is no interval, so the range is used.
 fn banded(values: &[f64]) -> Option<Estimate> {
     let range = [f64::min, f64::max].map(|pick| values.iter().copied().reduce(pick).unwrap_or(0.0));
     stats::median_estimate(values).map(|estimate| Estimate {
@@ -121,7 +121,7 @@ impl Figure {
             Self::Survival => {
                 let curves = rows().map(|row| Curve {
                     name: name(row),
-                    points: stairs(analysis, row),
+                    points: survival_curve(analysis, row),
                 });
                 plot::curves(
                     &curves.collect::<Vec<_>>(),
@@ -135,8 +135,8 @@ impl Figure {
     }
 }
 
-/// Against time under a budget of time, and else against programs. A trial that has ended stays
-/// where it was.
+/// A growth curve, against time under a time budget and otherwise against programs. A trial that
+/// has ended keeps its last value.
 fn growth(analysis: &Analysis, row: usize, metric: Metric) -> Vec<(f64, Estimate)> {
     let (trials, by_time) = (analysis.finished(row), analysis.has_time_budget());
     let end = trials
@@ -159,8 +159,8 @@ fn growth(analysis: &Analysis, row: usize, metric: Metric) -> Vec<(f64, Estimate
             .growth
             .map_or(0.0, |value_at| value_at(trial, moment))
     };
-    let mut places: Vec<f64> = (0..=STOPS)
-        .map(|stop| end * stop as f64 / STOPS as f64)
+    let mut places: Vec<f64> = (0..=CURVE_POINTS)
+        .map(|stop| end * stop as f64 / CURVE_POINTS as f64)
         .map(|place| if by_time { place } else { place.floor() })
         .collect();
     places.dedup();
@@ -180,7 +180,7 @@ fn growth(analysis: &Analysis, row: usize, metric: Metric) -> Vec<(f64, Estimate
         .collect()
 }
 
-fn stairs(analysis: &Analysis, row: usize) -> Vec<(f64, Estimate)> {
+fn survival_curve(analysis: &Analysis, row: usize) -> Vec<(f64, Estimate)> {
     let wait = analysis.first_signature(row);
     let (mut points, mut level) = (vec![(0.0, 1.0)], 1.0);
     for (time, chance) in wait.survival.0 {

@@ -132,16 +132,16 @@ fn versions(findings: &[FindingDetails]) -> Table {
         .filter_map(|finding| Some((finding, finding.triage.versions()?)))
         .collect();
     let tried = findings.iter().flat_map(|finding| &finding.triage.replays);
-    let tried = BTreeMap::from_iter(tried.map(|replay| (replay.place(), replay)));
+    let tried = BTreeMap::from_iter(tried.map(|replay| (replay.sort_key(), replay)));
     let mut table = Table::titled("Affected versions");
     table.add("", "in findings/", &rows, |(finding, _)| {
         plain(name(finding))
     });
     for (place, compiler) in &tried {
-        let namesakes = tried
+        let same_release = tried
             .values()
             .filter(|other| other.release() == compiler.release());
-        let build = if namesakes.count() > 1 {
+        let build = if same_release.count() > 1 {
             &*compiler.hash
         } else {
             ""
@@ -155,7 +155,7 @@ fn versions(findings: &[FindingDetails]) -> Table {
                     .triage
                     .replays
                     .iter()
-                    .find(|replay| replay.place() == *place);
+                    .find(|replay| replay.sort_key() == *place);
                 plain(replay.map(|replay| replayed(replay, finding)))
             },
         );

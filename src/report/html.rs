@@ -9,7 +9,7 @@ use crate::analysis::Analysis;
 use crate::record::Hole;
 use crate::store::{Findings, Store};
 
-/// Of a program, on each side of its fill and in it, and of what the compiler printed.
+/// The limit on each excerpt: the fill, the text on either side of it, and the compiler's output.
 const EXCERPT_BYTES: usize = 4000;
 
 /// Without a `store`, findings are listed without their programs.
@@ -34,11 +34,11 @@ pub fn page(document: &Document, analysis: &Analysis, store: Option<&Store>) -> 
         .iter()
         .filter_map(|found| finding(&store?.findings(), &found.signature));
     let mut environment = Environment::new();
-    // The name turns escaping on.
+    // minijinja turns on HTML escaping because the name ends in `.html`.
     environment.add_template("page.html", include_str!("page.html"))?;
     Ok(environment.get_template("page.html")?.render(context! {
         title => document.title.clone(),
-        verdict => document.verdict.clone(),
+        verdict => document.summary.clone(),
         facts => document.facts.clone(),
         chapters => document.chapters.iter().map(chapter).collect::<Result<Vec<_>>>()?,
         findings => findings.collect::<Vec<_>>(),
@@ -46,7 +46,7 @@ pub fn page(document: &Document, analysis: &Analysis, store: Option<&Store>) -> 
 }
 
 fn table(table: &Table) -> Value {
-    let (headings, rows) = table.for_people();
+    let (headings, rows) = table.display_rows();
     let numeric: Vec<bool> = (0..headings.len())
         .map(|column| table.is_numeric(column))
         .collect();
@@ -93,8 +93,8 @@ fn finding(findings: &Findings, signature: &str) -> Option<Value> {
     })
 }
 
-/// What stands before the hole, its fill, what it held, and what follows. The files begin with
-/// directives, which the hole's offsets leave out.
+/// The text before the hole, its fill, its original content, and the text after it. The files begin
+/// with directives, which the hole's offsets leave out.
 fn split<'a>(program: &'a str, parent: &'a str, hole: Hole) -> Option<[&'a str; 4]> {
     let lines = parent.split_inclusive('\n').take(3);
     let header: usize = lines

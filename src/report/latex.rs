@@ -20,7 +20,7 @@ const PREAMBLE: &str = r"\documentclass{article}
 
 pub fn document(document: &Document) -> String {
     let paragraphs = document
-        .verdict
+        .summary
         .iter()
         .chain(&document.facts)
         .map(|line| latex(line) + "\n\n");
@@ -33,7 +33,7 @@ pub fn document(document: &Document) -> String {
 }
 
 fn table(table: &Table) -> String {
-    let (headings, rows) = table.for_people();
+    let (headings, rows) = table.display_rows();
     let alignment = |column: usize| match table.is_numeric(column) {
         true => "r",
         false

@@ -46,8 +46,8 @@ pub struct Report<'a> {
 }
 
 impl<'a> Report<'a> {
-    /// Coverage `by_crate` is a long table, so a terminal gets it only on request; a CSV file then
-    /// holds it instead of the comparison.
+    /// Coverage `by_crate` is a long table, so a terminal gets it only on request. CSV output then
+    /// holds that table instead of the main one.
     pub fn new(analysis: &'a Analysis, by_crate: bool) -> Self {
         Self {
             analysis,
@@ -56,12 +56,12 @@ impl<'a> Report<'a> {
         }
     }
 
-    /// The verdict comes last, where the eye is when the printing stops.
+    /// The summary comes last, so that it is on screen when the printing stops.
     pub fn terminal(&self, width: Option<u16>) -> String {
         let Document {
             title,
             facts,
-            verdict,
+            summary,
             ..
         } = &self.document;
         let lines = |lines: &[String]| {
@@ -78,7 +78,7 @@ impl<'a> Report<'a> {
         let parts = [format!("{}\n{}", printable(title), lines(facts))]
             .into_iter()
             .chain(tables)
-            .chain([lines(verdict)]);
+            .chain([lines(summary)]);
         parts.collect::<Vec<_>>().join("\n")
     }
 
@@ -86,7 +86,7 @@ impl<'a> Report<'a> {
         let Document {
             title,
             facts,
-            verdict,
+            summary,
             ..
         } = &self.document;
         let facts: String = facts
@@ -96,7 +96,7 @@ impl<'a> Report<'a> {
         let heading = format!(
             "# {}\n\n{}\n\n{facts}",
             escape::markdown(title),
-            escape::markdown(&verdict.join(" "))
+            escape::markdown(&summary.join(" "))
         );
         [heading]
             .into_iter()
@@ -120,7 +120,7 @@ impl<'a> Report<'a> {
         latex::document(&self.document)
     }
 
-    /// With the `store`, it shows the programs of findings.
+    /// With a `store`, the page shows the programs of the findings.
     pub fn html(&self, store: Option<&Store>) -> Result<String> {
         html::page(&self.document, self.analysis, store)
     }

@@ -1,4 +1,4 @@
-//! What each compiler made of each fuzzer's programs, where there is more to it than one compile.
+//! The table of outcomes by fuzzer and compiler, for a differential run or several compilers.
 
 use super::table::Table;
 use super::tables::plain;
@@ -15,7 +15,7 @@ pub fn table(analysis: &Analysis) -> Table {
         return table;
     }
     let fuzzers = (0..analysis.fuzzers.len()).filter(|&row| !analysis.finished(row).is_empty());
-    // What comes of running the builds of several compilers is no one's own, so it has a row.
+    // A mismatch between compilers belongs to none of them, so such outcomes get their own row.
     let has_row_of_runs = is_differential && !manifest.other_compilers.is_empty();
     let rows: Vec<_> = fuzzers
         .flat_map(|row| {
@@ -45,19 +45,19 @@ pub fn table(analysis: &Analysis) -> Table {
         analysis.finished(row).into_iter().map(count).sum()
     };
     for outcome in Outcome::ALL {
-        let heading = if is_differential || !outcome.is_of_a_run() {
+        let heading = if is_differential || !outcome.is_from_execution() {
             outcome.name()
         } else {
             ""
         };
         table.add(outcome.name(), heading, &rows, |&(row, compiler)| {
             plain(match compiler {
-                None => outcome.is_of_a_run().then(|| {
+                None => outcome.is_from_execution().then(|| {
                     (0..manifest.compilers().count())
                         .map(|place| count(row, place, outcome))
                         .sum()
                 }),
-                Some(_) if has_row_of_runs && outcome.is_of_a_run() => None,
+                Some(_) if has_row_of_runs && outcome.is_from_execution() => None,
                 Some((place, _)) if has_row_of_runs && outcome == Outcome::Accepted => Some(
                     Outcome::ALL
                         .into_iter()

@@ -6,10 +6,10 @@ use crate::analysis::claims::TestedClaim;
 use crate::analysis::{Analysis, Metric};
 use crate::record::{Estimate, ResolvedRow};
 use crate::stats::median_estimate;
-use crate::suite::{Figures, Measure, Paper};
+use crate::suite::{Measure, Paper, PublishedFigures};
 use crate::util::text::{counted, listed};
 
-fn counterparts(analysis: &Analysis) -> Vec<(usize, &'static Figures)> {
+fn counterparts(analysis: &Analysis) -> Vec<(usize, &'static PublishedFigures)> {
     let figures = |(row, fuzzer): (usize, &crate::analysis::FuzzerSummary)| {
         Some((
             row,
@@ -317,17 +317,17 @@ pub fn claims(analysis: &Analysis, tested: &[TestedClaim]) -> Table {
                 .contrast
                 .as_ref()
                 .and_then(|contrast| Some(contrast.test?.p)),
-            Unit::Chance,
+            Unit::PValue,
         )
     });
     table.add("verdict", "verdict", tested, |tested| {
-        plain(tested.ruling().name())
+        plain(tested.status().name())
     });
     table.add("because", "because", tested, |tested| {
         let standing = tested
             .contrast
             .as_ref()
-            .map_or(tested.obstacle, |contrast| contrast.standing().name());
+            .map_or(tested.obstacle, |contrast| contrast.significance().name());
         plain(tested.after.map_or(standing.to_owned(), |programs| {
             format!("{standing} after {}", counted(programs, "program"))
         }))

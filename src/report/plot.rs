@@ -34,7 +34,7 @@ fn colour(index: usize) -> RGBColor {
     RGBColor(red, green, blue)
 }
 
-/// The end of a long name tells sweeps and checkpoints apart.
+/// Shortens a long name in the middle, since its end tells sweeps and checkpoints apart.
 fn label(name: &str) -> String {
     let name: Vec<char> = printable(name).chars().collect();
     match name.len() > NAMES.1 {
@@ -51,8 +51,8 @@ fn tick(value: &f64) -> String {
     ((value * 1e6).round() / 1e6).to_string()
 }
 
-/// From zero, with some room to spare.
-fn reach(values: impl Iterator<Item = f64>) -> std::ops::Range<f64> {
+/// An axis from zero to a little beyond the largest value.
+fn axis_range(values: impl Iterator<Item = f64>) -> std::ops::Range<f64> {
     0.0..values.fold(1.0, f64::max) * 1.03
 }
 
@@ -69,7 +69,10 @@ pub fn curves(curves: &[Curve], axes: &Axes) -> Result<String> {
         .margin(10)
         .x_label_area_size(42)
         .y_label_area_size(72)
-        .build_cartesian_2d(reach(points().map(|point| point.0)), reach(heights))?;
+        .build_cartesian_2d(
+            axis_range(points().map(|point| point.0)),
+            axis_range(heights),
+        )?;
     chart
         .configure_mesh()
         .x_desc(axes.x)
@@ -131,7 +134,7 @@ pub fn boxes(rows: &[(String, Vec<f64>)], axis: &str) -> Result<String> {
         SVGBackend::with_string(&mut svg, (WIDTH, 70 + 28 * rows.len() as u32)).into_drawing_area();
     root.fill(&WHITE)?;
     let (across, down) = (
-        reach(rows.iter().flat_map(|(_, values)| values.iter().copied())),
+        axis_range(rows.iter().flat_map(|(_, values)| values.iter().copied())),
         0.0..rows.len().max(1) as f64,
     );
     let mut chart = ChartBuilder::on(&root)

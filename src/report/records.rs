@@ -14,8 +14,8 @@ use parquet::schema::parser::parse_message_type;
 use crate::record::{Discard, FORMAT_VERSION, Record};
 use crate::store::Store;
 
-/// Of a row group, which is held in memory.
-const MOST_ROWS: usize = 20_000;
+/// The most rows in a row group, which is held in memory.
+const MAX_GROUP_ROWS: usize = 20_000;
 
 enum Field {
     Text(fn(&Record) -> Option<String>),
@@ -119,7 +119,7 @@ pub fn parquet(store: &Store) -> Result<Vec<u8>> {
         store.trial(position, number).each_record(|record| {
             records.push(record);
             match records.len() {
-                MOST_ROWS => write_group(&mut file, &fields, &std::mem::take(&mut records)),
+                MAX_GROUP_ROWS => write_group(&mut file, &fields, &std::mem::take(&mut records)),
                 _ => Ok(()),
             }
         })?;

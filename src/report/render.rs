@@ -9,7 +9,7 @@ use super::table::Table;
 
 /// With a `width`, cells wrap to fit it.
 pub fn terminal(table: &Table, width: Option<u16>) -> String {
-    let (headings, rows) = table.for_people();
+    let (headings, rows) = table.display_rows();
     let mut drawn = comfy_table::Table::new();
     drawn
         .load_style(presets::UTF8_FULL_CONDENSED)
@@ -32,7 +32,7 @@ pub fn terminal(table: &Table, width: Option<u16>) -> String {
 }
 
 pub fn markdown(table: &Table) -> String {
-    let (headings, rows) = table.for_people();
+    let (headings, rows) = table.display_rows();
     let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
     let mut text = format!("## {}\n\n", escape::markdown(&table.title));
     text += &line(
@@ -56,7 +56,7 @@ pub fn markdown(table: &Table) -> String {
 }
 
 pub fn csv(table: &Table) -> Result<String> {
-    let (rows, mut writer) = (table.for_programs(), csv::Writer::from_writer(Vec::new()));
+    let (rows, mut writer) = (table.data_rows(), csv::Writer::from_writer(Vec::new()));
     match rows.first() {
         Some(first) => writer.write_record(first.iter().map(|(key, _)| key))?,
         None => writer.write_record(table.columns.iter().flat_map(|column| &column.key))?,
@@ -73,7 +73,7 @@ pub fn csv(table: &Table) -> Result<String> {
 
 pub fn json(table: &Table) -> Value {
     table
-        .for_programs()
+        .data_rows()
         .into_iter()
         .map(Value::from_iter)
         .collect()

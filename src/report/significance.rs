@@ -2,7 +2,7 @@
 
 use super::table::{Cell, Table, Unit, heading};
 use super::tables::{by_fuzzer, plain, row_notes};
-use crate::analysis::{Analysis, Better, Contrast, Metric, Standing};
+use crate::analysis::{Analysis, Better, Contrast, Metric, Significance};
 use crate::stats;
 
 const METHOD: &str = "In brackets, 95% bootstrap intervals, from five trials up. p is from the exact Mann-Whitney test, with Holm's correction over the rows.";
@@ -16,7 +16,8 @@ fn method_notes<'a>(
     analysis: &Analysis,
     mut contrasts: impl Iterator<Item = &'a Contrast>,
 ) -> Vec<String> {
-    let lacks_power = contrasts.any(|contrast| contrast.standing() == Standing::Underpowered);
+    let lacks_power =
+        contrasts.any(|contrast| contrast.significance() == Significance::Underpowered);
     let own = [METHOD]
         .into_iter()
         .chain(lacks_power.then_some(UNDERPOWERED));
@@ -58,11 +59,11 @@ pub fn ranking(analysis: &Analysis, metric: Metric) -> Table {
     table.add("p", "p", &rows, |row| {
         Cell::Number(
             contrast(row).and_then(|contrast| Some(contrast.test?.p)),
-            Unit::Chance,
+            Unit::PValue,
         )
     });
     table.add("verdict", "verdict", &rows, |row| {
-        plain(contrast(row).map_or("reference", |contrast| contrast.standing().name()))
+        plain(contrast(row).map_or("reference", |contrast| contrast.significance().name()))
     });
     table.notes = method_notes(analysis, contrasts.iter());
     table
@@ -103,7 +104,7 @@ pub fn matrix(analysis: &Analysis, metric: Metric) -> Table {
     table
 }
 
-/// The rows that go through the reference's seeds in its order.
+/// Paired tests for the rows that mask the same seeds as the reference, in the same order.
 pub fn paired(analysis: &Analysis) -> Table {
     let reference = analysis.reference();
     let rows = analysis.paired_with_reference();
@@ -119,10 +120,10 @@ pub fn paired(analysis: &Analysis) -> Table {
         Cell::Change(Some(paired.change), Unit::Share)
     });
     table.add("p", "p", &rows, |(_, paired)| {
-        Cell::Number(Some(paired.test.p), Unit::Chance)
+        Cell::Number(Some(paired.test.p), Unit::PValue)
     });
     table.add("verdict", "verdict", &rows, |(_, paired)| {
-        plain(Standing::of(paired.test, paired.change.value > 0.0).name())
+        plain(Significance::of(paired.test, paired.change.value > 0.0).name())
     });
     table.notes = row_notes(analysis);
     table.notes.push("Each trial counts as far as both rows got. A seed's holes stay together, in the 95% interval and in the permutation test. p has Holm's correction.".into());
@@ -165,7 +166,8 @@ pub fn survival(analysis: &Analysis) -> Table {
     table
 }
 
-/// For people, a column a metric; for programs, a row for each ablation and metric.
+/// Two tables: one to display, with a column for each metric, and one for JSON, with a row for each
+/// ablation and metric.
 pub fn ablations(analysis: &Analysis) -> (Table, Table) {
     let metrics = analysis.tested_metrics();
     let families: Vec<Vec<Contrast>> = metrics
@@ -186,9 +188,9 @@ pub fn ablations(analysis: &Analysis) -> (Table, Table) {
     table.add("", "changes", &families[0], changes);
     for (&metric, family) in metrics.iter().zip(&families) {
         table.add("", &heading(metric), family, |contrast| {
-            let mark = match contrast.standing() {
-                Standing::Higher | Standing::Lower => " *",
-                Standing::Underpowered => ", underpowered",
+            let mark = match contrast.significance() {
+                Significance::Higher | Significance::Lower => " *",
+                Significance::Underpowered => ", underpowered",
                 _ => "",
             };
             plain(Cell::Change(contrast.change, Unit::of(metric)).to_text() + mark)
@@ -218,7 +220,7 @@ pub fn ablations(analysis: &Analysis) -> (Table, Table) {
         plain(contrast.test.map(|test| test.p))
     });
     data.add("verdict", "", &rows, |(_, contrast)| {
-        plain(contrast.standing().name())
+        plain(contrast.significance().name())
     });
     (table, data)
 }

@@ -1,10 +1,10 @@
 //! What a run shows, in plain words.
 
 use super::table::Unit;
-use crate::analysis::claims::{Ruling, TestedClaim};
-use crate::analysis::contamination::{Gap, Memorisation, Sign, models};
+use crate::analysis::claims::{ClaimStatus, TestedClaim};
+use crate::analysis::contamination::{Gap, Indicator, Memorisation, models};
 use crate::analysis::regression::Decision;
-use crate::analysis::{Analysis, Better, Standing};
+use crate::analysis::{Analysis, Better, Significance};
 use crate::record::{Novelty, Variant};
 use crate::stats::median;
 use crate::util::text::{counted, listed};
@@ -37,7 +37,7 @@ pub fn sentences(
             &analysis.probes,
             model,
             [Variant::Original, Variant::Mutant],
-            Sign::Likelihood,
+            Indicator::Likelihood,
         )
         .memorisation()
         {
@@ -60,7 +60,7 @@ pub fn sentences(
     }));
     let regressed = checkpoints
         .iter()
-        .filter(|(_, verdict)| *verdict == Some(Decision::Regressed));
+        .filter(|(_, decision)| *decision == Some(Decision::Regressed));
     match regressed
         .map(|&(row, _)| &analysis.fuzzers[row].info.name)
         .collect::<Vec<_>>()
@@ -75,14 +75,14 @@ pub fn sentences(
         )),
     }
     if !claims.is_empty() {
-        let counts = Ruling::ALL.map(|ruling| {
+        let counts = ClaimStatus::ALL.map(|status| {
             format!(
                 "{} {}",
                 claims
                     .iter()
-                    .filter(|tested| tested.ruling() == ruling)
+                    .filter(|tested| tested.status() == status)
                     .count(),
-                ruling.name()
+                status.name()
             )
         });
         sentences.push(format!("The paper's claims: {}.", listed(&counts)));
@@ -124,8 +124,8 @@ fn leader(analysis: &Analysis) -> Option<String> {
 fn against_reference(analysis: &Analysis) -> Vec<String> {
     let metric = analysis.tested_metrics()[0];
     let (better, worse) = match metric.better {
-        Better::Higher => (Standing::Higher, Standing::Lower),
-        Better::Lower => (Standing::Lower, Standing::Higher),
+        Better::Higher => (Significance::Higher, Significance::Lower),
+        Better::Lower => (Significance::Lower, Significance::Higher),
     };
     let (contrasts, reference) = (
         analysis.against_reference(metric),
@@ -135,22 +135,22 @@ fn against_reference(analysis: &Analysis) -> Vec<String> {
         (better, format!("Significantly better than {reference}")),
         (worse, format!("Significantly worse than {reference}")),
         (
-            Standing::NotSignificant,
+            Significance::NotSignificant,
             format!("Not shown to differ from {reference}"),
         ),
         (
-            Standing::Underpowered,
+            Significance::Underpowered,
             format!("Underpowered, with too few trials to be told from {reference}"),
         ),
         (
-            Standing::UnequalBudgets,
+            Significance::UnequalBudgets,
             format!("Not tested, having another budget than {reference}"),
         ),
     ];
-    let sentence = |(standing, lead)| {
+    let sentence = |(significance, lead)| {
         let rows = contrasts
             .iter()
-            .filter(|contrast| contrast.standing() == standing);
+            .filter(|contrast| contrast.significance() == significance);
         let names: Vec<&str> = rows
             .map(|contrast| &*analysis.fuzzers[contrast.row].info.name)
             .collect();

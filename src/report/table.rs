@@ -12,15 +12,15 @@ pub struct Table {
     pub columns: Vec<Column>,
     pub rows: Vec<Vec<Cell>>,
     pub notes: Vec<String>,
-    /// A terminal leaves it out.
+    /// A detail table is left out of terminal output.
     pub is_detail: bool,
 }
 
 #[derive(Clone)]
 pub struct Column {
-    /// Its name in CSV and JSON; none if it is only for people.
+    /// The column's name in CSV and JSON. `None` if it is only displayed.
     pub key: Option<String>,
-    /// Its name for people; none if it is only for programs.
+    /// The displayed heading. `None` if the column is only in CSV and JSON.
     pub heading: Option<String>,
 }
 
@@ -37,15 +37,14 @@ pub enum Cell {
 #[derive(Clone, Copy)]
 pub enum Unit {
     Count,
-    /// From 0 to 1 for programs, and in percent for people.
+    /// From 0 to 1 in CSV and JSON, and displayed in percent.
     Share,
-    /// The same, to two decimals.
+    /// Like `Share`, but displayed to two decimals.
     FineShare,
     Rate,
     /// To that many decimals.
     Fixed(usize),
-    /// A p-value.
-    Chance,
+    PValue,
 }
 
 impl Unit {
@@ -65,8 +64,8 @@ impl Unit {
             Self::Rate if number < 1.0 => format!("{number:.3}"),
             Self::Rate => format!("{number:.1}"),
             Self::Fixed(decimals) => format!("{number:.decimals$}"),
-            Self::Chance if number < 0.001 => "<0.001".to_owned(),
-            Self::Chance => format!("{number:.3}"),
+            Self::PValue if number < 0.001 => "<0.001".to_owned(),
+            Self::PValue => format!("{number:.3}"),
         };
         match text.strip_prefix('-') {
             Some(zero) if zero.trim_matches(['0', '.']).is_empty() => zero.to_owned(),
@@ -75,7 +74,7 @@ impl Unit {
     }
 }
 
-/// A metric's name over figures in its [`Unit`].
+/// The column heading for a metric's figures.
 pub fn heading(metric: Metric) -> String {
     format!(
         "{}{}",
@@ -92,7 +91,7 @@ impl Table {
         }
     }
 
-    /// A table for people, from its headings.
+    /// A table of text for display only, with no keys for CSV or JSON.
     pub fn of_text(
         title: &str,
         headings: &[&str],
@@ -119,8 +118,8 @@ impl Table {
         }
     }
 
-    /// Adds a column, with a cell for each row. An empty `key` or `heading` leaves it out of the
-    /// formats for programs or for people.
+    /// Adds a column, with a cell for each row. An empty `key` leaves it out of CSV and JSON, and
+    /// an empty `heading` leaves it out of the displayed formats.
     pub fn push(&mut self, key: &str, heading: &str, cells: impl IntoIterator<Item = Cell>) {
         let name = |name: &str| (!name.is_empty()).then(|| name.to_owned());
         self.columns.push(Column {
@@ -146,7 +145,8 @@ impl Table {
         }
     }
 
-    /// This table and those columns of another, with the same rows, that it lacks.
+    /// This table, plus the keyed columns that it lacks from `other`, which must have the same
+    /// rows.
     pub fn joined(&self, other: &Self) -> Self {
         let mut joined = self.clone();
         for (index, column) in other.columns.iter().enumerate() {
@@ -161,8 +161,8 @@ impl Table {
         joined
     }
 
-    /// The headings, then each row, as people read them.
-    pub fn for_people(&self) -> (Vec<&str>, Vec<Vec<String>>) {
+    /// The headings and the rows, as text for display.
+    pub fn display_rows(&self) -> (Vec<&str>, Vec<Vec<String>>) {
         let shown = |row: &Vec<Cell>| {
             let cells = self
                 .columns
@@ -180,7 +180,7 @@ impl Table {
         )
     }
 
-    /// Whether that one of the columns for people holds figures.
+    /// Whether the displayed column with this index holds numbers.
     pub fn is_numeric(&self, column: usize) -> bool {
         let shown = self
             .columns
@@ -200,9 +200,9 @@ impl Table {
             .is_some_and(|index| self.rows.iter().all(|row| is_figure(&row[index])))
     }
 
-    /// Each row's fields. A spread is three: the median under the column's key, `_min` and `_max`.
-    /// So is an estimate, with `_low` and `_high`.
-    pub fn for_programs(&self) -> Vec<Vec<(String, Value)>> {
+    /// Each row's fields, for CSV and JSON. A spread gives three: the median under the column's
+    /// key, `_min` and `_max`. So does an estimate, with `_low` and `_high`.
+    pub fn data_rows(&self) -> Vec<Vec<(String, Value)>> {
         let fields = |row: &Vec<Cell>| {
             let keyed = self
                 .columns

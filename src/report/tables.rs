@@ -75,7 +75,7 @@ pub fn facts(analysis: &Analysis) -> Vec<String> {
     facts
 }
 
-pub fn comparison(analysis: &Analysis) -> Table {
+pub fn main_table(analysis: &Analysis) -> Table {
     let fuzzers = &analysis.fuzzers;
     let mut table = by_fuzzer("Comparison: median over trials (least–most)", analysis);
     let mut column = |key, heading, cell: fn(&FuzzerSummary) -> Cell| {
@@ -90,7 +90,7 @@ pub fn comparison(analysis: &Analysis) -> Table {
     column("trials", "", |fuzzer| plain(fuzzer.scored.len()));
     column("", "trials", trials_in_words);
     let mut columns = Vec::from_iter(Metric::all().filter_map(|metric| match metric.column {
-        Some(Column::Comparison { place, heading }) if analysis.has(metric) => {
+        Some(Column::MainTable { place, heading }) if analysis.has(metric) => {
             Some((place, heading, metric))
         }
         _ => None,
@@ -360,11 +360,11 @@ pub fn trials(analysis: &Analysis) -> Table {
     column("programs", &|trial| trial.programs.into());
     for outcome in Outcome::ALL
         .into_iter()
-        .filter(|outcome| !outcome.is_of_a_run())
+        .filter(|outcome| !outcome.is_from_execution())
     {
         column(outcome.name(), &|trial| trial.outcomes[&outcome].into());
     }
-    // Whoever averages a column must not take a failed trial for one that found nothing.
+    // A failed trial's scores are left empty, so that an average does not count them as zero.
     let score = |trial: &TrialSummary, count: u64| {
         (trial.status != Some(TrialStatus::Failed))
             .then_some(count)
@@ -404,7 +404,7 @@ pub fn trials(analysis: &Analysis) -> Table {
     // Last, so that the columns before them keep their places.
     for outcome in Outcome::ALL
         .into_iter()
-        .filter(|outcome| outcome.is_of_a_run())
+        .filter(|outcome| outcome.is_from_execution())
     {
         table.add(outcome.name(), "", &analysis.trials, |trial| {
             plain(trial.outcomes[&outcome])

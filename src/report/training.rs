@@ -5,8 +5,8 @@ use crate::record::{BeforeAndAfter, Evaluation, HeldOutMetric};
 use crate::util::text::counted;
 
 pub fn training(model: &str, evaluation: &Evaluation) -> Table {
-    let row = |comparison: &BeforeAndAfter| {
-        let name = match comparison.figure {
+    let row = |result: &BeforeAndAfter| {
+        let name = match result.figure {
             HeldOutMetric::Loss => "loss for a token",
             HeldOutMetric::Unclosed => "fills unclosed, %",
             HeldOutMetric::Unchanged => "fills unchanged, %",
@@ -14,18 +14,18 @@ pub fn training(model: &str, evaluation: &Evaluation) -> Table {
             HeldOutMetric::Accepted => "changed fills that compile, %",
             HeldOutMetric::AcceptedInValidSeeds => "the same, in seeds that compile, %",
         };
-        let unit = if comparison.figure == HeldOutMetric::Loss {
+        let unit = if result.figure == HeldOutMetric::Loss {
             Unit::Fixed(3)
         } else {
             Unit::Share
         };
         let cell = |estimate| Cell::Estimate(estimate, unit).to_text();
-        let [before, after] = comparison.out_of;
+        let [before, after] = result.out_of;
         vec![
             name.to_owned(),
-            cell(comparison.before),
-            cell(comparison.after),
-            cell(comparison.change),
+            cell(result.before),
+            cell(result.after),
+            cell(result.change),
             format!("{before}, {after}"),
         ]
     };

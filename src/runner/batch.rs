@@ -4,9 +4,9 @@
 use crate::fuzzer::{Candidate, JudgedProgram};
 use crate::record::Record;
 
-/// Short, so that the fuzzer learns early.
+/// Small, so that the fuzzer gets its feedback early.
 const SIZE_WITH_FEEDBACK: u64 = 32;
-/// Long, because a model's own batch runs empty at the end of each.
+/// Large, because a model drains its own batch of holes, and so runs slowly, at each batch's end.
 const SIZE_WITHOUT_FEEDBACK: u64 = 1000;
 /// A batch is held in memory, so it also ends at this much text.
 const MAX_BYTES: usize = 64 << 20;
@@ -37,7 +37,7 @@ impl Room {
 }
 
 impl Batch {
-    /// `None` for a trial that need not stop between its programs.
+    /// `None` if the trial has neither feedback nor coverage, and so needs no batches.
     pub fn new(takes_feedback: bool, has_coverage: bool) -> Option<Self> {
         match takes_feedback {
             true => Some(Self::of_size(SIZE_WITH_FEEDBACK)),
@@ -70,7 +70,7 @@ impl Batch {
         });
     }
 
-    /// Gives its programs, and starts the next batch.
+    /// Returns this batch's programs, and starts the next batch.
     pub fn end(&mut self) -> Vec<JudgedProgram> {
         std::mem::replace(self, Self::of_size(self.size)).programs
     }

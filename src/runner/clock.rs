@@ -1,16 +1,16 @@
-//! A trial's own time.
+//! The clock that a trial's time budget and speed are measured on.
 
 use std::time::{Duration, Instant};
 
 use crate::oracle::Compiler;
 use crate::util::clock;
 
-/// It stands still while a hang is being confirmed, which stops every job, and while coverage is
-/// measured. A fuzzer must lose neither budget nor speed to either.
+/// Pauses while a hang is being confirmed, which stops every job, and while coverage is measured.
+/// Neither should count against a fuzzer's budget or speed.
 pub struct TrialClock<'a> {
     compiler: &'a dyn Compiler,
     started: Instant,
-    /// Before a resume.
+    /// The time that the trial had used before it was resumed.
     spent: Duration,
     stopped_before: Duration,
     paused: Duration,

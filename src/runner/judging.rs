@@ -16,10 +16,10 @@ type Signatures = Vec<Option<String>>;
 pub struct Judging<'a> {
     pub compiler: &'a dyn Compiler,
     pub seeds: &'a [Seed],
-    /// Each seed's verdict from screening, if `compiler` would give the same. Screening uses only the
-    /// first compiler, without differential flags.
+    /// Each seed's verdict from screening, if `compiler` would give the same. Screening uses only
+    /// the first compiler, without differential flags.
     screened: Option<&'a [Verdict]>,
-    /// Otherwise a seed is judged when one of its children first has a fault, which few ever do.
+    /// Without `screened`, a seed is compiled only when a program made from it first has a fault.
     judged: Mutex<HashMap<usize, Signatures>>,
 }
 
@@ -37,8 +37,8 @@ impl<'a> Judging<'a> {
         }
     }
 
-    /// Says whether the seed `parent` has the signature of `verdict` too, on the compiler at `place`.
-    /// If that seed is one of rustc's known crashes, it also marks the verdict as not reportable.
+    /// Returns whether the seed `parent` also has `verdict`'s signature on the compiler at `place`.
+    /// If the seed is one of rustc's known crashes, also marks the verdict as unreportable.
     pub fn mark_inherited(
         &self,
         verdict: &mut Verdict,
@@ -49,7 +49,7 @@ impl<'a> Judging<'a> {
             return Ok(false);
         };
         if self.seeds[seed].crash_test {
-            verdict.rule_out(CRASH_TEST_OBJECTION);
+            verdict.mark_unreportable(CRASH_TEST_OBJECTION);
         }
         if let Some(screened) = self.screened {
             return Ok(screened[seed].signature == verdict.signature);
@@ -61,7 +61,7 @@ impl<'a> Judging<'a> {
         // The lock is not held during the compile, so that other seeds need not wait.
         let judgements =
             self.compiler
-                .judge(&self.seeds[seed].program, Internals::Unwelcome, false)?;
+                .judge(&self.seeds[seed].program, Internals::Unexpected, false)?;
         let signatures = judgements
             .into_iter()
             .map(|judged| judged.verdict.signature);

@@ -8,7 +8,7 @@ use crate::oracle::{CompilerSet, Oracle};
 use crate::record::{FORMAT_VERSION, FuzzerInfo, Manifest, NEWEST_FORMAT_VERSION};
 use crate::suite::Suite;
 
-/// Each row, with the seeds that it draws on.
+/// The manifest's entry for each row, including any corpus or mutants of its own.
 pub fn describe_fuzzers(
     fuzzers: &[LoadedFuzzer],
     corpora: &ScreenedCorpora,

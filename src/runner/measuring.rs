@@ -20,14 +20,14 @@ pub struct Measuring<'a> {
     seeds: &'a SeedCoverage<'a>,
     tally: Tally<'a>,
     writer: CoverageWriter,
-    /// Telling which programs reach new lines costs a second compile of each, so it is done only
-    /// for a fuzzer that will hear of them.
+    /// Confirming that a program reaches new lines costs a second compile, so it is done only for a
+    /// fuzzer that takes feedback.
     takes_feedback: bool,
     so_far: Measurements,
 }
 
-/// What the instrumented compiler should make of the program. It gets no differential flags, and
-/// what it builds is not run.
+/// The outcome expected from the instrumented compiler, which gets no differential flags and whose
+/// builds are not run.
 fn expected_outcome(judged: &JudgedProgram) -> Outcome {
     let verdict = &judged.verdict;
     match verdict.outcome.is_accepted() || verdict.level.is_some() {
@@ -60,7 +60,7 @@ impl<'a> Measuring<'a> {
         self.so_far.programs
     }
 
-    /// Lets a resumed trial go on from here.
+    /// Saves the counters, so that a resumed trial can continue from here.
     pub fn save(&mut self) -> Result<()> {
         self.so_far.counters = self.tally.counters().to_vec();
         self.writer.save(&mut self.so_far)
@@ -81,7 +81,7 @@ impl<'a> Measuring<'a> {
                 // After an interrupt, a result can arrive although an earlier one never did.
                 if judged.index == self.measured() {
                     let new_lines = self.record(judged, &measured)?;
-                    // The children of a program that breaks the compiler would only repeat its bug.
+                    // Programs derived from one that breaks the compiler would only repeat its bug.
                     if self.takes_feedback
                         && !new_lines.is_empty()
                         && expected_outcome(judged).is_answer()

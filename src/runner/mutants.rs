@@ -6,25 +6,25 @@ use super::in_order;
 use crate::corpus::{CRASH_TEST_OBJECTION, Seed};
 use crate::language::rust::mutants::{Mutant, Operator};
 use crate::language::rust::syntax;
-use crate::oracle::{Internals, Judgement, Oracle, Ran};
+use crate::oracle::{Execution, Internals, Judgement, Oracle};
 use crate::process::Exit;
 use crate::record::{Evidence, Mutants, Outcome, Program, Record, Verdict};
 use crate::util::progress;
 use crate::util::random::Stream;
 use crate::util::text::counted;
 
-/// The fuzzer that a mutant's finding is filed under.
-const FINDER: &str = "(mutation)";
+/// The fuzzer name that a mutant's finding is filed under.
+const FUZZER_NAME: &str = "(mutation)";
 
 pub type MutantFinding = (Record, Evidence);
 
-/// What a program does.
+/// An unmutated program and its behaviour, which its mutants are checked against.
 pub struct Original<'a> {
     oracle: &'a Oracle,
     program: &'a Program,
     verdict: Verdict,
-    ran: Option<Ran>,
-    /// It printed the same twice, so it holds no address, time or hash order.
+    ran: Option<Execution>,
+    /// Two runs printed the same, so the output has no address, time or hash order in it.
     prints_steadily: bool,
 }
 
@@ -37,14 +37,14 @@ pub enum Check {
 
 impl<'a> Original<'a> {
     pub fn new(program: &'a Program, oracle: &'a Oracle) -> Result<Self> {
-        let verdict = oracle.judge(program, Internals::Unwelcome)?.verdict;
+        let verdict = oracle.judge(program, Internals::Unexpected)?.verdict;
         let mut runs = match verdict.outcome == Outcome::Accepted && !has_empty_main(&program.text)
         {
             true => oracle.execute(program, 2)?,
             false => Vec::new(),
         };
         let (ran, again) = (runs.pop(), runs.pop());
-        let ends_steadily = |ran: &Ran| {
+        let ends_steadily = |ran: &Execution| {
             ran.exit != Exit::TimedOut && again.as_ref().is_some_and(|again| again.exit == ran.exit)
         };
         Ok(Self {
@@ -62,7 +62,7 @@ impl<'a> Original<'a> {
 
     pub fn check(&self, text: &str) -> Result<Check> {
         let mutant = self.program.with_text(text.to_owned());
-        // A program that has run was accepted, which spares it a compile.
+        // A mutant that runs must have compiled, so it needs no separate compile.
         if let Some(expected) = &self.ran
             && let Some(ran) = self.oracle.execute(&mutant, 1)?.pop()
         {
@@ -77,7 +77,7 @@ impl<'a> Original<'a> {
                 },
             );
         }
-        let judgement = self.oracle.judge(&mutant, Internals::Unwelcome)?;
+        let judgement = self.oracle.judge(&mutant, Internals::Unexpected)?;
         let in_words = |verdict: &Verdict| {
             let plain = || {
                 format!("{} {}", verdict.outcome, verdict.codes.join(" "))
@@ -117,7 +117,7 @@ fn has_empty_main(text: &str) -> bool {
     mains.peek().is_some() && mains.all(|window| window[2..] == ["(", ")", "{", "}"])
 }
 
-/// The stream of a seed's mutations, which does not depend on the other seeds.
+/// The random stream for a seed's mutations, which does not depend on the other seeds.
 pub fn stream_of(seed: &Seed, suite_seed: u64) -> Stream {
     Stream::new(suite_seed).named("mutants").named(&seed.name)
 }
@@ -125,7 +125,7 @@ pub fn stream_of(seed: &Seed, suite_seed: u64) -> Stream {
 struct Mutation {
     mutant: Mutant,
     refused: Vec<Operator>,
-    faults: Vec<MutantFinding>,
+    findings: Vec<MutantFinding>,
 }
 
 /// A checked mutant for each seed. It is the seed itself where no operator applies and passes.
@@ -134,7 +134,7 @@ pub fn mutate_all(
     operators: &[Operator],
     suite_seed: u64,
     oracle: &Oracle,
-    faults: &mut Vec<MutantFinding>,
+    findings: &mut Vec<MutantFinding>,
 ) -> Result<(Vec<Mutant>, Mutants)> {
     let bar = progress::items("checking mutants", seeds.len() as u64);
     if bar.is_hidden() {
@@ -163,7 +163,7 @@ pub fn mutate_all(
                 }
             }
             mutants.push(mutation.mutant);
-            faults.extend(mutation.faults);
+            findings.extend(mutation.findings);
             bar.inc(1);
             Ok(())
         },
@@ -171,7 +171,8 @@ pub fn mutate_all(
     Ok((mutants, tally))
 }
 
-/// All the operators at once, and if that fails the check, one at a time without those that do.
+/// Applies all the operators at once. If that mutant fails the check, applies them one at a time
+/// and skips those that fail.
 fn mutate(
     seed: &Seed,
     operators: &[Operator],
@@ -181,7 +182,7 @@ fn mutate(
     let mut mutation = Mutation {
         mutant: Mutant::identity(&seed.program.text),
         refused: Vec::new(),
-        faults: Vec::new(),
+        findings: Vec::new(),
     };
     let steps = || {
         operators
@@ -199,7 +200,9 @@ fn mutate(
     let mut passes = |mutant: &Mutant| {
         let check = original.check(&mutant.text)?;
         if let Check::Breaks(judgement) = &check {
-            mutation.faults.push(fault(seed, &mutant.text, judgement));
+            mutation
+                .findings
+                .push(finding(seed, &mutant.text, judgement));
         }
         anyhow::Ok(matches!(check, Check::Same))
     };
@@ -219,18 +222,18 @@ fn mutate(
     Ok(mutation)
 }
 
-fn fault(seed: &Seed, text: &str, judgement: &Judgement) -> MutantFinding {
+fn finding(seed: &Seed, text: &str, judgement: &Judgement) -> MutantFinding {
     let (program, mut verdict) = (
         seed.program.with_text(text.to_owned()),
         judgement.verdict.clone(),
     );
     if seed.crash_test {
-        verdict.rule_out(CRASH_TEST_OBJECTION);
+        verdict.mark_unreportable(CRASH_TEST_OBJECTION);
     }
     let record = Record {
         other_compilers: Vec::new(),
         compiler: None,
-        fuzzer: FINDER.to_owned(),
+        fuzzer: FUZZER_NAME.to_owned(),
         trial: 0,
         index: 0,
         parent: Some(seed.name.clone()),

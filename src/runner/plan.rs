@@ -23,14 +23,15 @@ pub struct Plan {
     pub suite: Suite,
     pub oracle: Oracle,
     pub other_oracles: Vec<Oracle>,
-    /// If coverage is on.
+    /// The instrumented compiler, if coverage is on.
     pub meter: Option<Meter>,
     pub slots: Arc<Slots>,
-    /// Not yet screened.
+    /// The suite's corpus, not yet screened.
     pub corpus: Corpus,
-    /// Those that rows have instead, by their sources.
+    /// The corpora that some rows use instead of the suite's, keyed by their sources.
     pub own_corpora: BTreeMap<Vec<String>, Corpus>,
-    /// For each row, what it will use; `None` if its optional tool is not installed.
+    /// For each row, the model or tool that it uses, in words. `None` if an optional tool is
+    /// missing.
     pub uses: Vec<Option<String>>,
 }
 
@@ -148,7 +149,7 @@ fn compilers(suite: &Suite, slots: &Arc<Slots>) -> Result<(Oracle, Option<Meter>
     ))
 }
 
-/// What the row will use, in words. `None` if it is optional and its tool is not installed.
+/// The model or tool that the row uses, in words. `None` if an optional tool is not installed.
 fn uses(
     row: &FuzzerRow,
     suite: &Suite,

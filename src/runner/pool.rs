@@ -30,8 +30,8 @@ pub fn in_order<T: Send, R: Send>(
     )
 }
 
-/// The same for results as large as a profile's counters: the workers wait for a slow one rather
-/// than fill the memory behind it.
+/// Like [`in_order`], for results as large as a profile's counters. Workers wait for a slow task
+/// instead of filling memory with the results that follow it.
 pub fn in_order_and_bounded<T: Send, R: Send>(
     tasks: impl Iterator<Item = T>,
     jobs: usize,

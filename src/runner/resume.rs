@@ -1,4 +1,4 @@
-//! A run goes on only with all that it began with, or its figures would be of two experiments.
+//! Checks that a resumed run has the inputs it began with, so its figures describe one experiment.
 
 use std::path::Path;
 
@@ -21,7 +21,8 @@ fn refusal(out: &Path, change: &str) -> Error {
     )
 }
 
-/// Checks the suite against any run in `out`. Returns the jobs that it must go on with, if it is bound.
+/// Checks the suite against any run in `out`. Returns the number of jobs to use: the earlier run's
+/// under a time budget, and otherwise `jobs`.
 pub fn check_suite(suite: &Suite, jobs: Option<usize>, out: &Path) -> Result<Option<usize>> {
     if !Store::is_at(out) {
         return Ok(jobs);
@@ -111,7 +112,7 @@ fn check_corpus(was: &CorpusInfo, hash: &str, seeds: usize, out: &Path) -> Resul
     ))
 }
 
-/// All that can be checked against any run in `out` without compiling a seed or loading a model.
+/// Checks the plan against any run in `out`, short of compiling a seed or loading a model.
 pub fn check_plan(plan: &Plan, out: &Path) -> Result<()> {
     if !Store::is_at(out) {
         return Ok(());
@@ -134,7 +135,7 @@ pub fn check_inputs(
         |was: &CorpusInfo, is: &CorpusInfo| check_corpus(was, &is.hash, is.seeds, out);
     same_corpus(&manifest.corpus, corpus)?;
     for is in fuzzers {
-        // One that was not installed stays out of the run.
+        // A fuzzer that was not installed when the run began stays out of the run.
         let Some(was) = manifest
             .fuzzers
             .iter()

@@ -19,15 +19,15 @@ use crate::suite::Suite;
 #[derive(Clone)]
 pub struct ScreenedCorpus {
     pub corpus: Corpus,
-    /// For each seed. A mutant has its original's.
+    /// The verdict on each seed. A mutated seed keeps the verdict of its original.
     pub verdicts: Vec<Verdict>,
-    /// Before any mutation.
+    /// Describes the corpus before any mutation.
     pub info: CorpusInfo,
     pub mutants: Option<Mutants>,
 }
 
 pub struct ScreenedCorpora {
-    /// The suite's own comes first.
+    /// The suite's own corpus comes first.
     pub all: Vec<ScreenedCorpus>,
     pub of_row: Vec<usize>,
 }
@@ -38,7 +38,7 @@ impl ScreenedCorpora {
         corpus: Corpus,
         own: BTreeMap<Vec<String>, Corpus>,
         oracle: &Oracle,
-        faults: &mut Vec<MutantFinding>,
+        findings: &mut Vec<MutantFinding>,
     ) -> Result<Self> {
         let (mut all, mut keys) = (Vec::new(), Vec::<(Vec<String>, &[Operator])>::new());
         for (sources, corpus) in [(suite.corpus.source.clone(), corpus)]
@@ -61,7 +61,7 @@ impl ScreenedCorpora {
                 all.push(
                     all[plain]
                         .clone()
-                        .mutated(&row.mutate, suite, oracle, faults)?,
+                        .mutated(&row.mutate, suite, oracle, findings)?,
                 );
                 keys.push((sources.to_vec(), &row.mutate));
             }
@@ -69,7 +69,7 @@ impl ScreenedCorpora {
         Ok(Self { all, of_row })
     }
 
-    /// Of every seed that any row draws on, so that no row is credited with what its seeds do.
+    /// The coverage of the seeds of all rows, so that no row gets credit for what its seeds cover.
     pub fn coverage<'a>(&self, meter: &'a Meter) -> Result<MeasuredSeeds<'a>> {
         let of = |screened: &ScreenedCorpus| {
             MeasuredSeeds::of(&screened.corpus, &screened.verdicts, meter)
@@ -112,14 +112,14 @@ impl ScreenedCorpus {
         operators: &[Operator],
         suite: &Suite,
         oracle: &Oracle,
-        faults: &mut Vec<MutantFinding>,
+        findings: &mut Vec<MutantFinding>,
     ) -> Result<Self> {
         let (mutants, tally) = mutate_all(
             &Vec::from_iter(&self.corpus.seeds),
             operators,
             suite.seed,
             oracle,
-            faults,
+            findings,
         )?;
         for (seed, mutant) in self.corpus.seeds.iter_mut().zip(mutants) {
             let holes = syntax::holes(&seed.program.text).unwrap_or_default();

@@ -1,5 +1,5 @@
-//! Compiles each seed as it is. One that already breaks the compiler would hand every fuzzer the
-//! same bug, so it is set aside, or its signature is noted as inherited.
+//! Compiles each seed unchanged. A seed that already breaks the compiler would hand every fuzzer
+//! the same bug, so it is set aside, or its signature is noted as inherited.
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
@@ -15,7 +15,7 @@ use crate::record::{Program, Verdict};
 use crate::util::{cache, progress, text};
 
 pub struct Screening {
-    /// For each seed that is left.
+    /// The verdict on each seed that was kept.
     pub verdicts: Vec<Verdict>,
     pub set_aside: BTreeMap<String, String>,
 }
@@ -45,8 +45,8 @@ pub fn screen(corpus: &mut Corpus, oracle: &Oracle, keep_crashing: bool) -> Resu
     Ok(screening)
 }
 
-/// By program hash. They are logged as they come, so a corpus is screened once for each compiler
-/// and set-up, however often that is interrupted.
+/// The verdicts, keyed by program hash. Each is cached as it arrives, so a corpus is screened once
+/// for each compiler and its settings, even across interruptions.
 pub fn verdicts<'a>(
     seeds: impl Iterator<Item = &'a Program>,
     oracle: &Oracle,
@@ -70,7 +70,7 @@ pub fn verdicts<'a>(
     let judge = |seed: &Program| {
         Ok((
             seed.hash(),
-            oracle.judge(seed, Internals::Unwelcome)?.verdict,
+            oracle.judge(seed, Internals::Unexpected)?.verdict,
         ))
     };
     in_order(

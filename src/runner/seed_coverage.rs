@@ -1,5 +1,5 @@
-//! What the whole corpus covers unchanged: the seed_coverage for "beyond the seeds". It is measured
-//! once for each compiler and corpus, and kept in the cache.
+//! What the whole corpus covers unchanged: the baseline for "lines beyond the seeds". It is
+//! measured once for each compiler and corpus, and cached.
 
 use std::io::IsTerminal;
 use std::path::Path;
@@ -102,7 +102,7 @@ impl<'a> MeasuredSeeds<'a> {
         })
     }
 
-    /// What both cover. The noise stays that of the first.
+    /// The union of two corpora's coverage. The noise is taken from `self`.
     pub fn and(self, other: Self) -> Result<Self> {
         let mut tally = self.meter.tally();
         tally.add_counters(&self.counters)?;
@@ -144,15 +144,15 @@ impl<'a> MeasuredSeeds<'a> {
 }
 
 impl Saved {
-    /// It only saves time, so a cache that cannot be written to stops nothing.
+    /// Errors are ignored, since the cache only saves time.
     fn save(&mut self, tally: &Tally, path: &Path) {
         self.counters = tally.counters().to_vec();
         let _ = write_packed(path, self);
     }
 }
 
-/// Adds the seeds to the tally in order, and tells `after_each` whether that one's counters were lost,
-/// and whether its outcome was not the plain compiler's.
+/// Adds the seeds to the tally in order. `after_each` is told whether the seed's counters were
+/// lost, and whether its outcome differed from the plain compiler's.
 fn measure(
     meter: &Meter,
     seeds: &[Screened],
@@ -172,7 +172,7 @@ fn measure(
         Ok((index, meter.measure(&seed.program, Some(verdict.outcome))?))
     };
     in_order_and_bounded((0..).zip(seeds), jobs, work, |(index, measured)| {
-        // After an interrupt, later ones can arrive past a gap.
+        // After an interrupt, a result can arrive although an earlier one never did.
         if index == bar.position() {
             tally.add(measured.counts.as_deref().unwrap_or_default());
             let plain = seeds[index as usize].1.outcome;

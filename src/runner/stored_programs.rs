@@ -13,7 +13,8 @@ use crate::store::TrialFolder;
 pub struct StoredPrograms<'a> {
     folder: &'a TrialFolder,
     seeds: &'a [Seed],
-    /// Those read so far, by index. A guided fuzzer may have made a later program from any of them.
+    /// The records read so far, by index. A guided fuzzer may derive a later program from any of
+    /// them.
     records: HashMap<u64, Record>,
 }
 

@@ -13,7 +13,7 @@ pub trait Study {
     /// Checks all that can be checked without doing any of the work.
     fn plan(&self, suite: Suite, jobs: usize) -> Result<Plan>;
 
-    /// Does what is left of `part` in `out`, which the caller has claimed. An interrupt or a failed
+    /// Does what is left of `part` in `out`, which the caller has locked. An interrupt or a failed
     /// trial is not an error: the store says what became of each trial.
     fn run(&self, plan: Plan, out: &Path, part: Part) -> Result<Store>;
 

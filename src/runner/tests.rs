@@ -19,7 +19,8 @@ use crate::record::{
 use crate::store::{Findings, TrialFolder};
 use crate::suite::{Capabilities, FuzzerSchema, FuzzerSettings, SuiteFile};
 
-/// It accepts an even number and rejects an odd one. Any other text is an ICE, signed with its first word.
+/// Accepts an even number and rejects an odd one. Any other text is an ICE, whose signature is the
+/// first word.
 struct FakeCompiler {
     jobs: usize,
     /// A program on which the compiler itself cannot run, as if the disk were full.
@@ -193,7 +194,7 @@ impl Fixture {
             coverage: None,
             folder: &self.folder(),
             findings: &self.findings(),
-            kept: None,
+            cache_entry: None,
             tracker: &tracker,
         };
         let status = trial.run(ProgramQueue::new(Box::new(fuzzer))).unwrap();
@@ -277,7 +278,7 @@ fn a_crash_that_the_seed_has_too_is_inherited_and_the_first_of_each_is_filed() {
     assert_eq!(fixture.findings().all().len(), 2);
 }
 
-/// What [`Counter`] gives when it hears of 16 accepted programs after every 32.
+/// What [`Counter`] generates when each batch of 32 programs has 16 accepted.
 fn counted_with_feedback(programs: u64) -> Vec<u64> {
     (0..programs)
         .map(|index| index + 16_000 * (index / 32))

@@ -11,7 +11,7 @@ use crate::suite::Suite;
 use crate::util::{progress, text};
 
 const BAR_STEPS: f64 = 1000.0;
-/// How often a log hears from a long trial.
+/// How often a long trial prints a progress line when there is no terminal.
 const LINE_EVERY: Duration = Duration::from_secs(60);
 
 pub struct Tracker {
@@ -25,10 +25,10 @@ pub struct Tracker {
     state: Mutex<State>,
 }
 
-/// One fuzzer's trials.
+/// How many trials a fuzzer has left, and how long its earlier ones took.
 struct Pace {
     left: u32,
-    /// Those that ran here, and what they took.
+    /// The number of trials that this process ran; `seconds` is their total time.
     timed: u32,
     seconds: f64,
 }
@@ -103,7 +103,7 @@ impl Tracker {
         self.draw(&state);
     }
 
-    /// What the trial that has just begun had done before.
+    /// Counts the work that the current trial had done before it was resumed.
     pub fn resume(&self, programs: u64, measured: u64, seconds: f64) {
         let mut state = self.state();
         let spent = Duration::try_from_secs_f64(seconds).unwrap_or_default();
@@ -144,7 +144,7 @@ impl Tracker {
 
     pub fn end(&self, end: &TrialEnd) {
         let mut state = self.state();
-        // By the wall, since a trial's own seconds leave out the measuring of coverage.
+        // Wall-clock time, since a trial's own seconds leave out the measuring of coverage.
         let (fuzzer, took) = (state.fuzzer, state.started.elapsed().as_secs_f64());
         state.paces.entry(fuzzer).and_modify(|pace| {
             (pace.left, pace.timed, pace.seconds) =
@@ -170,8 +170,8 @@ impl Tracker {
         ));
     }
 
-    /// For a trial that need not run.
-    pub fn passed(&self, end: &TrialEnd, why: &str) {
+    /// Reports a trial that need not run, because it is already finished or cached.
+    pub fn skipped(&self, end: &TrialEnd, why: &str) {
         let mut state = self.state();
         let fuzzer = state.fuzzer;
         state.programs = end.programs;
@@ -181,7 +181,7 @@ impl Tracker {
 
     fn say(&self, line: &str) {
         use std::io::Write;
-        // A terminal that has gone away must not take the run with it.
+        // Unlike `eprintln!`, this does not panic if the terminal has closed.
         self.bar
             .suspend(|| drop(writeln!(std::io::stderr(), "{line}")));
     }
@@ -217,8 +217,8 @@ impl Tracker {
         message
     }
 
-    /// Fuzzers differ a hundredfold in speed, so each is judged by its own past trials. One that
-    /// has had none is taken to be like the trial now running, which takes `current` seconds.
+    /// Fuzzers differ a hundredfold in speed, so each is estimated from its own past trials. A
+    /// fuzzer with none is assumed to take `current` seconds, like the trial now running.
     fn seconds_left(&self, state: &State, current: f64) -> f64 {
         let left = |pace: &Pace| {
             f64::from(pace.left)

@@ -12,7 +12,7 @@ use super::tracker::Tracker;
 use crate::fuzzer::{Candidate, Descendant, ProgramQueue, QueuedProgram};
 use crate::oracle::{Internals, Judgement};
 use crate::record::{Budget, Discards, OtherVerdict, Record, TrialEnd, TrialStatus};
-use crate::store::{self, Findings, KeptTrial, TrialFolder, TrialWriter};
+use crate::store::{self, CachedTrial, Findings, TrialFolder, TrialWriter};
 use crate::suite::FuzzerRow;
 use crate::util::error::Interrupted;
 
@@ -27,10 +27,10 @@ pub struct Trial<'a> {
     pub judging: &'a Judging<'a>,
     pub coverage: Option<&'a SeedCoverage<'a>>,
     pub folder: &'a TrialFolder,
-    /// The whole run's.
+    /// The findings of the whole run.
     pub findings: &'a Findings,
-    /// Its place in the cache, if later runs may reuse the trial.
-    pub kept: Option<&'a KeptTrial>,
+    /// The trial's entry in the cache, if later runs may reuse it.
+    pub cache_entry: Option<&'a CachedTrial>,
     pub tracker: &'a Tracker,
 }
 
@@ -51,42 +51,43 @@ struct Progress {
     is_exhausted: bool,
     /// Time ran out with programs still waiting.
     was_cut: bool,
-    /// The error that ends this trial, and no other.
+    /// An error that ends this trial but not the run.
     error: Option<Error>,
     batch: Option<Batch>,
 }
 
 impl Trial<'_> {
-    /// Goes on from what the trial's folder holds. Only a failure to store results is returned as an
-    /// error. Any other fails the trial, and is recorded in its end.
+    /// Runs the trial, resuming from what its folder holds. Only a failure to store results is
+    /// returned as an error. Any other error fails the trial, and is recorded in `end.json`.
     pub fn run(&self, mut queue: ProgramQueue) -> Result<TrialStatus> {
         let mut writer = self.folder.open()?;
-        let (past, takes_feedback) = (writer.past, self.row.capabilities().takes_feedback);
+        let (resume_point, takes_feedback) =
+            (writer.resume_point, self.row.capabilities().takes_feedback);
         let mut measuring = self
             .coverage
             .map(|seeds| {
                 Measuring::new(
                     seeds,
-                    self.folder.open_coverage(past.programs)?,
+                    self.folder.open_coverage(resume_point.programs)?,
                     takes_feedback,
                 )
             })
             .transpose()?;
         self.tracker.resume(
-            past.programs,
+            resume_point.programs,
             measuring.as_ref().map_or(0, Measuring::measured),
-            past.seconds,
+            resume_point.seconds,
         );
         let mut progress = Progress {
-            programs: past.programs,
-            last_verdict: past.seconds,
+            programs: resume_point.programs,
+            last_verdict: resume_point.seconds,
             batch: Batch::new(takes_feedback, measuring.is_some()),
             ..Progress::default()
         };
         progress.error = self
             .catch_up(&mut queue, &mut measuring, &mut progress.batch)
             .err();
-        let mut clock = TrialClock::start(self.judging.compiler, past.seconds);
+        let mut clock = TrialClock::start(self.judging.compiler, resume_point.seconds);
         let limit = self.row.program_limit(self.budget).unwrap_or(u64::MAX);
         let mut goes_on = progress.error.is_none();
         while goes_on {
@@ -106,13 +107,14 @@ impl Trial<'_> {
         writer.end(&end)?;
         if end.status.is_finished() {
             self.folder.forget_measurements();
-            self.kept.inspect(|kept| kept.keep(self.folder));
+            self.cache_entry
+                .inspect(|cache_entry| cache_entry.save(self.folder));
         }
         self.tracker.end(&end);
         Ok(end.status)
     }
 
-    /// Takes the fuzzer, and the coverage, through the records that the trial already has.
+    /// Replays the trial's existing records to the fuzzer and to the coverage measurement.
     fn catch_up(
         &self,
         queue: &mut ProgramQueue,
@@ -120,7 +122,7 @@ impl Trial<'_> {
         batch: &mut Option<Batch>,
     ) -> Result<()> {
         let mut stored = StoredPrograms::new(self.folder, self.judging.seeds);
-        // This time is not the trial's: it was counted when the programs were first made.
+        // A throwaway clock: this time was already counted when the programs were first made.
         let mut clock = TrialClock::start(self.judging.compiler, 0.0);
         let first_needed = match measuring {
             Some(measuring) if !self.row.capabilities().takes_feedback => measuring.measured(),
@@ -141,8 +143,9 @@ impl Trial<'_> {
         Ok(())
     }
 
-    /// Measures the batch and feeds it back to the fuzzer. If the trial does not go on, the batch may
-    /// have been cut short. It is then not saved, so that a resume measures it again when it is whole.
+    /// Measures the batch and feeds it back to the fuzzer. If the trial does not go on, the batch
+    /// may have been cut short. It is then not saved, so that a resume measures it again when it is
+    /// whole.
     fn end_batch(
         &self,
         batch: &mut Batch,
@@ -184,8 +187,8 @@ impl Trial<'_> {
         let mut room = progress.batch.as_ref().map(Batch::room);
         let end = room.map_or(limit, |room| limit.min(progress.programs + room.programs));
         let works_in_batches = self.row.capabilities().works_in_batches;
-        // Fills that are unfinished at a deadline are lost. So under a budget of time, a model works
-        // ahead only by a fraction of what it has already given.
+        // Fills that are unfinished at a deadline are lost. So under a budget of time, a model
+        // works ahead only by a fraction of what it has already given.
         let wanted = |index: u64| match self.budget {
             Budget::Time(_) if works_in_batches => (8 + index / 4).min(end - index),
             _ => end - index,
@@ -209,7 +212,7 @@ impl Trial<'_> {
         });
         let jobs = self.judging.compiler.jobs();
         let ahead = if works_in_batches { BURST_QUEUE } else { jobs };
-        // A compile that began before the deadline may end after it, or no hang could be found.
+        // A compile that began before the deadline may finish after it, or hangs would be missed.
         let compile = |(index, queued)| {
             (!is_late())
                 .then(|| self.compile(index, queued, clock))
@@ -222,7 +225,8 @@ impl Trial<'_> {
             let Some(mut compiled) = compiled.filter(|_| !progress.was_cut) else {
                 return Ok(());
             };
-            // The finding is stored first, since a program that has its record is never compiled again.
+            // The finding is stored first, since a program that has its record is never compiled
+            // again.
             writer.place(&mut compiled.record, &compiled.packed);
             let stored = self
                 .file_findings(&compiled)
@@ -241,7 +245,8 @@ impl Trial<'_> {
 
     fn ending(&self, progress: Progress, queue: &mut ProgramQueue, clock: &TrialClock) -> TrialEnd {
         let seconds = match self.budget {
-            // Waiting past the deadline for a program that is then dropped is not the fuzzer's time.
+            // Waiting past the deadline for a program that is then dropped is not the fuzzer's
+            // time.
             Budget::Time(time) if self.is_late(clock) => {
                 progress.last_verdict.max(time.as_secs_f64())
             }
@@ -257,7 +262,7 @@ impl Trial<'_> {
             status,
             programs: progress.programs,
             seconds,
-            // Those that follow a program that was never compiled do not belong to the trial.
+            // Discards that follow a program dropped at the deadline do not belong to the trial.
             discards: if progress.was_cut {
                 Discards::new()
             } else {
@@ -279,7 +284,7 @@ impl Trial<'_> {
         let internals = if capabilities.uses_internal_features {
             Internals::Expected
         } else {
-            Internals::Unwelcome
+            Internals::Unexpected
         };
 
         let mut judgements =
@@ -336,10 +341,10 @@ impl Trial<'_> {
         for (place, fault) in record.faults() {
             let evidence =
                 judgements[place].evidence(&candidate.program, candidate.parent.map(masked));
-            // A kept trial that lacks a finding is never reused.
+            // An error is harmless here: a cached trial that lacks a finding is never reused.
             let _ = self
-                .kept
-                .map(|kept| kept.findings().offer(&fault, &evidence));
+                .cache_entry
+                .map(|cache_entry| cache_entry.findings().offer(&fault, &evidence));
             if self.findings.offer(&fault, &evidence)? {
                 self.tracker.found(&fault);
             }

@@ -13,7 +13,7 @@ use super::trial::Trial;
 use crate::fuzzer::{FuzzerContext, LoadedFuzzer};
 use crate::oracle::Oracle;
 use crate::record::{Budget, Discards, FORMAT_VERSION, TrialEnd, TrialStatus, short_hash};
-use crate::store::{KeptTrial, Store, TrialFolder};
+use crate::store::{CachedTrial, Store, TrialFolder};
 use crate::suite::Suite;
 use crate::util::error::Interrupted;
 
@@ -34,8 +34,8 @@ pub fn fail(folder: &TrialFolder, error: &Error) -> Result<TrialEnd> {
     let writer = folder.open()?;
     let end = TrialEnd {
         status: TrialStatus::Failed,
-        programs: writer.past.programs,
-        seconds: writer.past.seconds,
+        programs: writer.resume_point.programs,
+        seconds: writer.resume_point.seconds,
         discards: Discards::new(),
         error: Some(format!("{error:#}")),
     };
@@ -74,17 +74,16 @@ impl Trials<'_> {
                 );
                 tracker.begin(row, number);
                 if let Some(end) = folder.finished()? {
-                    tracker.passed(&end, "finished before");
+                    tracker.skipped(&end, "finished before");
                     continue;
                 }
-                let kept = key
+                let cache_entry = key
                     .as_ref()
-                    .and_then(|key| KeptTrial::new(&format!("{key}-{number}")));
-                if let Some(end) = kept
-                    .as_ref()
-                    .map_or(Ok(None), |kept| kept.reuse(store, position, number))?
-                {
-                    tracker.passed(&end, "measured before");
+                    .and_then(|key| CachedTrial::new(&format!("{key}-{number}")));
+                if let Some(end) = cache_entry.as_ref().map_or(Ok(None), |cache_entry| {
+                    cache_entry.reuse(store, position, number)
+                })? {
+                    tracker.skipped(&end, "measured before");
                     continue;
                 }
                 let trial = Trial {
@@ -95,7 +94,7 @@ impl Trials<'_> {
                     coverage,
                     folder: &folder,
                     findings: &store.findings(),
-                    kept: kept.as_ref(),
+                    cache_entry: cache_entry.as_ref(),
                     tracker,
                 };
                 match fuzzer.start(&contexts[corpus], number) {
@@ -112,7 +111,8 @@ impl Trials<'_> {
         Ok(())
     }
 
-    /// For a checkpoint, a name for all that its trials depend on. The model counts by its content.
+    /// The cache key of a checkpoint's trials: a hash of all that they depend on, with the model
+    /// identified by its content. `None` for any other row.
     fn key(&self, row: usize, position: usize) -> Result<Option<String>> {
         let seeds = &self.corpora.all[self.corpora.of_row[row]].corpus.seeds;
         let (manifest, mut row) = (&self.store.manifest, self.fuzzers[row].row.clone());

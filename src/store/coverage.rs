@@ -11,7 +11,7 @@ use flate2::write::GzEncoder;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::claim::appending;
+use super::lock::appending;
 use super::log::Log;
 use super::{Store, TrialFolder, cannot_write_in, damaged, read_json, write_json};
 use crate::record::{Amounts, ByCrate, FORMAT_VERSION, LineTable, ProgramCoverage};
@@ -31,7 +31,7 @@ pub struct Measurements {
     pub programs: u64,
     /// Empty before the first program.
     pub counters: Vec<u64>,
-    /// The programs that a guided fuzzer was told to build on, in order.
+    /// The indices of the programs that a guided fuzzer was told reached new lines, ascending.
     pub rewarded: Vec<u64>,
 }
 
@@ -41,7 +41,7 @@ pub struct CoverageWriter {
 }
 
 impl Store {
-    /// `lines` is how many the manifest says that there are.
+    /// `lines` is the total in the manifest, which the table must match.
     pub fn line_table(&self, lines: u64) -> Result<LineTable> {
         let path = self.root.join(LINES);
         let table: LineTable = read_packed(&path)?;
@@ -58,7 +58,8 @@ impl Store {
 }
 
 impl TrialFolder {
-    /// For a trial that goes on from `programs`. What was measured after the last save is dropped.
+    /// Opens the coverage log of a trial that has `programs` records. Anything measured after the
+    /// last save is dropped.
     pub fn open_coverage(&self, programs: u64) -> Result<(CoverageWriter, Measurements)> {
         let open = || {
             let log = appending(&self.path.join(LOG))?;
@@ -89,13 +90,13 @@ impl TrialFolder {
         open().with_context(|| cannot_write_in(&self.path))
     }
 
-    /// Once the trial has finished.
+    /// Removes the saved progress, which a finished trial no longer needs.
     pub fn forget_measurements(&self) {
         let _ = self.remove(MEASURED);
     }
 
-    /// Hands over each program's entry, in order, and returns the trial's totals if it has ended.
-    /// A trial that is `finished` must have an entry for each of its `programs`.
+    /// Passes each program's entry to `take`, in order, and returns the trial's totals if it has
+    /// ended. A trial that is `finished` must have an entry for each of its `programs`.
     pub fn read_coverage(
         &self,
         lines: usize,
@@ -132,8 +133,8 @@ impl TrialFolder {
         }
     }
 
-    /// The sum of each counter over a finished trial. What `cover` makes of them must be what the
-    /// trial covered.
+    /// The sum of each counter over a finished trial. As a check, `cover` must turn them into the
+    /// totals that the trial stored.
     pub fn counters(&self, cover: impl FnOnce(&[u64]) -> Option<ByCrate>) -> Result<Vec<u64>> {
         let path = self.path.join(COUNTERS);
         let counters: Vec<u64> = read_packed(&path)?;
@@ -155,7 +156,7 @@ impl CoverageWriter {
         written.with_context(|| cannot_write_in(&self.folder))
     }
 
-    /// `measurements` are of all that has been appended.
+    /// `measurements` must cover every entry appended so far.
     pub fn save(&self, measurements: &mut Measurements) -> Result<()> {
         (measurements.format_version, measurements.log_bytes) =
             (FORMAT_VERSION, self.log.metadata()?.len());
@@ -170,7 +171,7 @@ impl CoverageWriter {
     }
 }
 
-/// Gzipped JSON.
+/// Writes `value` as gzipped JSON.
 pub fn write_packed(path: &Path, value: &impl Serialize) -> Result<()> {
     let mut packer = BufWriter::new(GzEncoder::new(Vec::new(), Compression::new(3)));
     serde_json::to_writer(&mut packer, value)?;

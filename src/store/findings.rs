@@ -15,7 +15,7 @@ const BUG_REPORT: &str = "report.md";
 
 pub struct Findings {
     root: PathBuf,
-    /// In the suite's order.
+    /// The names of the rows, in the suite's order.
     fuzzers: Vec<String>,
 }
 
@@ -34,12 +34,12 @@ impl Findings {
         )
     }
 
-    /// `None` if its folder, or a file of it, has been removed.
+    /// `None` if the finding's folder, or one of its files, is missing.
     pub fn get(&self, signature: &str) -> Option<(Record, Evidence)> {
         Self::read(&self.root.join(Self::name(signature)))
     }
 
-    /// Those that are whole, in the order of their names.
+    /// Every finding that has all its files, sorted by folder name.
     pub fn all(&self) -> Vec<(Record, Evidence)> {
         let mut folders: Vec<PathBuf> = self
             .root
@@ -104,26 +104,28 @@ impl Findings {
         self.file(signature, BUG_REPORT)
     }
 
-    /// Keeps the first program with a signature, unless a later one has a stronger claim to it.
-    /// First goes by a local run's order, whichever trial really ran first. Says whether it was kept.
+    /// Keeps the first program with a signature, unless a later one has a better novelty. "First"
+    /// is by trial, row and index, not by when the trials ran. Returns whether this program was
+    /// kept.
     pub fn offer(&self, record: &Record, evidence: &Evidence) -> Result<bool> {
         let (Some(signature), Some(novelty)) = (&record.verdict.signature, record.novelty()) else {
             return Ok(false);
         };
         let folder = self.root.join(Self::name(signature));
         let summary = folder.join("finding.json");
-        // On a cluster, trials offer at once.
-        let _turn = super::claim::locked(&self.root.with_file_name(".findings-lock"))?;
-        let turn = |record: &Record| {
+        // On a cluster, several trials may offer findings at the same time.
+        let _lock = super::lock::locked(&self.root.with_file_name(".findings-lock"))?;
+        let run_order = |record: &Record| {
             (
                 record.trial,
                 self.fuzzers.iter().position(|name| *name == record.fuzzer),
                 record.index,
             )
         };
-        // An interrupt may have filed this very program from past a gap, at another place in its file.
-        let stays = |held: Finding| match (held.novelty, turn(&held.record))
-            .cmp(&(novelty, turn(record)))
+        // An interrupted trial may have filed this same program with an offset in `programs.gz`
+        // that is no longer right. The finding is then rewritten.
+        let stays = |held: Finding| match (held.novelty, run_order(&held.record))
+            .cmp(&(novelty, run_order(record)))
         {
             Ordering::Equal => held.record.stored_at == record.stored_at,
             order => order.is_lt(),
@@ -137,7 +139,7 @@ impl Findings {
         write(PROGRAM_FILE, &evidence.program)?;
         write("command.txt", &format!("{}\n", evidence.command))?;
         write("stderr.txt", &evidence.stderr)?;
-        // They are there only if this program replaces another.
+        // These files exist only if this program replaces an earlier one.
         for stale in ["parent.rs", TRIAGE, REDUCED, BUG_REPORT] {
             let _ = std::fs::remove_file(folder.join(stale));
         }

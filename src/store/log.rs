@@ -37,7 +37,8 @@ impl<T> Log<T> {
         })
     }
 
-    /// The length of the file up to the end of the last entry, if another could follow it there.
+    /// The length of the file up to the end of the last entry read. `None` if that lacks its
+    /// newline.
     pub fn whole_bytes(&self) -> Option<u64> {
         self.line.ends_with(b"\n").then_some(self.bytes)
     }
@@ -47,7 +48,7 @@ impl<T> Log<T> {
         self.line.contains(&0)
     }
 
-    /// At the line that was read last.
+    /// An error that points at the line that was read last.
     pub fn damaged(&self, problem: impl std::fmt::Display) -> Error {
         damaged(&self.path, self.lines, &problem)
     }
@@ -70,7 +71,7 @@ impl<T: DeserializeOwned> Iterator for Log<T> {
                 .unwrap_or(&self.line);
             match serde_json::from_slice(line) {
                 Ok(entry) => return Some(Ok(entry)),
-                // It is still being written, or was when the run died.
+                // An unterminated last line is still being written, or was when the run died.
                 Err(_) if !line.ends_with(b"\n") => self.reader = None,
                 Err(_) if line.trim_ascii().is_empty() => {}
                 Err(error) => return Some(Err(self.damaged(error))),

@@ -1,9 +1,9 @@
 //! A results folder. docs/results.md gives its layout.
 
-mod claim;
+mod cached_trial;
 mod coverage;
 mod findings;
-mod kept;
+mod lock;
 mod log;
 mod trial;
 
@@ -15,16 +15,16 @@ use serde::{Deserialize, Serialize};
 use crate::record::{LineTable, Manifest, NEWEST_FORMAT_VERSION, Probe};
 use crate::util::error::{bad_input, damaged, suggest};
 use crate::util::text;
-pub use claim::{Claim, has_run};
+pub use cached_trial::CachedTrial;
 pub use coverage::{CoverageWriter, Measurements, read_packed, write_packed};
 pub use findings::Findings;
-pub use kept::KeptTrial;
+pub use lock::{FolderLock, has_run};
 pub use trial::{TrialFolder, TrialWriter, pack};
 
 const MANIFEST: &str = "manifest.json";
 const TRIALS_CSV: &str = "trials.csv";
 const PROBES: &str = "probes.json.gz";
-/// The folder of a run on a cluster.
+/// The subfolder for the order and the logs of a run on Slurm.
 pub const SLURM: &str = "slurm";
 
 pub struct Store {
@@ -38,7 +38,8 @@ struct Versioned {
 }
 
 impl Store {
-    /// In a folder that has been claimed. The manifest goes last, so that with it all is there.
+    /// The caller must hold a [`FolderLock`] on `root`. The manifest is written last, so that its
+    /// presence means the folder is fully set up.
     pub fn create(root: &Path, manifest: Manifest, lines: Option<LineTable>) -> Result<Self> {
         std::fs::create_dir_all(root.join("findings")).with_context(|| cannot_write_in(root))?;
         lines.map_or(Ok(()), |table| {
@@ -86,7 +87,7 @@ impl Store {
         self.manifest.contamination.is_none() || self.root.join(PROBES).exists()
     }
 
-    /// None if the run made none, or was stopped before it had them all.
+    /// Empty if the run has no contamination study, or was stopped before the probes were stored.
     pub fn probes(&self) -> Result<Vec<Probe>> {
         let path = self.root.join(PROBES);
         let has_trials = self.root.join("trials").exists();
@@ -118,7 +119,7 @@ impl Store {
         })
     }
 
-    /// Where the manifest lists the fuzzer of that name.
+    /// The index in the manifest of the fuzzer with this name.
     pub fn position_of(&self, fuzzer: &str) -> Result<usize> {
         let names: Vec<&str> = self
             .manifest
@@ -138,8 +139,8 @@ impl Store {
             })
     }
 
-    /// `fuzzer` is a position in the manifest. It leads the folder's name, because two names can
-    /// have the same slug.
+    /// `fuzzer` is an index in the manifest. The folder's name starts with its number, because two
+    /// names can have the same slug.
     pub fn trial(&self, fuzzer: usize, trial: u32) -> TrialFolder {
         let name = format!(
             "{}-{}",

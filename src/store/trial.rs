@@ -1,4 +1,4 @@
-//! One trial's files. Its logs are only appended to, once what a dead run left torn is cut off.
+//! One trial's files. Logs are append-only, except that a resume cuts off a partly written tail.
 
 use std::fs::File;
 use std::io::Write;
@@ -11,17 +11,17 @@ use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 
-use super::claim::{appending, locked};
+use super::lock::{appending, locked};
 use super::log::Log;
 use super::{cannot_write_in, read_json, write_json};
 use crate::record::{Program, Record, TrialEnd, short_hash};
 use crate::util::error::bad_input;
 
 pub(super) const RECORDS: &str = "records.jsonl";
-/// A gzip member a program, so `zcat` prints them all and a record can point at its own.
+/// Each program is one gzip member, so `zcat` prints them all and a record can point at its own.
 const PROGRAMS: &str = "programs.gz";
 pub(super) const END: &str = "end.json";
-/// The most that a power cut can cost.
+/// A power cut loses at most this much work.
 const SYNC_EVERY: Duration = Duration::from_secs(30);
 
 pub struct TrialFolder {
@@ -34,21 +34,21 @@ pub struct TrialWriter {
     programs: File,
     stored: u64,
     synced: Instant,
-    /// What the trial had when it was opened.
-    pub past: Past,
+    /// How far the trial had come when it was opened.
+    pub resume_point: ResumePoint,
 }
 
-/// The records that a trial can go on from.
+/// The end of the intact records, from which a trial resumes.
 #[derive(Clone, Copy, Default)]
-pub struct Past {
+pub struct ResumePoint {
     pub programs: u64,
-    /// On the trial's clock. What ran after the last verdict is done again, so it does not count.
+    /// The trial's time at its last verdict. Work after that is repeated, so it does not count.
     pub seconds: f64,
     record_bytes: u64,
     program_bytes: u64,
 }
 
-/// A program as [`TrialWriter::append`] takes it. Workers do this, to keep the writer quick.
+/// Compresses a program for [`TrialWriter::append`]. Workers call this, to keep the writer quick.
 pub fn pack(program: &Program) -> Result<Vec<u8>> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
     encoder.write_all(program.to_file().as_bytes())?;
@@ -64,11 +64,11 @@ impl TrialFolder {
         self.path.is_dir()
     }
 
-    /// Begins the trial, or readies it to go on.
+    /// Starts the trial's files, or prepares them for a resume.
     pub fn open(&self) -> Result<TrialWriter> {
         let unwritable = || cannot_write_in(&self.path);
         std::fs::create_dir_all(&self.path).with_context(unwritable)?;
-        // A task that was put back in a queue may start while its earlier self is still dying.
+        // A requeued Slurm task may start while its previous process is still exiting.
         let records = locked(&self.path.join(RECORDS))?;
         if !self.path.join(PROGRAMS).exists() && self.programs_so_far() > 0 {
             return Err(bad_input!(
@@ -77,43 +77,43 @@ impl TrialFolder {
             ));
         }
         let programs = appending(&self.path.join(PROGRAMS)).with_context(unwritable)?;
-        let past = self.past()?;
+        let resume_point = self.resume_point()?;
         self.remove(END)
-            .and_then(|()| records.set_len(past.record_bytes))
-            .and_then(|()| programs.set_len(past.program_bytes))
+            .and_then(|()| records.set_len(resume_point.record_bytes))
+            .and_then(|()| programs.set_len(resume_point.program_bytes))
             .with_context(unwritable)?;
         Ok(TrialWriter {
             path: self.path.clone(),
             records,
             programs,
-            stored: past.program_bytes,
+            stored: resume_point.program_bytes,
             synced: Instant::now(),
-            past,
+            resume_point,
         })
     }
 
-    /// Up to the first record that is torn, lacks its program, or follows a gap. An interrupt leaves
-    /// gaps, since it keeps every compile that had finished, and a power cut leaves zeros.
-    fn past(&self) -> Result<Past> {
-        let (mut log, mut past) = (self.records()?, Past::default());
+    /// Stops at the first record that is partly written, lacks its program, or follows a gap. An
+    /// interrupt leaves gaps, since it keeps every finished compile, and a power cut leaves zeros.
+    fn resume_point(&self) -> Result<ResumePoint> {
+        let (mut log, mut resume_point) = (self.records()?, ResumePoint::default());
         while let Some(record) = log.next() {
             if log.was_never_written() {
                 break;
             }
             let record = record?;
             let program_bytes = record.stored_at.0.saturating_add(record.stored_at.1);
-            let follows = record.index == past.programs && self.program(&record).is_ok();
+            let follows = record.index == resume_point.programs && self.program(&record).is_ok();
             let Some(record_bytes) = log.whole_bytes().filter(|_| follows) else {
                 break;
             };
-            past = Past {
-                programs: past.programs + 1,
-                seconds: past.seconds.max(record.elapsed_seconds),
+            resume_point = ResumePoint {
+                programs: resume_point.programs + 1,
+                seconds: resume_point.seconds.max(record.elapsed_seconds),
                 record_bytes,
                 program_bytes,
             };
         }
-        Ok(past)
+        Ok(resume_point)
     }
 
     pub(super) fn remove(&self, name: &str) -> std::io::Result<()> {
@@ -123,7 +123,7 @@ impl TrialFolder {
         }
     }
 
-    /// Its end, if it has finished and still has all its records.
+    /// How the trial ended, if it finished and still has all its records.
     pub fn finished(&self) -> Result<Option<TrialEnd>> {
         match self.end()?.filter(|end| end.status.is_finished()) {
             Some(end)
@@ -138,7 +138,7 @@ impl TrialFolder {
         }
     }
 
-    /// How many programs it has so far, by a glance at its last record.
+    /// How many programs the trial has so far. Only the last record is read.
     pub fn programs_so_far(&self) -> u64 {
         let glance = || {
             let file = File::open(self.path.join(RECORDS)).ok()?;
@@ -152,7 +152,7 @@ impl TrialFolder {
         glance().map_or(0, |last| last.index.saturating_add(1))
     }
 
-    /// `None` if it still runs or was killed.
+    /// `None` if the trial is still running or was killed.
     pub fn end(&self) -> Result<Option<TrialEnd>> {
         read_json(&self.path.join(END))
     }
@@ -161,7 +161,8 @@ impl TrialFolder {
         Log::open(&self.path.join(RECORDS), false)
     }
 
-    /// Hands over each record, and returns the trial's end, whose count they must have.
+    /// Passes each record to `take`, and returns how the trial ended. Fails if the number of
+    /// records differs from the count in `end.json`.
     pub fn each_record(
         &self,
         mut take: impl FnMut(Record) -> Result<()>,
@@ -173,7 +174,7 @@ impl TrialFolder {
             count += 1;
         }
         match &end {
-            // It has been resumed while it was read.
+            // The trial was resumed while its records were being read.
             Some(read) if read.programs != count && self.end()? != end => Ok(None),
             Some(end) if end.programs != count => Err(log.damaged(format!(
                 "{count} records where the trial wrote {}",
@@ -212,7 +213,7 @@ impl TrialFolder {
 }
 
 impl TrialWriter {
-    /// Says in the record where [`TrialWriter::append`] will put its program.
+    /// Sets `stored_at` to where [`TrialWriter::append`] will put the program.
     pub fn place(&self, record: &mut Record, packed: &[u8]) {
         record.stored_at = (self.stored, packed.len() as u64);
     }

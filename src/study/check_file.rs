@@ -17,7 +17,7 @@ type NamedRevision = (Program, Option<String>);
 pub struct FileVerdict {
     pub program: Program,
     pub verdict: Verdict,
-    /// The compiler that gave it, by its place among the compilers.
+    /// The index of the compiler that gave the verdict.
     pub place: usize,
     pub elapsed: Duration,
     pub stderr: String,
@@ -45,8 +45,8 @@ pub fn read_programs(
     Ok((programs, unmet))
 }
 
-/// Compiles every revision of the file, and gives the verdict of the first that fares worst. With a
-/// differential oracle, the user vouches for the file.
+/// Compiles every revision of the file, and returns the worst verdict (the first, on a tie). With a
+/// differential oracle, the user vouches that the program is deterministic.
 pub fn check_file(
     compilers: &CompilerSet,
     file: &Path,
@@ -55,7 +55,7 @@ pub fn check_file(
     let (programs, unmet) = read_programs(file, default_edition)?;
     let mut all = Vec::new();
     for (program, revision) in &programs {
-        let judgements = compilers.judge(program, Internals::Unwelcome, true)?;
+        let judgements = compilers.judge(program, Internals::Unexpected, true)?;
         all.extend(
             judgements
                 .into_iter()
@@ -70,7 +70,7 @@ pub fn check_file(
         .max_by_key(|(judged, ..)| severity(&judged.verdict))
         .context("no revision")?;
     if is_in_crash_tests(file) {
-        judged.verdict.rule_out(CRASH_TEST_OBJECTION);
+        judged.verdict.mark_unreportable(CRASH_TEST_OBJECTION);
     }
     Ok(FileVerdict {
         program: program.clone(),

@@ -22,21 +22,23 @@ use crate::util::random::Stream;
 use crate::util::{interrupt, progress};
 
 const GRAM: usize = 13;
-/// In Rust's tokens. An empty hole has nothing to remember, and a long one no room to grow.
+/// The sizes of the holes to probe, in Rust tokens. An empty hole has nothing to memorise, and a
+/// long one might not fit in a fill once it is mutated.
 const HOLE_SIZES: std::ops::RangeInclusive<usize> = 1..=32;
 
 pub struct Probing<'a> {
     pub info: ContaminationInfo,
-    sheets: Vec<Sheet<'a>>,
+    seed_variants: Vec<SeedVariant<'a>>,
 }
 
 /// One variant of one seed.
-struct Sheet<'a> {
+struct SeedVariant<'a> {
     seed: &'a Seed,
     seen: bool,
     variant: Variant,
     text: String,
-    /// Each as it is in the original and here, with its overlap.
+    /// For each hole: its position in the original, its position in `text`, and its 13-gram
+    /// overlap.
     holes: Vec<(Hole, Hole, Option<f64>)>,
 }
 
@@ -59,7 +61,7 @@ fn read_split(path: &Path, corpus: &Corpus) -> Result<Split> {
     Ok(split)
 }
 
-/// From the notes of a training run that lie beside its split.
+/// How often training drew each seed, on average, from the `training.json` beside the split.
 fn passes(split: &Path) -> Option<f64> {
     let read =
         |path: &Path| serde_json::from_slice::<serde_json::Value>(&std::fs::read(path).ok()?).ok();
@@ -82,10 +84,10 @@ fn passes(split: &Path) -> Option<f64> {
     )
 }
 
-/// As far as that takes no training.
+/// Checks the suite's `split` as far as is possible without training.
 pub fn check_split(settings: &Contamination, corpus: &Corpus, base: &Path) -> Result<()> {
     let path = process::resolve(&settings.split, base);
-    match Training::is_one(&settings.split) {
+    match Training::is_config_path(&settings.split) {
         true => Training::load(&path).map(drop),
         false => read_split(&split_in(path), corpus).map(drop),
     }
@@ -97,13 +99,13 @@ impl<'a> Probing<'a> {
         suite: &Suite,
         corpus: &'a Corpus,
         oracle: &Oracle,
-        faults: &mut Vec<MutantFinding>,
+        findings: &mut Vec<MutantFinding>,
     ) -> Result<Self> {
         let named = ModelChoice {
             model: settings.split.clone(),
             ..ModelChoice::default()
         };
-        let path = match training::is_trained(&named) {
+        let path = match training::names_training_config(&named) {
             true => training::checkpoint(&named, suite, oracle.jobs())?.0,
             false => process::resolve(&settings.split, &suite.folder),
         };
@@ -133,7 +135,7 @@ impl<'a> Probing<'a> {
             (Variant::Misleading, &misleading),
         ] {
             if variant == Variant::Mutant || misleading != settings.mutate {
-                let (mutants, tally) = mutate_all(&seeds, operators, suite.seed, oracle, faults)?;
+                let (mutants, tally) = mutate_all(&seeds, operators, suite.seed, oracle, findings)?;
                 tallies.insert(variant, tally);
                 variants.push((variant, mutants));
             }
@@ -148,7 +150,7 @@ impl<'a> Probing<'a> {
             .iter()
             .flat_map(|words| words.windows(GRAM))
             .collect();
-        let mut sheets = Vec::new();
+        let mut seed_variants = Vec::new();
         for (variant, mutants) in variants {
             for (&(seed, seen, ref holes), mutant) in chosen.iter().zip(mutants) {
                 let carried =
@@ -161,7 +163,7 @@ impl<'a> Probing<'a> {
                 let holes = carried.collect();
                 // A seed that no operator changed is no mutant.
                 if !tallies.contains_key(&variant) || !mutant.applied.is_empty() {
-                    sheets.push(Sheet {
+                    seed_variants.push(SeedVariant {
                         seed,
                         seen,
                         variant,
@@ -179,11 +181,11 @@ impl<'a> Probing<'a> {
                 passes: passes(&path),
                 mutants: tallies,
             },
-            sheets,
+            seed_variants,
         })
     }
 
-    /// Each model that runs in process, under the first row that has it.
+    /// Probes each in-process model once, under the name of the first row that uses it.
     pub fn probe(&self, fuzzers: &[LoadedFuzzer]) -> Result<Vec<Probe>> {
         let (mut probes, mut probed) = (Vec::new(), Vec::new());
         for fuzzer in fuzzers {
@@ -206,22 +208,21 @@ impl<'a> Probing<'a> {
             return Ok(Vec::new());
         };
         let (mut probes, mut questions, mut answers) = (Vec::new(), Vec::new(), Vec::new());
-        for sheet in
-            progress::items("scoring", self.sheets.len() as u64).wrap_iter(self.sheets.iter())
+        for seed_variant in progress::items("scoring", self.seed_variants.len() as u64)
+            .wrap_iter(self.seed_variants.iter())
         {
             interrupt::check()?;
             let (holes, mut requests) = (
-                Vec::from_iter(sheet.holes.iter().map(|hole| hole.1)),
+                Vec::from_iter(seed_variant.holes.iter().map(|hole| hole.1)),
                 Vec::new(),
             );
-            for (&(original, hole, overlap), losses) in
-                sheet
-                    .holes
-                    .iter()
-                    .zip(model.losses(&sheet.text, &holes, filling)?)
+            for (&(original, hole, overlap), losses) in seed_variant
+                .holes
+                .iter()
+                .zip(model.losses(&seed_variant.text, &holes, filling)?)
             {
                 let Some(losses) = losses else { continue };
-                // A fill that is much longer than the content is not the content.
+                // Stop early: a fill much longer than the hole's content cannot be a verbatim copy.
                 let max_new_tokens = filling.sampling.max_new_tokens.min(2 * losses.len() + 4);
                 let sampling = Sampling {
                     temperature: 0.0,
@@ -234,13 +235,13 @@ impl<'a> Probing<'a> {
                     sampling,
                     rng: Stream::new(0).rng(),
                 });
-                answers.push(hole.content(&sheet.text));
+                answers.push(hole.content(&seed_variant.text));
                 probes.push(Probe {
                     fuzzer: fuzzer.to_owned(),
-                    seed: sheet.seed.name.clone(),
-                    seen: sheet.seen,
+                    seed: seed_variant.seed.name.clone(),
+                    seen: seed_variant.seen,
                     hole: original,
-                    variant: sheet.variant,
+                    variant: seed_variant.variant,
                     tokens: losses.len(),
                     likelihood: -losses.iter().sum::<f64>() / losses.len() as f64,
                     min_k: min_k(losses),
@@ -248,7 +249,7 @@ impl<'a> Probing<'a> {
                     overlap,
                 });
             }
-            questions.push((&*sheet.text, requests));
+            questions.push((&*seed_variant.text, requests));
         }
         for fill in engine.filler(filling)?.fill_all(questions)? {
             probes[fill.id as usize].verbatim =
@@ -288,7 +289,7 @@ fn choose<'a>(
     chosen
 }
 
-/// Min-K% at 20. Under five tokens that is the least likely one.
+/// Min-K% with K = 20. With up to five tokens, that is the least likely token.
 fn min_k(mut losses: Vec<f64>) -> f64 {
     losses.sort_by(|a, b| b.total_cmp(a));
     let worst = &losses[..losses.len().div_ceil(5)];
@@ -325,7 +326,7 @@ mod tests {
             syntax::holes(&text).unwrap()[0],
             words(&text[..text.find('b').unwrap()]),
         );
-        // Of the 13 that hold `x`, those that end at it or at `)`.
+        // Of the 13 grams that contain `x`, only those that end at `x` or at `)` were seen.
         assert_eq!(
             overlap(&text, hole, &seen.windows(GRAM).collect()),
             Some(2.0 / 13.0)

@@ -21,14 +21,14 @@ pub struct FileRevision {
 
 pub struct FileCoverage {
     pub measured: Measured,
-    /// What it changed in the coverage of the files before it.
+    /// What this file changed in the combined coverage of the files before it.
     pub change: Change,
     /// How long its profile took to read and to add.
     pub read_time: Duration,
 }
 
-/// The coverage of all the files together. `on_each` hears of them in order. The raw profiles are
-/// copied into `keep_profiles`, if there is one.
+/// The coverage of all the files together. `on_each` is called for each file, in order. The raw
+/// profiles are copied into `keep_profiles`, if it is given.
 pub fn measure_files<'a>(
     meter: &'a Meter,
     files: &[FileRevision],
@@ -75,7 +75,8 @@ pub fn measure_files<'a>(
 pub struct StoredTrials(Vec<TrialFolder>);
 
 impl StoredTrials {
-    /// That `trial`, or else all. Only finished ones: a part of a trial would pass for the whole.
+    /// Finds the given `trial`, or all trials if it is `None`. Unfinished trials are left out,
+    /// since their partial coverage would be mistaken for the whole.
     pub fn find(store: &Store, fuzzer: &str, trial: Option<u32>) -> Result<Self> {
         let (position, mut folders) = (store.position_of(fuzzer)?, Vec::new());
         for number in trial.map_or(1..=store.manifest.trials, |number| number..=number) {

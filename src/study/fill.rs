@@ -50,7 +50,7 @@ pub fn fill_holes<'a>(
         ..Filling::default()
     })?;
     if matches!(engine, Engine::Local(_)) {
-        // A GPU loads its kernels on first use, which is no part of its speed.
+        // Warm up first: a GPU loads its kernels on first use, which should not be timed.
         let first = seeds
             .iter()
             .find_map(|(seed, requests)| Some((*seed, vec![requests.first()?.clone()])));

@@ -49,7 +49,7 @@ impl Study for Fuzzing {
         let mut rows = suite.fuzzers.clone();
         let tuned = rows
             .iter_mut()
-            .map(|row| TunedModel::put_in(row, &suite, slots.total()))
+            .map(|row| TunedModel::resolve_row(row, &suite, slots.total()))
             .collect::<Result<Vec<_>>>()?;
         let fuzzers = LoadedFuzzer::all(&rows, &suite.folder, slots.total())?;
         let mut mutant_findings = Vec::new();
@@ -113,7 +113,8 @@ impl Study for Fuzzing {
             Part::Trial(number) => number..=number,
             Part::Preparation => return Ok(store),
         };
-        // Read from the store, so that every trial has the same lines wherever and whenever it runs.
+        // Read from the store, so that every trial has the same lines wherever and whenever it
+        // runs.
         let seed_coverage = match meter.as_ref().zip(store.manifest.coverage.as_ref()) {
             Some((meter, info)) => Some(SeedCoverage {
                 meter,

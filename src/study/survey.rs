@@ -13,7 +13,7 @@ use crate::runner::mutants::{Check, Original, stream_of};
 use crate::store;
 use crate::util::{progress, text};
 
-/// Each mutant that fails is written to `keep`, beside its original.
+/// Each mutant that fails the check is written to `keep`, beside its original.
 pub fn survey(
     seeds: &[Seed],
     operators: &[Operator],

@@ -26,7 +26,7 @@ pub(super) fn rows(template: &FuzzerRow, list: &Value) -> Result<Vec<FuzzerRow>>
             "name some, such as \"checkpoints/smollm2/step-*\"",
         ));
     }
-    // A model that comes before the numbered ones is what they began as.
+    // An unnumbered model listed before numbered checkpoints is their base model: step 0.
     if let [first, second, ..] = &mut found[..]
         && second.step.is_some_and(|step| step > 0)
     {
@@ -63,7 +63,7 @@ pub(super) fn rows(template: &FuzzerRow, list: &Value) -> Result<Vec<FuzzerRow>>
 fn expand(item: &Value) -> Result<Vec<Checkpoint>> {
     let (written, folder) = (item.string()?, item.folder()?);
     let path = resolve(&written, &folder);
-    if Training::is_one(&written) {
+    if Training::is_config_path(&written) {
         let at = |step| Checkpoint {
             model: written.clone(),
             revision: Some(Training::checkpoint_name(step)),
@@ -122,7 +122,7 @@ fn expand(item: &Value) -> Result<Vec<Checkpoint>> {
     Ok(found)
 }
 
-/// As in `step-000100`, or transformers' `checkpoint-500`.
+/// The number that ends a name such as `step-000100`, or transformers' `checkpoint-500`.
 fn step_of(model: &str) -> Option<u64> {
     model
         .trim_end_matches('/')

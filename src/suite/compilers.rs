@@ -20,7 +20,7 @@ pub(super) const KEYS: &[&str] = &[
 const MAX_COMPILERS: usize = 32;
 
 pub(super) fn read(section: &Section, compiler: CompilerSettings) -> Result<CompilerSettings> {
-    section.allow(KEYS, parse::home_of)?;
+    section.allow(KEYS, parse::misplaced_key_hint)?;
     read_keys(section, compiler)
 }
 
@@ -44,7 +44,7 @@ fn read_keys(section: &Section, mut compiler: CompilerSettings) -> Result<Compil
     Ok(compiler)
 }
 
-/// The first, and the others. Those begin with the first one's limits.
+/// The first compiler, and the others. The first one's limits are the defaults for the others.
 pub(super) fn read_all(list: &Value) -> Result<(CompilerSettings, Vec<CompilerSettings>)> {
     let (items, mut all) = (list.each(Ok)?, Vec::<CompilerSettings>::new());
     if !(1..=MAX_COMPILERS).contains(&items.len()) {
@@ -55,7 +55,7 @@ pub(super) fn read_all(list: &Value) -> Result<(CompilerSettings, Vec<CompilerSe
     }
     for item in &items {
         let section = item.section()?;
-        section.allow(&[KEYS, &["name"]].concat(), parse::home_of)?;
+        section.allow(&[KEYS, &["name"]].concat(), parse::misplaced_key_hint)?;
         let limits = all
             .first()
             .map_or_else(CompilerSettings::default, |first| CompilerSettings {

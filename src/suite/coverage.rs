@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::parse::home_of;
+use super::parse::misplaced_key_hint;
 use super::section::{Section, Value};
 use crate::record::{CoverageSettings, Instrumented};
 
@@ -10,10 +10,10 @@ impl CoverageSettings {
     pub(super) const KEYS: &[&str] = &["enabled", "rustc", "cargo", "bin", "levels"];
 
     pub(super) fn read(section: &Section) -> Result<Self> {
-        section.allow(Self::KEYS, home_of)?;
+        section.allow(Self::KEYS, misplaced_key_hint)?;
         let text = |key| section.get(key).map(|value| value.string()).transpose();
         let mut settings = Self {
-            // Whoever says how to measure means to.
+            // Any key in the table turns coverage on, unless `enabled` says otherwise.
             enabled: Self::KEYS.iter().any(|key| section.get(key).is_some()),
             instrumented: Instrumented {
                 rustc: text("rustc")?,

@@ -1,4 +1,4 @@
-//! A compiler other than rustc, as data: its command line, and how its endings look.
+//! A compiler other than rustc, as data: its command line, and how to recognise its failures.
 
 use std::path::Path;
 
@@ -44,22 +44,22 @@ const KEYS: &[&str] = &[
 #[derive(Debug, Default)]
 pub struct Descriptor {
     pub name: String,
-    /// The file, which verdicts depend on.
+    /// The descriptor's text. It goes into the compiler's hash, since verdicts depend on it.
     pub text: String,
     pub executables: Vec<String>,
     pub version: Vec<String>,
     arguments: Vec<String>,
     library: Vec<String>,
-    /// For each `Emit`.
+    /// Extra arguments for each `Emit`.
     stages: [Vec<String>; 3],
     pub levels: Vec<Vec<String>>,
     newest_edition: Option<u16>,
-    /// Variables that it gets from the user's environment.
+    /// Variables that the compiler gets from the user's environment.
     pub environment: Vec<String>,
-    /// From the folder of its executable.
+    /// Paths that the confined compiler may read, relative to the folder of its executable.
     pub readable: Vec<String>,
     pub codes: Option<Regex>,
-    /// The first that fits counts.
+    /// The first ending that matches decides the outcome.
     pub endings: Vec<Ending>,
 }
 
@@ -75,7 +75,8 @@ pub struct Ending {
 }
 
 impl Descriptor {
-    /// `name` is one of ours, or a file. `None` for rustc, which needs none.
+    /// `name` is a built-in descriptor or a file. Returns `None` for rustc, which needs no
+    /// descriptor.
     pub fn load(name: &str, base: &Path) -> Result<Option<Self>> {
         let path = process::resolve(name, base);
         let text = match BUILT_IN

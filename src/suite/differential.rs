@@ -16,14 +16,14 @@ impl Differential {
             return Ok(is_on.then(Self::default));
         }
         let (section, mut settings, mut is_on) = (value.section()?, Self::default(), true);
-        section.allow(&["enabled", "levels", "timeout"], parse::home_of)?;
+        section.allow(&["enabled", "levels", "timeout"], parse::misplaced_key_hint)?;
         section.set("enabled", &mut is_on, Value::boolean)?;
         section.set("timeout", &mut settings.timeout, |value| {
             value.parsed(units::duration)
         })?;
         section.set("levels", &mut settings.levels, |list| {
             let levels = list.each(|level| level.words())?;
-            match Self::objection(&levels, compilers) {
+            match Self::problem_with_levels(&levels, compilers) {
                 Some((problem, cure)) => Err(list.error(problem, cure)),
                 None => Ok(levels),
             }
@@ -32,7 +32,10 @@ impl Differential {
     }
 
     /// What is wrong with `levels`, and the cure.
-    pub fn objection(levels: &[Vec<String>], compilers: usize) -> Option<(String, &'static str)> {
+    pub fn problem_with_levels(
+        levels: &[Vec<String>],
+        compilers: usize,
+    ) -> Option<(String, &'static str)> {
         let stray = levels
             .iter()
             .find(|level| !level.first().is_some_and(|flag| flag.starts_with('-')));

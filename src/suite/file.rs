@@ -11,7 +11,7 @@ use crate::util::text;
 #[derive(Clone, Serialize, Deserialize)]
 pub struct SuiteFile {
     pub path: PathBuf,
-    /// A task that starts tomorrow must not see today's edits to the file.
+    /// A copy of the contents, so that a queued Slurm task does not see later edits to the file.
     text: String,
     scale: Option<f64>,
     model: Option<String>,
@@ -53,7 +53,7 @@ impl SuiteFile {
     }
 }
 
-/// A path from the command line, as the suite would spell it.
+/// Rewrites a path from the command line to be relative to the suite's folder.
 fn from_suite(model: String, folder: &Path) -> String {
     let (Ok(path), Ok(folder)) = (Path::new(&model).canonicalize(), folder.canonicalize()) else {
         return model;

@@ -33,7 +33,7 @@ pub use file::SuiteFile;
 pub use model::{
     Api, Architecture, DeviceChoice, Endpoint, Filling, ModelChoice, Precision, PromptFormat,
 };
-pub use paper::{Claim, Figures, Measure, Paper};
+pub use paper::{Claim, Measure, Paper, PublishedFigures};
 pub use row::{Capabilities, FuzzerRow, FuzzerSchema, FuzzerSettings, SeedUse};
 pub use section::{Section, Value};
 pub use slurm::Slurm;
@@ -42,7 +42,7 @@ pub use training::{Augment, Training, TuningMethod};
 const MAX_SUITE_BYTES: u64 = 1 << 20;
 
 /// The suites that `init` can write, and under `training/` the configurations that they name.
-pub static READY: include_dir::Dir = include_dir::include_dir!("$CARGO_MANIFEST_DIR/suites");
+pub static READY_SUITES: include_dir::Dir = include_dir::include_dir!("$CARGO_MANIFEST_DIR/suites");
 
 #[derive(Clone)]
 pub struct Suite {
@@ -56,14 +56,14 @@ pub struct Suite {
     pub differential: Option<Differential>,
     /// How long each new finding is reduced for when the run ends. It changes no result.
     pub reduce_for: Option<Duration>,
-    /// Where it runs changes no result either.
+    /// The resources that tasks ask Slurm for. They change no result.
     pub slurm: Slurm,
     pub corpus: CorpusSettings,
     pub coverage: CoverageSettings,
     pub contamination: Option<Contamination>,
     /// The fraction of the file's budget that is run.
     pub scale: Option<f64>,
-    /// A model from the command line is taken as it is.
+    /// The `--model` argument. If it is a training configuration, `--scale` does not shorten it.
     pub unscaled_model: Option<String>,
     pub fuzzers: Vec<FuzzerRow>,
     /// Where the suite's relative paths start.
@@ -106,10 +106,10 @@ impl Suite {
         for row in &mut self.fuzzers {
             row.max_programs = row.max_programs.map(|most| scaled(most, scale));
         }
-        self.drop_idle_limits();
+        self.drop_redundant_limits();
     }
 
-    /// In place of the suite's first model, in every row that has that one.
+    /// Replaces the suite's first model with `model`, in every row that uses it.
     fn use_model(&mut self, model: &str) -> Result<()> {
         let mut models = self
             .fuzzers
@@ -130,7 +130,7 @@ impl Suite {
         Ok(())
     }
 
-    fn drop_idle_limits(&mut self) {
+    fn drop_redundant_limits(&mut self) {
         if let Budget::Programs(budget) = self.budget {
             for row in &mut self.fuzzers {
                 row.max_programs.take_if(|most| *most >= budget);
@@ -139,7 +139,7 @@ impl Suite {
     }
 }
 
-/// At least 1.
+/// `count` times `scale`, rounded, and at least 1.
 pub fn scaled(count: u64, scale: f64) -> u64 {
     ((count as f64 * scale).round() as u64).max(1)
 }

@@ -19,7 +19,7 @@ pub struct ModelChoice {
     /// A hub id, a folder, or the name under which a server knows it.
     pub model: String,
     pub revision: Option<String>,
-    /// `None` leaves these two to the model's own files.
+    /// With `None`, the architecture and the prompt format are read from the model's files.
     pub architecture: Option<Architecture>,
     pub prompt: Option<PromptFormat>,
     pub device: DeviceChoice,
@@ -50,11 +50,11 @@ pub enum Api {
 
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Filling {
-    /// Holes worked on at once; `None` suits it to the device.
+    /// How many holes are filled at once; `None` picks a number that suits the device.
     pub batch: Option<usize>,
     /// The most tokens of a seed that the model is shown.
     pub context: usize,
-    /// How many of those follow the hole. It is at most half.
+    /// How many of the `context` tokens follow the hole: at most half.
     pub suffix_context: Option<usize>,
     #[serde(flatten)]
     pub sampling: Sampling,
@@ -182,7 +182,7 @@ impl ModelChoice {
         section.set("endpoint", &mut choice.endpoint, |value| {
             value.parsed(Endpoint::at).map(Some)
         })?;
-        let (idle, reason) = match &mut choice.endpoint {
+        let (ineffective, reason) = match &mut choice.endpoint {
             Some(endpoint) => {
                 endpoint.read(section)?;
                 let first = if endpoint.api == Api::Completions {
@@ -194,7 +194,10 @@ impl ModelChoice {
             }
             None => (Endpoint::KEYS, "needs an `endpoint`"),
         };
-        match idle.iter().find_map(|key| Some((key, section.get(key)?))) {
+        match ineffective
+            .iter()
+            .find_map(|key| Some((key, section.get(key)?)))
+        {
             Some((key, value)) => Err(value.error(format!("`{key}` {reason}"), "remove it")),
             None => Ok(choice),
         }
@@ -204,7 +207,7 @@ impl ModelChoice {
 impl Endpoint {
     pub const KEYS: &[&str] = &["endpoint", "key_variable", "timeout", "retries"];
 
-    /// The error is "problem; cure".
+    /// An error has the form "problem; how to fix it".
     pub fn at(address: &str) -> Result<Self, String> {
         let url = url::Url::parse(address.trim()).ok();
         let url = url.filter(|url| matches!(url.scheme(), "http" | "https"));

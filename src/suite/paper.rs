@@ -21,23 +21,23 @@ pub struct Paper {
     pub tuning: String,
     pub timeout: String,
     pub machine: String,
-    pub row: Vec<Figures>,
+    pub row: Vec<PublishedFigures>,
     pub claim: Vec<Claim>,
 }
 
 #[derive(Deserialize)]
-pub struct Figures {
+pub struct PublishedFigures {
     pub name: String,
     /// The programs after which coverage was read, if the paper says.
     pub programs: Option<u64>,
     /// In percent.
     pub coverage: f64,
     pub accepted: Option<f64>,
-    /// In 24 hours.
+    /// Bugs found in 24 hours.
     pub bugs: Option<u64>,
 }
 
-/// That one row is above another.
+/// The paper's claim that one row beats another.
 #[derive(Deserialize)]
 pub struct Claim {
     pub row: String,
@@ -61,7 +61,7 @@ impl Paper {
         &PAPER
     }
 
-    pub fn figures(&self, name: &str) -> Option<&Figures> {
+    pub fn figures(&self, name: &str) -> Option<&PublishedFigures> {
         self.row
             .iter()
             .find(|row| row.name.eq_ignore_ascii_case(name))

@@ -30,8 +30,8 @@ const REDUCE_FOR: Duration = Duration::from_secs(30);
 const BUDGET: &[&str] = &["programs", "time"];
 const CORPUS: &[&str] = &["source", "sample", "keep_crashing"];
 
-/// Where a key goes that is right but in the wrong table.
-pub(super) fn home_of(key: &str) -> Option<String> {
+/// For a valid key in the wrong table, a hint that says where it belongs.
+pub(super) fn misplaced_key_hint(key: &str) -> Option<String> {
     let tables = [
         ("budget", BUDGET),
         ("compiler", compilers::KEYS),
@@ -51,7 +51,7 @@ pub fn suite(path: &Path, text: &str, schemas: &[&FuzzerSchema]) -> Result<Suite
     let source = Source { path, text };
     let table = source.parse()?;
     let root = Section::root(&source, table.get_ref());
-    root.allow(ROOT, home_of)?;
+    root.allow(ROOT, misplaced_key_hint)?;
     let mut coverage = CoverageSettings::default();
     root.set("coverage", &mut coverage, |value| {
         CoverageSettings::read(&value.section()?)
@@ -112,12 +112,12 @@ pub fn suite(path: &Path, text: &str, schemas: &[&FuzzerSchema]) -> Result<Suite
     if !suite.coverage.enabled && suite.compiler.descriptor.is_none() {
         suite.compiler.rustc = Some(suite.compiler.rustc().to_owned());
     }
-    suite.drop_idle_limits();
-    refuse_cache_against_the_clock(&root, &suite)?;
+    suite.drop_redundant_limits();
+    refuse_cache_with_time_budget(&root, &suite)?;
     Ok(suite)
 }
 
-/// A name that will stand in tables.
+/// Reads a name that is fit to print in a report's tables.
 pub(super) fn label(value: &Value) -> Result<String> {
     let name = value.string()?;
     if name.chars().any(char::is_control) || name.chars().count() > 100 {
@@ -142,7 +142,7 @@ fn reference(value: &Value, fuzzers: &[FuzzerRow]) -> Result<String> {
 }
 
 fn budget(section: &Section) -> Result<Budget> {
-    section.allow(BUDGET, home_of)?;
+    section.allow(BUDGET, misplaced_key_hint)?;
     match (section.get("programs"), section.get("time")) {
         (Some(programs), None) => programs.integer(1..=1_000_000_000).map(Budget::Programs),
         (None, Some(time)) => time.parsed(units::duration).map(Budget::Time),
@@ -158,7 +158,7 @@ fn budget(section: &Section) -> Result<Budget> {
 }
 
 fn reduce_for(section: &Section) -> Result<Option<Duration>> {
-    section.allow(&["reduce"], home_of)?;
+    section.allow(&["reduce"], misplaced_key_hint)?;
     let Some(value) = section.get("reduce") else {
         return Ok(Some(REDUCE_FOR));
     };
@@ -169,7 +169,7 @@ fn reduce_for(section: &Section) -> Result<Option<Duration>> {
 }
 
 pub(super) fn corpus(section: &Section) -> Result<CorpusSettings> {
-    section.allow(CORPUS, home_of)?;
+    section.allow(CORPUS, misplaced_key_hint)?;
     let mut corpus = CorpusSettings::default();
     section.set("source", &mut corpus.source, sources)?;
     section.set("sample", &mut corpus.sample, |value| {
@@ -189,8 +189,8 @@ pub(super) fn sources(value: &Value) -> Result<Vec<String>> {
     }
 }
 
-/// Programs from a cache cost no time, so they would win any race.
-fn refuse_cache_against_the_clock(root: &Section, suite: &Suite) -> Result<()> {
+/// Cached programs take no time, which would be unfair under a time budget.
+fn refuse_cache_with_time_budget(root: &Section, suite: &Suite) -> Result<()> {
     let has_cache = |row: &&FuzzerRow| row.capabilities().caches_programs;
     match (
         suite.budget,

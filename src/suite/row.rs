@@ -40,7 +40,7 @@ pub trait FuzzerSettings: Any + DynClone + erased_serde::Serialize + Send + Sync
         None
     }
 
-    /// Checkpoints, training and `--model` put another model in its place through this.
+    /// Lets checkpoints, training and `--model` replace the fuzzer's model.
     fn model_mut(&mut self) -> Option<&mut ModelChoice> {
         None
     }
@@ -59,18 +59,18 @@ erased_serde::serialize_trait_object!(FuzzerSettings);
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Capabilities {
     pub seeds: SeedUse,
-    /// It is told what the compiler made of its programs, a batch at a time.
+    /// The fuzzer receives the verdicts on its programs, a batch at a time.
     pub takes_feedback: bool,
     /// Its feedback is of no use unless coverage is measured.
     pub needs_coverage: bool,
     /// Its programs always print the same and have no undefined behaviour, so their builds can be
     /// run and compared.
     pub is_deterministic: bool,
-    /// It works on many programs at once, as a model does, and gives them in bursts.
+    /// The fuzzer works on many programs at once, as a model does, and yields them in bursts.
     pub works_in_batches: bool,
     /// Its programs need rustc's internal features, which then do not make a crash unreportable.
     pub uses_internal_features: bool,
-    /// It may take programs from a cache, at no cost in time.
+    /// The fuzzer may take programs from a cache, at no cost in time.
     pub caches_programs: bool,
 }
 
@@ -87,7 +87,7 @@ pub enum SeedUse {
 pub struct FuzzerSchema {
     /// What a row gives as its `kind`.
     pub name: &'static str,
-    /// The keys that it takes beside the common ones.
+    /// The keys that this kind takes besides the common ones.
     pub keys: Vec<&'static str>,
     pub defaults: Box<dyn FuzzerSettings>,
 }
@@ -114,9 +114,9 @@ pub struct FuzzerRow {
     /// For showing to the user, and for finding the fuzzer in the registry. To learn what a fuzzer
     /// does, ask for its [`Capabilities`].
     pub kind: &'static str,
-    /// For a fuzzer too slow to spend the whole budget. It is below any budget of programs.
+    /// A cap for a fuzzer too slow to spend the whole budget. `None` if it would never apply.
     pub max_programs: Option<u64>,
-    /// Its own sources of seeds, in place of the suite's.
+    /// The row's own sources of seeds, in place of the suite's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub corpus: Option<Vec<String>>,
     /// Applied to each seed, in this order.
@@ -163,7 +163,7 @@ impl FuzzerRow {
         }
     }
 
-    /// The name that its random choices depend on. The checkpoints of one model share theirs.
+    /// The name of the row's random stream. All checkpoints of one model share a stream.
     pub fn stream_name(&self) -> &str {
         self.role.series.as_ref().unwrap_or(&self.name)
     }
@@ -193,7 +193,7 @@ impl FuzzerRow {
                     "`{key}` is a setting of kind `{}`; remove it here",
                     owner.name
                 )),
-                None => parse::home_of(key),
+                None => parse::misplaced_key_hint(key),
             }
         })
     }

@@ -1,4 +1,4 @@
-//! The list of `[[fuzzer]]` tables. One can build on another, and can stand for several rows.
+//! The list of `[[fuzzer]]` tables. A table can inherit from another, and expand to several rows.
 
 use anyhow::Result;
 
@@ -7,7 +7,7 @@ use super::{FuzzerRow, FuzzerSchema, SeedUse, checkpoints, parse};
 use crate::record::CoverageSettings;
 use crate::util::error::suggest;
 
-/// They say what a row is, not how it fuzzes.
+/// Keys that identify a row rather than configure its fuzzer, so `base` does not pass them on.
 const NOT_INHERITED: [&str; 5] = ["name", "base", "sweep", "published", "checkpoints"];
 const MAX_ROWS: usize = 1000;
 
@@ -94,7 +94,7 @@ fn expand<'a>(
     );
     let read = |section: &Section<'a>, swept: Option<&Value<'a>>| {
         let mut row = FuzzerRow::read(section, schemas)?;
-        refuse_idle(
+        refuse_ineffective_keys(
             &row,
             own.iter().chain(swept),
             section.get("checkpoints").is_some(),
@@ -145,8 +145,8 @@ fn expand<'a>(
     Ok(all)
 }
 
-/// Settings that a row's own table has, and that would change nothing.
-fn refuse_idle<'a, 'b: 'a>(
+/// Refuses a key in the row's own table that would have no effect.
+fn refuse_ineffective_keys<'a, 'b: 'a>(
     row: &FuzzerRow,
     mut own: impl Iterator<Item = &'a Value<'b>>,
     has_checkpoints: bool,

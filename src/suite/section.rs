@@ -1,4 +1,4 @@
-//! Reads typed values from a TOML table. Every error points at its place and offers a cure.
+//! Reads typed values from a TOML table. Every error points into the file and suggests a fix.
 
 use std::fmt::Display;
 use std::ops::{Range, RangeInclusive};
@@ -63,7 +63,8 @@ pub struct Section<'a> {
     source: &'a Source<'a>,
     table: &'a DeTable<'a>,
     span: Range<usize>,
-    /// The first with a key counts: the table's own, unless another was put before or behind them.
+    /// The first value with a given key wins. Swept values are put before the table's own, and
+    /// inherited values after them.
     pub values: Vec<Value<'a>>,
 }
 
@@ -151,7 +152,7 @@ impl<'a> Value<'a> {
         normal(self.key)
     }
 
-    /// As the file has it, on one line.
+    /// The value as written in the file, on one line.
     pub fn written(&self) -> String {
         self.source.text[self.value.span()]
             .split_whitespace()
@@ -159,7 +160,7 @@ impl<'a> Value<'a> {
             .join(" ")
     }
 
-    /// Where its relative paths start.
+    /// The folder that relative paths in this value start from.
     pub fn folder(&self) -> Result<PathBuf> {
         self.source.folder()
     }
@@ -227,7 +228,7 @@ impl<'a> Value<'a> {
             })
     }
 
-    /// A string with a unit. `parse` gives "problem; cure" as its error.
+    /// Reads a string with a unit. An error from `parse` has the form "problem; how to fix it".
     pub fn parsed<T>(&self, parse: fn(&str) -> Result<T, String>) -> Result<T> {
         if self.value.get_ref().as_str().is_none() {
             return Err(self.expected(

@@ -11,7 +11,7 @@ use crate::util::units;
 #[derive(Clone, Debug, Default)]
 pub struct Slurm {
     pub partition: Option<String>,
-    /// For tasks with GPUs, if not the same.
+    /// The partition for tasks with GPUs, if it differs from `partition`.
     pub gpu_partition: Option<String>,
     pub time: Option<Duration>,
     /// In bytes.
@@ -35,7 +35,7 @@ impl Slurm {
     ];
 
     pub(super) fn read(section: &Section) -> Result<Self> {
-        section.allow(Self::KEYS, parse::home_of)?;
+        section.allow(Self::KEYS, parse::misplaced_key_hint)?;
         let (mut slurm, name) = (Self::default(), |value: &Value| {
             parse::label(value).map(Some)
         });
@@ -85,7 +85,7 @@ fn memory(text: &str) -> Result<u64, String> {
 }
 
 fn options(value: &Value) -> Result<Vec<String>> {
-    // By these, clozebench knows its tasks in the queue.
+    // clozebench relies on these options to submit its tasks and find them in the queue.
     const OURS: [&str; 7] = [
         "--array",
         "-a",

@@ -1,3 +1,5 @@
+//! Tests of reading a suite, and of the errors that a bad one gives.
+
 use std::path::Path;
 
 use super::*;
@@ -17,7 +19,7 @@ fn a_fuzzer_is_all_that_is_required() {
 
 #[test]
 fn the_ready_suites_are_valid() {
-    for file in READY.files() {
+    for file in READY_SUITES.files() {
         let path = Path::new(env!("CARGO_MANIFEST_DIR"))
             .join("suites")
             .join(file.path());

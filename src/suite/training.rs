@@ -58,12 +58,12 @@ pub struct Training {
     pub holes_per_seed: usize,
     pub learning_rate: f32,
     pub warmup_steps: u64,
-    /// The rate falls in a line, to reach zero after the last step.
+    /// Whether the learning rate decays linearly, to reach zero after the last step.
     pub decay: bool,
     pub weight_decay: f32,
-    /// The window and the longest fill that is taught, and how held-out holes are sampled.
+    /// The context window, the longest fill to train on, and the sampling for held-out holes.
     pub filling: Filling,
-    /// What a token around a hole counts in the loss, where one of its fill counts 1.
+    /// The loss weight of a token around the hole. A token of the fill has weight 1.
     pub context_weight: f32,
     pub corpus: CorpusSettings,
     pub augment: Augment,
@@ -94,7 +94,7 @@ impl Choice for TuningMethod {}
 
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Augment {
-    /// Of the programs that are shown, those that are changed first.
+    /// The share of training programs that are augmented.
     pub share: f32,
     /// The chance that a token is deleted, in a program that loses tokens.
     pub delete: f32,
@@ -102,9 +102,9 @@ pub struct Augment {
 
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct HeldOut {
-    /// Of the seeds.
+    /// The share of the seeds that is held out.
     pub share: f32,
-    /// How many of their holes are measured.
+    /// How many held-out holes are evaluated.
     pub holes: usize,
     pub compile: bool,
 }
@@ -133,8 +133,8 @@ impl Training {
         Ok(training)
     }
 
-    /// Whether a suite's `model` names a file of this kind.
-    pub fn is_one(model: &str) -> bool {
+    /// Whether a suite's `model` names a training configuration.
+    pub fn is_config_path(model: &str) -> bool {
         model.to_ascii_lowercase().ends_with(".toml")
     }
 
@@ -147,7 +147,7 @@ impl Training {
         (1..=last.div_ceil(every)).map(move |count| last.min(count * every))
     }
 
-    /// With the ClozeMaster artifact's settings for its method.
+    /// The default settings for `method`, following the ClozeMaster artifact.
     pub fn new(method: TuningMethod, choice: ModelChoice, folder: PathBuf) -> Self {
         let is_lora = method == TuningMethod::Lora;
         Self {

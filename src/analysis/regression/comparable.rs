@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::analysis::{Analysis, Needs};
 use crate::record::{CompilerSettings, Manifest};
 
-/// Whether both runs have what a metric `needs`, and the same of it.
+/// Whether both runs measured what a metric `needs`, against the same seeds if those matter.
 pub fn is_measured_alike(old: &Analysis, new: &Analysis, needs: Needs) -> bool {
     let has_coverage = old.coverage.is_some() && new.coverage.is_some();
     match needs {
@@ -20,7 +20,8 @@ pub fn is_measured_alike(old: &Analysis, new: &Analysis, needs: Needs) -> bool {
 }
 
 /// Identifies the seeds that rows have beside the suite's corpus, since the seeds' coverage counts
-/// those too: each own corpus by its hash, and each set of mutants by its operators and random seed.
+/// those too: each own corpus by its hash, and each set of mutants by its operators and random
+/// seed.
 fn further_seeds(run: &Manifest) -> BTreeSet<impl Ord + use<>> {
     let rows = run.fuzzers.iter().zip(&run.suite.rows);
     rows.filter(|(info, _)| info.corpus.is_some() || info.mutants.is_some())

@@ -35,10 +35,10 @@ pub struct Comparison {
 pub struct Change {
     pub fuzzer: String,
     pub metric: Metric,
-    /// Old and new.
+    /// The old value and the new value.
     pub values: [Option<f64>; 2],
     pub change: Option<Estimate>,
-    /// A smaller change does not count, however sure.
+    /// A smaller change does not count, however significant it is.
     pub minimum: f64,
     pub test: Option<Test>,
     is_identical: bool,
@@ -99,7 +99,7 @@ impl Change {
             } else {
                 change
             },
-            // There is nothing to test, and the other tests need not pay for it.
+            // Identical values need no test, and one would only make Holm's correction stricter.
             test: test.filter(|_| !is_identical),
             metric,
             values,
@@ -124,7 +124,8 @@ impl Change {
             _ if self.is_identical => Decision::Equivalent,
             Some(change) if is_significant && change.value < -self.minimum => Decision::Regressed,
             Some(change) if is_significant && change.value > self.minimum => Decision::Improved,
-            // The interval rules out any loss above the minimum, which is all that a gate needs to know.
+            // The interval rules out any loss above the minimum, which is all that a gate needs to
+            // know.
             Some(Estimate {
                 interval: Some([low, _]),
                 ..
@@ -181,8 +182,8 @@ pub fn compare_runs(old: &Analysis, new: &Analysis, minimum: Option<f64>) -> Com
     comparison
 }
 
-/// Rows are matched by name. A list of checkpoints is represented by its last one. If each run has a
-/// single fuzzer, those two are matched whatever their names.
+/// Rows are matched by name. A list of checkpoints is represented by its last one. If each run has
+/// a single fuzzer, those two are matched whatever their names.
 fn matching_rows(old: &Analysis, new: &Analysis) -> Vec<[usize; 2]> {
     let names = |run: &Analysis| {
         let infos = run.manifest.fuzzers.iter().map(|info| {

@@ -8,10 +8,10 @@ use ra_ap_parser::SyntaxKind;
 
 use crate::language::rust::syntax::{ParsedFile, Source};
 
-/// Each range of tokens gives way to the text beside it.
+/// Ranges of tokens, each with the text that replaces it.
 pub type Edit = Vec<(Range<usize>, String)>;
 
-/// Deeper brackets are not indented further, or a deep program would grow by the square.
+/// Indentation is capped, or the size of a deeply nested program would grow quadratically.
 const DEEPEST_INDENT: usize = 12;
 
 #[derive(Clone)]
@@ -20,7 +20,7 @@ pub struct Draft<'a> {
     /// Empty where a token has been cut.
     words: Vec<&'a str>,
     is_tidy: bool,
-    /// How often each name stands in it.
+    /// How often each identifier occurs in the draft.
     uses: HashMap<&'a str, usize>,
     /// The tokens that define a name.
     definitions: Rc<HashSet<usize>>,
@@ -31,7 +31,7 @@ fn is_wordy(character: char) -> bool {
 }
 
 impl<'a> Draft<'a> {
-    /// A tidy one drops comments and blank lines, and is indented by its brackets.
+    /// A tidy draft drops comments and blank lines, and is indented by bracket depth.
     pub fn new(file: &'a ParsedFile<'a>, is_tidy: bool) -> Self {
         let source = &file.source;
         let names = file
@@ -66,7 +66,7 @@ impl<'a> Draft<'a> {
         draft
     }
 
-    /// Whether anything is left of these tokens that an edit has not put there.
+    /// Whether any token in `range` is still the original, neither cut nor replaced.
     fn is_there(&self, range: &Range<usize>) -> bool {
         range
             .clone()
@@ -78,7 +78,7 @@ impl<'a> Draft<'a> {
         range.filter(|&token| !self.words[token].is_empty())
     }
 
-    /// For each token of the parse, how many stand in its place.
+    /// For each token of the original parse, how many tokens the draft has in its place.
     pub fn token_counts(&self) -> impl Iterator<Item = usize> {
         self.source
             .all()
@@ -102,7 +102,7 @@ impl<'a> Draft<'a> {
             .sum()
     }
 
-    /// The names whose definitions an edit cuts, while others of their tokens stay.
+    /// The names that an edit would leave in use without a definition.
     pub fn orphans(&self, edit: &Edit) -> Vec<&'a str> {
         let cut = || {
             edit.iter()
@@ -154,7 +154,7 @@ impl<'a> Draft<'a> {
         }
     }
 
-    /// What stood before a token.
+    /// The whitespace and comments before a token in the original.
     fn gap(&self, token: usize) -> &'a str {
         let start = token
             .checked_sub(1)

@@ -11,7 +11,8 @@ use crate::language::rust::syntax::{Class, Node, ParsedFile, Source};
 
 /// How far below a node its replacement is looked for.
 const HOIST_DEPTH: usize = 4;
-/// A shorter expression is not worth a try at `loop{}`, which fits any type.
+/// Only an expression with more tokens than this is worth replacing by `loop{}`, which fits any
+/// type.
 const LOOP_TOKENS: usize = 6;
 
 fn cut(tokens: Range<usize>) -> Edit {
@@ -45,7 +46,7 @@ pub fn cuts(file: &ParsedFile) -> Vec<Edit> {
     edits
         .into_iter()
         .map(|(_, edit)| edit)
-        .chain(banishments(file))
+        .chain(name_removals(file))
         .collect()
 }
 
@@ -81,7 +82,7 @@ fn is_list(node: Node) -> bool {
     )
 }
 
-/// Where the parser does not look, each token is one.
+/// Whether `node` is an element of a list. In token trees and syntax errors, each token is one.
 fn is_member(node: Node) -> bool {
     node.parent().is_some_and(|list| match list.kind() {
         TOKEN_TREE => !matches!(
@@ -115,7 +116,7 @@ fn halvings<T>(items: &[T], least: usize) -> Vec<&[T]> {
     runs
 }
 
-/// With the word that joins it to a neighbour, or that introduces it.
+/// Extends `tokens` over the separator next to them, or the token that introduces them.
 fn with_separator(tokens: Range<usize>, source: &Source) -> Range<usize> {
     let before = tokens
         .start
@@ -130,7 +131,7 @@ fn with_separator(tokens: Range<usize>, source: &Source) -> Range<usize> {
     }
 }
 
-/// Most of these no longer parse, and so cost no compile.
+/// An edit that deletes `node`. Most such edits break the syntax, and so cost no compile.
 fn removal(node: Node, source: &Source) -> Option<Edit> {
     let parent = node.parent()?;
     let is_whole_parent = node.tokens() == parent.tokens() && parent.parent().is_some();
@@ -158,7 +159,7 @@ fn removal(node: Node, source: &Source) -> Option<Edit> {
 }
 
 fn simplest(node: Node) -> Vec<Edit> {
-    // In a constant, the compiler would run the loop to its limit.
+    // No `loop{}` in a constant, where the compiler would evaluate it up to its step limit.
     let may_loop = || {
         let mut places = node
             .ancestors()
@@ -187,7 +188,7 @@ fn simplest(node: Node) -> Vec<Edit> {
         .collect()
 }
 
-/// Puts a part in the place of the whole.
+/// Edits that replace `node` with one of its descendants.
 fn hoists(node: Node) -> Vec<Edit> {
     let Range { start, end } = node.tokens();
     let keep = |kept: Range<usize>| [cut(start..kept.start), cut(kept.end..end)].concat();
@@ -243,8 +244,8 @@ fn names<'a>(file: &'a ParsedFile) -> BTreeMap<&'a str, Vec<Node<'a>>> {
 }
 
 /// Removes a name's definition together with all its uses, neither of which can go alone.
-fn banishments(file: &ParsedFile) -> Vec<Edit> {
-    let banish = |tokens: &Vec<Node>| {
+fn name_removals(file: &ParsedFile) -> Vec<Edit> {
+    let remove_name = |tokens: &Vec<Node>| {
         let members = tokens
             .iter()
             .filter_map(|token| token.ancestors().find(|outer| is_member(*outer)));
@@ -255,11 +256,11 @@ fn banishments(file: &ParsedFile) -> Vec<Edit> {
     names(file)
         .values()
         .filter(|tokens| tokens.len() > 1)
-        .map(banish)
+        .map(remove_name)
         .collect()
 }
 
-/// Gives each name one letter of its own case: all at once, then ever fewer.
+/// Edits that shorten names to one letter of the same case: all names at once, then ever fewer.
 pub fn renamings(file: &ParsedFile) -> Vec<Edit> {
     let mut taken: HashSet<String> = file
         .source

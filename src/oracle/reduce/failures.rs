@@ -1,16 +1,16 @@
-//! The edits that have failed. One that failed on a larger program nearly always fails again, unless
-//! it cut the definition of a name that has since lost its uses.
+//! Remembers failed edits. An edit that failed on a larger program nearly always fails again,
+//! unless it cut the definition of a name that has since lost its uses.
 
 use std::collections::HashMap;
 
 use super::draft::{Draft, Edit};
 
-/// For each range of an edit: two tokens that place it, and what takes its place.
+/// For each range of an edit: the ids of two tokens that locate it, and its replacement.
 type Key = Vec<(usize, Option<usize>, String)>;
 
 #[derive(Default)]
 pub struct Failures {
-    /// With the names that each would have left undefined.
+    /// Each failed edit, with the names that it would have left undefined.
     failed: HashMap<(bool, Key), Vec<String>>,
     /// For each token of the current parse, a number that it keeps from one parse to the next.
     identities: Vec<usize>,
@@ -18,7 +18,7 @@ pub struct Failures {
 }
 
 impl Failures {
-    /// Readies it for a parse with so many tokens.
+    /// Prepares for a parse with this many tokens.
     pub fn begin(&mut self, tokens: usize) {
         if self.identities.len() != tokens {
             self.identities = (self.issued..self.issued + tokens).collect();
@@ -26,7 +26,7 @@ impl Failures {
         }
     }
 
-    /// The next parse will be of this draft's text.
+    /// Carries the token ids over to the next parse, which will be of this draft's text.
     pub fn carry_over(&mut self, draft: &Draft) {
         let mut identities = Vec::new();
         for (count, &identity) in draft.token_counts().zip(&self.identities) {
@@ -37,8 +37,8 @@ impl Failures {
         self.identities = identities;
     }
 
-    /// By the first and last of its tokens, and by the first and the one that follows: other edits
-    /// seldom change both.
+    /// An edit has two keys: its first and last tokens, and its first token and the one after its
+    /// end. Other edits seldom change both.
     fn keys(&self, draft: &Draft, edit: &Edit) -> [(bool, Key); 2] {
         [false, true].map(|is_by_next| {
             let parts = edit.iter().filter_map(|(range, text)| {

@@ -1,4 +1,4 @@
-//! Shrinks a program on its syntax tree, while something holds of it.
+//! Shrinks a program by editing its syntax tree, while a predicate still holds.
 
 mod draft;
 mod edits;
@@ -18,15 +18,16 @@ use crate::util::error::Interrupted;
 use draft::{Draft, Edit};
 use failures::Failures;
 
-const MOST_BYTES_ASKED: isize = 12;
+const MAX_REQUIRED_GAIN: isize = 12;
 
 type Holds<'a> = &'a (dyn Fn(&Program) -> Result<bool> + Sync);
 
-/// `holds` must be true of `program`, and `clue` may name its items at fault. The result is the same
-/// for any number of `jobs`. At the `deadline`, or on Ctrl-C, it is the smallest so far.
+/// `holds` must be true of `program`, and `hint` may name the items that cause the fault. The
+/// result is the same for any number of `jobs`. At the `deadline`, or on Ctrl-C, the smallest
+/// program so far is returned.
 pub fn smallest(
     program: &Program,
-    clue: &str,
+    hint: &str,
     holds: Holds,
     jobs: usize,
     deadline: Option<Instant>,
@@ -41,7 +42,7 @@ pub fn smallest(
         tried: HashSet::new(),
         streak: 0,
     };
-    match search.run(clue) {
+    match search.run(hint) {
         Err(error) if !error.is::<Interrupted>() => Err(error),
         _ => Ok(search.best),
     }
@@ -55,23 +56,23 @@ struct Search<'a> {
     /// False if the fault depends on a comment, or on the layout.
     is_tidy: bool,
     failures: Failures,
-    /// The programs that did not hold, by their tokens.
+    /// Hashes of the tokens of the programs for which `holds` was false.
     tried: HashSet<blake3::Hash>,
-    /// Failures since the last edit that held.
+    /// How many edits have failed since the last successful one.
     streak: isize,
 }
 
 impl Search<'_> {
-    fn run(&mut self, clue: &str) -> Result<()> {
+    fn run(&mut self, hint: &str) -> Result<()> {
         let Ok(tidy) = ParsedFile::new(&self.best.text).map(|file| Draft::new(&file, true).text())
         else {
             return Ok(());
         };
         let tidy = self.best.with_text(tidy);
-        // A guess that holds also shows that the comments can go.
-        self.is_tidy = self.round(&|file| suspects::all_others(file, clue))? || self.offer(tidy)?;
+        // The first guess is tidied too, so if it succeeds the comments are not needed.
+        self.is_tidy = self.round(&|file| suspects::all_others(file, hint))? || self.offer(tidy)?;
         self.round(&edits::cuts)?;
-        // A feature gate or an impl is needed by no name, so it may be free to go by now.
+        // Nothing refers to a feature gate or an impl by name, so retry cutting every item.
         self.forget_failures_of(edits::items);
         while self.round(&edits::cuts)? {}
         (self.failures, self.streak) = (Failures::default(), 0);
@@ -87,7 +88,7 @@ impl Search<'_> {
     }
 
     fn offer(&mut self, program: Program) -> Result<bool> {
-        let holds = program == self.best || self.verdicts(std::slice::from_ref(&program))?[0];
+        let holds = program == self.best || self.test_all(std::slice::from_ref(&program))?[0];
         if holds {
             self.best = program;
         }
@@ -104,7 +105,7 @@ impl Search<'_> {
         }
     }
 
-    /// Tries each edit of one parse, on top of those that held. Says whether any did.
+    /// Tries each edit from `list`, on top of those that succeeded. Returns whether any did.
     fn round(&mut self, list: &dyn Fn(&ParsedFile) -> Vec<Edit>) -> Result<bool> {
         let start = self.best.clone();
         let Ok(file) = ParsedFile::new(&start.text) else {
@@ -112,11 +113,12 @@ impl Search<'_> {
         };
         let (edits, mut draft) = (list(&file), Draft::new(&file, self.is_tidy));
         self.failures.begin(file.source.all().len());
-        // The next to try is last. Those that failed for a name wait until its uses have gone.
+        // `queue` is taken from its end. An edit that failed and left a name undefined stays in
+        // `waiting` until the uses of that name are gone.
         let (mut queue, mut waiting) = (Vec::from_iter(edits.iter().rev()), Vec::new());
         let mut errors = file.tree.errors;
         while !queue.is_empty() {
-            // Each of a batch takes it that those before it will fail, as most do.
+            // Each edit in a batch assumes that the ones before it will fail, as most do.
             let (mut batch, mut programs, mut place) = (Vec::new(), Vec::new(), queue.len());
             while batch.len() < self.jobs && place > 0 {
                 self.check_time()?;
@@ -129,9 +131,10 @@ impl Search<'_> {
                 }
             }
             let mut found = None;
-            for (index, holds) in self.verdicts(&programs)?.into_iter().enumerate() {
+            for (index, holds) in self.test_all(&programs)?.into_iter().enumerate() {
                 let (own_place, tokens, _) = batch[index];
-                // With one job, a failure before it in the batch might have kept it from being tried.
+                // Skip what a single job would never have tried, so that the result is the same for
+                // any number of jobs.
                 if self.tried.contains(&tokens) || !self.is_promising(&draft, queue[own_place]) {
                     continue;
                 }
@@ -161,13 +164,14 @@ impl Search<'_> {
         Ok(self.best != start)
     }
 
-    /// The longer nothing has held, the more bytes an edit must save to be worth a compile.
+    /// The more edits fail in a row, the more bytes an edit must save to be worth a compile.
     fn is_promising(&self, draft: &Draft, edit: &Edit) -> bool {
-        draft.gain(edit) > (self.streak / 2).min(MOST_BYTES_ASKED)
+        draft.gain(edit) > (self.streak / 2).min(MAX_REQUIRED_GAIN)
             && !self.failures.rules_out(draft, edit)
     }
 
-    /// If an edit is worth a compile: the text after it, a hash of its tokens, and its syntax errors.
+    /// If an edit is worth a compile: the text after it, a hash of its tokens, and its syntax
+    /// errors.
     fn candidate(
         &self,
         draft: &Draft,
@@ -195,7 +199,7 @@ impl Search<'_> {
         }
     }
 
-    fn verdicts(&self, programs: &[Program]) -> Result<Vec<bool>> {
+    fn test_all(&self, programs: &[Program]) -> Result<Vec<bool>> {
         self.check_time()?;
         let holds = self.holds;
         std::thread::scope(|scope| {

@@ -1,4 +1,4 @@
-//! A first guess at the items that a fault lies in, from what the compiler said as it broke.
+//! Guesses from the compiler's output which items cause a fault.
 
 use std::collections::HashSet;
 
@@ -7,11 +7,11 @@ use ra_ap_parser::SyntaxKind::*;
 use super::draft::Edit;
 use crate::language::rust::syntax::{Node, ParsedFile};
 
-/// Cuts every item but those that `clue` names, and those tied to them by a name.
-pub fn all_others(file: &ParsedFile, clue: &str) -> Vec<Edit> {
+/// Cuts every item except those that `hint` names, and those linked to them by a shared name.
+pub fn all_others(file: &ParsedFile, hint: &str) -> Vec<Edit> {
     let source = &file.source;
     let root = file.tree.nodes().filter(|node| node.kind() == SOURCE_FILE);
-    // What an import brings in is not known, so it stays.
+    // Imports are kept, since the names that they bring in are not known.
     let items = root
         .flat_map(Node::children)
         .filter(|item| !item.is_token() && !matches!(item.kind(), ATTR | USE | EXTERN_CRATE));
@@ -27,7 +27,7 @@ pub fn all_others(file: &ParsedFile, clue: &str) -> Vec<Edit> {
                 .filter(|word| defined.contains(word)),
         )
     };
-    let mut wanted: HashSet<&str> = clue
+    let mut wanted: HashSet<&str> = hint
         .split(|c: char| !c.is_alphanumeric() && c != '_')
         .filter(|word| defined.contains(word))
         .collect();

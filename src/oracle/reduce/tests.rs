@@ -1,3 +1,5 @@
+//! Tests of the reducer, with predicates on the text in place of a compiler.
+
 use proptest::prelude::*;
 
 use super::*;
@@ -52,7 +54,7 @@ proptest! {
 }
 
 #[test]
-fn a_clue_takes_all_unrelated_items_away_in_one_try() {
+fn a_hint_removes_all_unrelated_items_in_one_try() {
     let text = "fn first() {}\nstruct Used;\nimpl Used {}\nfn second() { first() }\nfn broken(_: Used) {}\n";
     let tries = std::sync::Mutex::new(Vec::new());
     let holds = |program: &Program| {

@@ -1,6 +1,5 @@
 //! A run on a Slurm cluster: one job prepares the shared folder, and a job array runs the trials.
-//! What is under way is asked of the queue, and what is done of the folder, so nothing else has to
-//! be remembered between one look and the next.
+//! Slurm's queue says what is running and the folder says what is done, so no other state is kept.
 
 mod order;
 mod queue;
@@ -87,7 +86,7 @@ pub fn cancel(order: &Order) -> Result<usize> {
     Ok(count)
 }
 
-/// Before a run goes on locally.
+/// Fails if the run still has tasks in Slurm's queue. Called before a run continues locally.
 pub fn check_idle(out: &Path) -> Result<()> {
     match Order::read(out)? {
         // A folder that was copied off the cluster has nothing running in it.

@@ -21,14 +21,14 @@ pub struct Order {
     label: String,
     #[serde(rename = "request")]
     file: SuiteFile,
-    /// The processors of each task.
+    /// The number of CPUs for each task.
     pub jobs: usize,
     #[serde(skip)]
     pub(super) out: PathBuf,
 }
 
 impl Order {
-    /// It takes the place of any earlier order in `out`, which must be of the same suite.
+    /// Replaces any earlier order in `out`, which must be for the same suite.
     pub fn new(mut file: SuiteFile, suite: &Suite, jobs: usize, out: &Path) -> Result<Self> {
         let label = match Self::read(out)? {
             Some(earlier) => {
@@ -74,7 +74,8 @@ impl Order {
         })
     }
 
-    /// Of all the run's jobs, and of no others: not of those of a copy of its folder.
+    /// The Slurm job name of all this run's jobs. It includes a hash of the folder's path, so that
+    /// a copy of the folder gets a different name.
     pub(super) fn job_name(&self) -> String {
         let place = self.out.canonicalize().unwrap_or_else(|_| self.out.clone());
         format!(
@@ -88,7 +89,7 @@ impl Order {
         store::write_json(&self.folder().join(FILE), self)
     }
 
-    /// The tasks' logs go there too.
+    /// The folder that holds the order and the tasks' logs.
     pub(super) fn folder(&self) -> PathBuf {
         self.out.join(SLURM)
     }

@@ -14,22 +14,22 @@ use crate::util::error::bad_input;
 
 /// Slurm's default `MaxArraySize` allows no higher index, so more trials take more arrays.
 const ARRAY_SIZE: u64 = 1000;
-/// A task hears of its time limit this long before, or up to a minute sooner.
+/// A task is signalled this long before its time limit, or up to a minute sooner.
 const WARNING: Duration = Duration::from_secs(60);
 const PREPARATION: &str = "preparation";
 
-/// A task as the queue shows it. One that has ended stays there for a few minutes.
+/// A task as `squeue` shows it. A task that has ended stays listed for a few minutes.
 pub(super) struct Entry {
     pub task: Task,
-    /// Of its array, if it is in one.
+    /// The job id, which for a task in an array is the id of the whole array.
     pub job: u64,
     pub state: String,
-    /// Why it waits.
+    /// Why the task is pending.
     pub reason: String,
 }
 
 impl Entry {
-    /// It has ended, and neither by its own choice nor by anyone's request.
+    /// Whether the task ended abnormally, as opposed to completing or being cancelled.
     pub fn was_cut_off(&self) -> bool {
         [
             "PREEMPTED",
@@ -48,15 +48,15 @@ impl Entry {
 }
 
 /// One call of `sbatch`.
-pub(super) struct Batch {
+pub(super) struct Submission {
     pub tasks: Vec<Task>,
     has_gpus: bool,
 }
 
-impl Batch {
-    /// As few as will hold the tasks. Any preparation comes first.
+impl Submission {
+    /// Groups the tasks into as few submissions as possible. The preparation comes first.
     pub fn all(tasks: impl IntoIterator<Item = Task>, suite: &Suite) -> Vec<Self> {
-        let mut batches = BTreeMap::<_, Vec<Task>>::new();
+        let mut submissions = BTreeMap::<_, Vec<Task>>::new();
         for task in tasks {
             let (array, has_model) = match task {
                 Task::Preparation => (None, suite.fuzzers.iter().any(could_use_gpu)),
@@ -65,12 +65,12 @@ impl Batch {
                     could_use_gpu(&suite.fuzzers[trial_of(number, suite).0]),
                 ),
             };
-            batches
+            submissions
                 .entry((array, has_model && suite.slurm.gpus.is_some()))
                 .or_default()
                 .push(task);
         }
-        batches
+        submissions
             .into_iter()
             .map(|((_, has_gpus), tasks)| Self { tasks, has_gpus })
             .collect()
@@ -84,15 +84,15 @@ impl Batch {
         }
     }
 
-    /// What it asks of the cluster.
-    fn wishes(&self, suite: &Suite, jobs: usize) -> Vec<String> {
+    /// The `sbatch` flags for the array's indices and the resources, then the user's own options.
+    fn resource_flags(&self, suite: &Suite, jobs: usize) -> Vec<String> {
         let slurm = &suite.slurm;
         let partition = slurm
             .gpu_partition
             .as_ref()
             .filter(|_| self.has_gpus)
             .or(slurm.partition.as_ref());
-        let wishes = [
+        let resource_flags = [
             self.base()
                 .map(|base| format!("--array={}", self.indices(base))),
             Some(format!("--cpus-per-task={jobs}")),
@@ -109,7 +109,7 @@ impl Batch {
                 .filter(|_| self.has_gpus)
                 .map(|gpus| format!("--gres=gpu:{gpus}")),
         ];
-        wishes
+        resource_flags
             .into_iter()
             .flatten()
             .chain(slurm.options.iter().cloned())
@@ -131,7 +131,7 @@ impl Batch {
         runs.collect::<Vec<_>>().join(",")
     }
 
-    /// Returns the job's id. It starts only when the job `after` has succeeded.
+    /// Returns the job's id. The job starts only once the job `after` has succeeded.
     pub fn submit(&self, order: &Order, suite: &Suite, after: Option<u64>) -> Result<u64> {
         let text = |path: PathBuf| {
             path.into_os_string().into_string().map_err(|path| {
@@ -151,7 +151,7 @@ impl Batch {
             shlex::try_join(words.iter().map(String::as_str))?
         );
         let logs = text(order.folder())?.replace('%', "%%");
-        let mut arguments = self.wishes(suite, order.jobs);
+        let mut arguments = self.resource_flags(suite, order.jobs);
         let cure = format!(
             "it was asked for `{}`, so check the suite's `[slurm]` table against `sinfo`",
             arguments.join(" ")
@@ -206,23 +206,25 @@ fn could_use_gpu(row: &FuzzerRow) -> bool {
         .is_some_and(|choice| choice.endpoint.is_none() && choice.device != DeviceChoice::Cpu)
 }
 
-/// What a new run would ask for, a line a job.
+/// The `sbatch` calls that a new run would make, one line each.
 pub fn submissions(plan: &Plan) -> Vec<String> {
     let tasks = [Task::Preparation]
         .into_iter()
         .chain(super::planned(plan).map(Task::Trial));
-    let line = |batch: Batch| {
-        let purpose = if batch.base().is_some() {
+    let line = |submission: Submission| {
+        let purpose = if submission.base().is_some() {
             "for the trials"
         } else {
             "to prepare"
         };
         format!(
             "{purpose}: sbatch {}",
-            batch.wishes(&plan.suite, plan.oracle.jobs()).join(" ")
+            submission
+                .resource_flags(&plan.suite, plan.oracle.jobs())
+                .join(" ")
         )
     };
-    Batch::all(tasks, &plan.suite)
+    Submission::all(tasks, &plan.suite)
         .into_iter()
         .map(line)
         .collect()

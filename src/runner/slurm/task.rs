@@ -11,7 +11,7 @@ use crate::runner::{Part, Study, resume, trials};
 use crate::store::Store;
 use crate::util::interrupt;
 
-/// Runs the trial with that number, or with none the preparation.
+/// Runs the trial with this task number, or the preparation if `number` is `None`.
 pub fn work(study: &dyn Study, order: &Order, number: Option<u64>) -> Result<()> {
     let time_is_short = interrupt::catch_also(libc::SIGUSR1)?;
     let out = &order.out;
@@ -42,7 +42,7 @@ pub fn work(study: &dyn Study, order: &Order, number: Option<u64>) -> Result<()>
     };
     match (end.status, own_id()) {
         (TrialStatus::Failed, _) => bail!("the trial failed"),
-        // One that gains nothing in its time would come round for ever.
+        // Requeue only after progress, or a task that gets nothing done would be requeued for ever.
         (TrialStatus::Interrupted, Some(id))
             if time_is_short.load(Ordering::Relaxed) && end.programs > before =>
         {
@@ -53,7 +53,7 @@ pub fn work(study: &dyn Study, order: &Order, number: Option<u64>) -> Result<()>
     }
 }
 
-/// Not `SLURM_JOB_ID`, which for an array's last task names the whole array.
+/// This task's id. `SLURM_JOB_ID` will not do: for an array's last task it names the whole array.
 fn own_id() -> Option<String> {
     let [array, index] = ["SLURM_ARRAY_JOB_ID", "SLURM_ARRAY_TASK_ID"].map(std::env::var);
     Some(format!("{}_{}", array.ok()?, index.ok()?))

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 
-use super::queue::{self, Batch, Entry};
+use super::queue::{self, Entry, Submission};
 use super::{Order, Task, planned, trial_of};
 use crate::record::TrialStatus;
 use crate::runner::Plan;
@@ -14,7 +14,7 @@ use crate::util::error::Interrupted;
 use crate::util::text::counted;
 use crate::util::{interrupt, progress};
 
-/// Starts in a row that gain no program, after which a task is left alone.
+/// A task is not submitted again after this many consecutive starts that add no program.
 const FRUITLESS_STARTS: u32 = 3;
 /// The longest that a network file system takes to show another machine's new file.
 const LAG: Duration = Duration::from_secs(90);
@@ -23,7 +23,7 @@ const LINE_EVERY: Duration = Duration::from_secs(60);
 pub struct Watch<'a> {
     plan: &'a Plan,
     order: &'a Order,
-    /// Once the run is prepared.
+    /// `None` until the preparation has finished.
     store: Option<Store>,
     watched: BTreeMap<Task, Watched>,
 }
@@ -31,7 +31,7 @@ pub struct Watch<'a> {
 #[derive(Default)]
 struct Watched {
     job: u64,
-    /// When it was submitted.
+    /// How many programs the trial had when it was submitted.
     programs: u64,
     fruitless_starts: u32,
     completed: Option<Instant>,
@@ -58,7 +58,7 @@ impl<'a> Watch<'a> {
         let is_new = !order.folder().exists();
         order.write()?;
         let submitted = watch.submit_the_rest();
-        // Half a run is of no use, and without it the same command can be given again.
+        // If a new run was only partly submitted, undo it, so that the same command can be retried.
         if is_new && submitted.is_err() && super::cancel(order).is_ok() {
             std::fs::remove_dir_all(order.folder())?;
         }
@@ -92,7 +92,7 @@ impl<'a> Watch<'a> {
             .map_or(0, |folder| folder.programs_so_far())
     }
 
-    /// Those of rows that the nodes turned out not to have are left out.
+    /// The planned trials, without those of rows whose tool is not installed on the nodes.
     fn trials(&self) -> impl Iterator<Item = Task> {
         let is_installed = |&number: &u64| {
             let row = trial_of(number, &self.plan.suite).0;
@@ -128,22 +128,22 @@ impl<'a> Watch<'a> {
     }
 
     fn submit(&mut self, tasks: Vec<Task>) -> Result<()> {
-        for batch in Batch::all(tasks, &self.plan.suite) {
-            let waits = self.store.is_none() && batch.tasks != [Task::Preparation];
+        for submission in Submission::all(tasks, &self.plan.suite) {
+            let waits = self.store.is_none() && submission.tasks != [Task::Preparation];
             let after = self
                 .watched
                 .get(&Task::Preparation)
                 .filter(|_| waits)
                 .map(|preparation| preparation.job);
-            let job = batch.submit(self.order, &self.plan.suite, after)?;
-            match batch.tasks[..] {
+            let job = submission.submit(self.order, &self.plan.suite, after)?;
+            match submission.tasks[..] {
                 [task] => eprintln!("submitted {} as job {job}", self.name(task)),
                 _ => eprintln!(
                     "submitted {} as job {job}",
-                    counted(batch.tasks.len(), "trial")
+                    counted(submission.tasks.len(), "trial")
                 ),
             }
-            for task in batch.tasks {
+            for task in submission.tasks {
                 let programs = self.programs(task);
                 let watched = self.watched.entry(task).or_default();
                 (watched.job, watched.programs) = (job, programs);
@@ -157,9 +157,9 @@ impl<'a> Watch<'a> {
             progress::styled("", 0, "[{bar:24}] {wide_msg}"),
             Instant::now(),
         );
-        let (mut last_line, mut last_counts, mut is_unheard) = (started, String::new(), false);
+        let (mut last_line, mut last_counts, mut has_warned) = (started, String::new(), false);
         while !self.watched.is_empty() {
-            // Often at first, and then seldom enough for a controller that many share.
+            // Poll often at first, then less often, to spare a controller that many users share.
             interrupt::sleep(
                 (started.elapsed() / 30).clamp(Duration::from_millis(500), Duration::from_secs(20)),
             )?;
@@ -167,7 +167,7 @@ impl<'a> Watch<'a> {
                 Ok(entries) => entries,
                 Err(error) if error.is::<Interrupted>() => return Err(error),
                 Err(error) => {
-                    if !std::mem::replace(&mut is_unheard, true) {
+                    if !std::mem::replace(&mut has_warned, true) {
                         bar.suspend(|| {
                             eprintln!("warning: {error:#}; trying again until it answers")
                         });
@@ -175,7 +175,7 @@ impl<'a> Watch<'a> {
                     continue;
                 }
             };
-            is_unheard = false;
+            has_warned = false;
             let entries: BTreeMap<Task, Entry> = entries
                 .into_iter()
                 .filter(|entry| {
@@ -185,7 +185,7 @@ impl<'a> Watch<'a> {
                 })
                 .map(|entry| (entry.task, entry))
                 .collect();
-            bar.suspend(|| self.settle(&entries))?;
+            bar.suspend(|| self.handle_ended_tasks(&entries))?;
             let (total, programs) = self.trials().fold((0, 0), |(total, sum), task| {
                 (total + 1, sum + self.programs(task))
             });
@@ -207,7 +207,7 @@ impl<'a> Watch<'a> {
     }
 
     /// Deals with each watched task that is no longer live.
-    fn settle(&mut self, entries: &BTreeMap<Task, Entry>) -> Result<()> {
+    fn handle_ended_tasks(&mut self, entries: &BTreeMap<Task, Entry>) -> Result<()> {
         self.look_for_store()?;
         let has_left = |task: &&Task| !entries.get(task).is_some_and(Entry::is_live);
         let (left, mut again) = (
@@ -248,7 +248,8 @@ impl<'a> Watch<'a> {
                 }
                 _ if is_worth_another && task == Task::Preparation => {
                     eprintln!("{name} was cut off ({state})");
-                    // The trials wait for the job that has just ended.
+                    // The queued trials depend on the job that has just ended, so resubmit them
+                    // too.
                     super::cancel(self.order)?;
                     self.watched.retain(|task, _| *task == Task::Preparation);
                     return self.submit([task].into_iter().chain(self.trials()).collect());

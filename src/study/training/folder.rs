@@ -23,7 +23,8 @@ pub struct Folder {
 }
 
 impl Folder {
-    /// Refuses what [`Folder::open`] would, for those who have long work to do first.
+    /// Refuses a folder that is already in use, unless its training run is being resumed. This is
+    /// called before any slow work.
     pub fn check(path: &Path, resume: bool) -> Result<()> {
         let is_used = path
             .read_dir()
@@ -70,7 +71,7 @@ impl Folder {
         })
     }
 
-    /// Whether `path` holds a run with all that `identity` says.
+    /// Whether `path` holds a training run whose description matches every key of `identity`.
     pub fn holds(path: &Path, identity: &Value) -> bool {
         matches!(read::<Value>(&path.join(DESCRIPTION)), Ok(Some(held)) if difference("", identity, &held).is_none())
     }
@@ -86,8 +87,8 @@ impl Folder {
             .with_context(|| format!("cannot write to {}", self.path.display()))
     }
 
-    /// What an earlier try of this run worked out under `name`, or else `work`'s result.
-    pub fn remembered<T: Serialize + DeserializeOwned>(
+    /// Reads the result that was saved as `name` before a resume, or else runs `work` and saves it.
+    pub fn load_or_compute<T: Serialize + DeserializeOwned>(
         &self,
         name: &str,
         work: impl FnOnce() -> Result<T>,
@@ -123,7 +124,8 @@ fn write(path: &Path, contents: &impl Serialize) -> Result<()> {
     )
 }
 
-/// The first key of `old` whose value is another in `new`. A later release may add keys.
+/// Describes the first key of `old` whose value differs in `new`. Keys that only `new` has are
+/// ignored, since a later release may add some.
 fn difference(key: &str, old: &Value, new: &Value) -> Option<String> {
     match old.as_object() {
         Some(table) => table

@@ -28,7 +28,7 @@ pub struct HeldOut<'a> {
 
 /// For each family, each figure's numerator and denominator.
 #[derive(Serialize, Deserialize)]
-pub struct Marks(Vec<BTreeMap<HeldOutMetric, [f64; 2]>>);
+pub struct Scores(Vec<BTreeMap<HeldOutMetric, [f64; 2]>>);
 
 impl<'a> HeldOut<'a> {
     pub fn new(
@@ -71,9 +71,9 @@ impl<'a> HeldOut<'a> {
         )
     }
 
-    /// The loss, and `with_fills`, what becomes of the model's own fills.
-    pub fn mark(&self, choice: &ModelChoice, with_fills: bool) -> Result<Marks> {
-        // A GPU would otherwise round small steps away.
+    /// Measures the loss and, if `with_fills`, how many of the model's own fills close and compile.
+    pub fn evaluate(&self, choice: &ModelChoice, with_fills: bool) -> Result<Scores> {
+        // At a GPU's default precision, the small changes from training would be rounded away.
         let exact = ModelChoice {
             precision: Precision::F32,
             ..choice.clone()
@@ -82,37 +82,37 @@ impl<'a> HeldOut<'a> {
         let Engine::Local(model) = &engine else {
             anyhow::bail!("a served model has no loss")
         };
-        let (bar, mut marks) = (
+        let (bar, mut scores) = (
             progress::items("held-out loss", self.families.len() as u64),
-            Marks(Vec::new()),
+            Scores(Vec::new()),
         );
         for (index, (seed, holes)) in bar.wrap_iter(self.families.iter().enumerate()) {
             interrupt::check()?;
-            marks.0.push(BTreeMap::new());
+            scores.0.push(BTreeMap::new());
             for losses in model
                 .losses(&seed.program.text, holes, &self.settings.filling)?
                 .into_iter()
                 .flatten()
             {
-                marks.add(
+                scores.add(
                     index,
                     HeldOutMetric::Loss,
                     [losses.iter().sum(), losses.len() as f64],
                 );
             }
         }
-        if marks.0.iter().all(BTreeMap::is_empty) {
+        if scores.0.iter().all(BTreeMap::is_empty) {
             return Err(bad_input!(
                 "no held-out hole fits in `max_new_tokens`; raise it, or `holes` under `[held_out]`, and choose another `out`"
             ));
         }
         if let Some(oracle) = self.oracle.as_ref().filter(|_| with_fills) {
-            self.mark_fills(&engine, oracle, &mut marks)?;
+            self.evaluate_fills(&engine, oracle, &mut scores)?;
         }
-        Ok(marks)
+        Ok(scores)
     }
 
-    fn mark_fills(&self, engine: &Engine, oracle: &Oracle, marks: &mut Marks) -> Result<()> {
+    fn evaluate_fills(&self, engine: &Engine, oracle: &Oracle, scores: &mut Scores) -> Result<()> {
         let (filling, stream, mut ids) = (
             &self.settings.filling,
             Stream::new(self.settings.seed).named("fills"),
@@ -136,7 +136,11 @@ impl<'a> HeldOut<'a> {
             .into_iter();
         let compiles = |program: &Program| {
             anyhow::Ok(
-                oracle.judge(program, Internals::Unwelcome)?.verdict.outcome == Outcome::Accepted,
+                oracle
+                    .judge(program, Internals::Unexpected)?
+                    .verdict
+                    .outcome
+                    == Outcome::Accepted,
             )
         };
         let tasks = self.families.iter().enumerate();
@@ -177,7 +181,7 @@ impl<'a> HeldOut<'a> {
             |(index, answers)| {
                 answers
                     .into_iter()
-                    .for_each(|(figure, holds)| marks.add(index, figure, [holds.into(), 1.0]));
+                    .for_each(|(figure, holds)| scores.add(index, figure, [holds.into(), 1.0]));
                 Ok(())
             },
         )
@@ -193,7 +197,7 @@ fn ratio<'a>(
     above / below
 }
 
-impl Marks {
+impl Scores {
     fn add(&mut self, family: usize, figure: HeldOutMetric, part: [f64; 2]) {
         let sum = self.0[family].entry(figure).or_default();
         *sum = [sum[0] + part[0], sum[1] + part[1]];
@@ -203,7 +207,7 @@ impl Marks {
         ratio(self.0.iter(), HeldOutMetric::Loss)
     }
 
-    /// Families are resampled, and each keeps its two sets of marks together.
+    /// A paired bootstrap: families are resampled, each with its scores from before and after.
     pub fn compare(&self, after: &Self, stream: Stream) -> Vec<BeforeAndAfter> {
         let families: Vec<usize> = (0..self.0.len().min(after.0.len())).collect();
         let figures = self
@@ -213,11 +217,11 @@ impl Marks {
             .flat_map(BTreeMap::keys)
             .copied();
         let compare = |figure| {
-            let of = |marks: &Self, drawn: &[&usize]| {
-                ratio(drawn.iter().map(|&&family| &marks.0[family]), figure)
+            let of = |scores: &Self, drawn: &[&usize]| {
+                ratio(drawn.iter().map(|&&family| &scores.0[family]), figure)
             };
-            let out_of = |marks: &Self| {
-                marks
+            let out_of = |scores: &Self| {
+                scores
                     .0
                     .iter()
                     .filter_map(|family| family.get(&figure))

@@ -1,4 +1,4 @@
-//! A training run: split the corpus, teach the model, and measure it on what was held out.
+//! A training run: split the corpus, fine-tune the model, and evaluate it on the held-out seeds.
 
 mod folder;
 mod held_out;
@@ -12,7 +12,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use crate::corpus::{Corpus, Split};
-use crate::model::train::{self, Seen, Trainer};
+use crate::model::train::{self, StepStats, Trainer};
 use crate::oracle::Oracle;
 use crate::process::Slots;
 use crate::record::Evaluation;
@@ -22,7 +22,7 @@ use crate::util::text::counted;
 use crate::util::{interrupt, progress};
 use folder::{FORMAT_VERSION, Folder};
 use held_out::HeldOut;
-pub use named::{TunedModel, checkpoint, describe_model, is_trained};
+pub use named::{TunedModel, checkpoint, describe_model, names_training_config};
 
 /// Without a terminal, progress is a line every so many steps.
 const LINE_EVERY: u64 = 10;
@@ -69,7 +69,7 @@ pub fn train(settings: &Training, resume: bool, jobs: usize) -> Result<Evaluatio
         folder,
         held_out,
     };
-    let untaught = ModelChoice {
+    let base_model = ModelChoice {
         prompt: settings
             .choice
             .prompt
@@ -78,11 +78,11 @@ pub fn train(settings: &Training, resume: bool, jobs: usize) -> Result<Evaluatio
     };
     let before = run
         .folder
-        .remembered("before.json", || run.mark(&untaught, 0))?;
-    let checkpoint = run.teach(&mut trainer, &seeds)?;
+        .load_or_compute("before.json", || run.evaluate(&base_model, 0))?;
+    let checkpoint = run.train_to_last_step(&mut trainer, &seeds)?;
     drop(trainer);
-    let after = run.folder.remembered("after.json", || {
-        run.mark(&run.choice_of(&checkpoint), settings.steps)
+    let after = run.folder.load_or_compute("after.json", || {
+        run.evaluate(&run.choice_of(&checkpoint), settings.steps)
     })?;
     let (holes, families) = run.held_out.size();
     let figures = before.compare(&after, stream.named("bootstrap"));
@@ -126,8 +126,8 @@ struct Run<'a> {
 }
 
 impl Run<'_> {
-    /// Takes the steps that are left, and returns the last checkpoint.
-    fn teach(&self, trainer: &mut Trainer, seeds: &[&str]) -> Result<PathBuf> {
+    /// Runs the remaining training steps, and returns the last checkpoint.
+    fn train_to_last_step(&self, trainer: &mut Trainer, seeds: &[&str]) -> Result<PathBuf> {
         let Training {
             steps,
             checkpoint_every,
@@ -149,7 +149,7 @@ impl Run<'_> {
         while trainer.steps() < steps {
             interrupt::check()?;
             let started = Instant::now();
-            let Seen {
+            let StepStats {
                 loss,
                 fill_tokens,
                 tokens,
@@ -172,7 +172,7 @@ impl Run<'_> {
                 checkpoint = trainer.save(&self.folder.notes())?;
                 bar.suspend(|| eprintln!("wrote {}", checkpoint.display()));
                 if step < steps {
-                    bar.suspend(|| self.mark(&self.choice_of(&checkpoint), step))?;
+                    bar.suspend(|| self.evaluate(&self.choice_of(&checkpoint), step))?;
                 }
             }
         }
@@ -188,17 +188,17 @@ impl Run<'_> {
         }
     }
 
-    fn mark(&self, model: &ModelChoice, step: u64) -> Result<held_out::Marks> {
-        let marks = self
+    fn evaluate(&self, model: &ModelChoice, step: u64) -> Result<held_out::Scores> {
+        let scores = self
             .held_out
-            .mark(model, step == 0 || step == self.settings.steps)?;
+            .evaluate(model, step == 0 || step == self.settings.steps)?;
         eprintln!(
             "held-out loss after {}: {:.3}",
             counted(step, "step"),
-            marks.loss()
+            scores.loss()
         );
         self.folder
-            .log(&json!({ "step": step, "held_out_loss": marks.loss() }))
-            .map(|()| marks)
+            .log(&json!({ "step": step, "held_out_loss": scores.loss() }))
+            .map(|()| scores)
     }
 }

@@ -14,14 +14,14 @@ use crate::util::cache;
 use crate::util::choice::Choice;
 use crate::util::error::{bad_input, suggest};
 
-/// A run has no use for the evaluation, but the loss shows that training is under way.
+/// Few, since a suite ignores the evaluation. The loss only shows that training makes progress.
 const HELD_OUT_HOLES: usize = 48;
 
-pub fn is_trained(choice: &ModelChoice) -> bool {
-    choice.endpoint.is_none() && Training::is_one(&choice.model)
+pub fn names_training_config(choice: &ModelChoice) -> bool {
+    choice.endpoint.is_none() && Training::is_config_path(&choice.model)
 }
 
-/// The configuration, and the name of the checkpoint that is wanted of it.
+/// Loads the training configuration, and names the checkpoint that the row asks for.
 fn wanted(choice: &ModelChoice, suite: &Suite) -> Result<(Training, String)> {
     let mut settings = Training::load(&process::resolve(&choice.model, &suite.folder))?;
     let Some(revision) = &choice.revision else {
@@ -52,7 +52,7 @@ fn wanted(choice: &ModelChoice, suite: &Suite) -> Result<(Training, String)> {
 
 /// Checks a row's model without a download or any training, and says what it is.
 pub fn describe_model(choice: &ModelChoice, suite: &Suite) -> Result<String> {
-    if !is_trained(choice) {
+    if !names_training_config(choice) {
         return Engine::describe(choice, &suite.folder);
     }
     let (settings, name) = wanted(choice, suite)?;
@@ -66,7 +66,7 @@ pub fn describe_model(choice: &ModelChoice, suite: &Suite) -> Result<String> {
 
 /// A model that a row names by its training configuration.
 pub struct TunedModel {
-    /// As the suite writes it.
+    /// The model's name as written in the suite.
     pub name: String,
     pub origin: Tuned,
 }
@@ -74,8 +74,11 @@ pub struct TunedModel {
 impl TunedModel {
     /// If the row names a training configuration, this trains the model unless that has been done,
     /// and makes the row name the checkpoint instead.
-    pub fn put_in(row: &mut FuzzerRow, suite: &Suite, jobs: usize) -> Result<Option<Self>> {
-        let Some(choice) = row.model_mut().filter(|choice| is_trained(choice)) else {
+    pub fn resolve_row(row: &mut FuzzerRow, suite: &Suite, jobs: usize) -> Result<Option<Self>> {
+        let Some(choice) = row
+            .model_mut()
+            .filter(|choice| names_training_config(choice))
+        else {
             return Ok(None);
         };
         let (folder, origin) = checkpoint(choice, suite, jobs)?;
@@ -90,7 +93,7 @@ impl TunedModel {
     }
 }
 
-/// The checkpoint's folder, and how it came about.
+/// The checkpoint's folder, and how it was trained. Trains it first if need be.
 pub fn checkpoint(choice: &ModelChoice, suite: &Suite, jobs: usize) -> Result<(PathBuf, Tuned)> {
     let (mut settings, name) = wanted(choice, suite)?;
     let identity = identity(

@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use crate::language::rust::directives;
-use crate::oracle::{CompilerSet, Errors, Fault};
+use crate::oracle::{AllowedErrors, CompilerSet, Fault};
 use crate::record::{CompilerInfo, Evidence, Novelty, Outcome, Program, Record, Replay, Triage};
 use crate::store::{Findings, Store};
 use crate::util::error::Interrupted;
 
-/// A stored finding.
+/// A finding read back from a results folder.
 pub struct StoredFinding {
     pub record: Record,
     pub signature: String,
@@ -45,7 +45,7 @@ impl StoredFinding {
         self.findings.write_triage(&self.signature, triage)
     }
 
-    /// On the compiler at `place`. One that was reduced before goes on from there.
+    /// Reduces the program on the compiler at index `place`, continuing from any earlier reduction.
     pub fn reduce(&self, compilers: &CompilerSet, place: usize, time: Duration) -> Result<()> {
         let (name, verdict) = (Findings::name(&self.signature), &self.record.verdict);
         let fault = Fault {
@@ -73,10 +73,10 @@ impl StoredFinding {
         let reduced = fault.reduce(
             start.as_ref().unwrap_or(&self.program),
             (took, &self.stderr),
-            Errors::NoneIfItHadNone,
+            AllowedErrors::NoneIfItHadNone,
             Some(Instant::now() + time),
         )?;
-        let judged = fault.look_in(&reduced)?;
+        let judged = fault.judge(&reduced)?;
         if judged.verdict.signature != verdict.signature {
             eprintln!("warning: {name} did not come again, so it is not reduced");
             return Ok(());
@@ -88,7 +88,8 @@ impl StoredFinding {
         })
     }
 
-    /// The compiler that it was `found_on` counts as tried.
+    /// Tries the program on `compilers`. The original verdict is recorded as the replay of the
+    /// compiler that it was `found_on`.
     pub fn replay(&self, compilers: &CompilerSet, found_on: &CompilerInfo) -> Result<()> {
         let (verdict, info) = (&self.record.verdict, compilers.oracles[0].info()?);
         let fault = Fault {
@@ -96,9 +97,9 @@ impl StoredFinding {
             place: 0,
             verdict,
         };
-        let again = fault.look_in(&self.program)?.verdict;
-        let is_the_runs = info.hash == found_on.hash;
-        let obstacle = match is_the_runs && again.signature.is_none() {
+        let again = fault.judge(&self.program)?.verdict;
+        let is_same_compiler = info.hash == found_on.hash;
+        let obstacle = match is_same_compiler && again.signature.is_none() {
             true => Some("it did not come again"),
             false => fault.obstacle(&self.program, &again)?,
         };
@@ -110,7 +111,7 @@ impl StoredFinding {
                 signature: verdict.signature.clone(),
                 obstacle: None,
             });
-            if !is_the_runs || again.signature != verdict.signature {
+            if !is_same_compiler || again.signature != verdict.signature {
                 triage.add_replay(Replay {
                     version: info.version,
                     hash: info.hash,
@@ -122,9 +123,10 @@ impl StoredFinding {
         })
     }
 
-    /// The signature of wrong code says only which builds disagree, so there the program counts too.
+    /// What makes two findings the same. A miscompilation's signature says only which builds
+    /// disagree, so the program's hash is added to it.
     pub fn identity(&self) -> String {
-        match self.record.verdict.outcome.is_of_a_run() {
+        match self.record.verdict.outcome.is_from_execution() {
             true => format!("{} in {}", self.signature, self.record.hash),
             false => self.signature.clone(),
         }
@@ -149,7 +151,8 @@ impl StoredFinding {
     }
 }
 
-/// Notes each finding's compiler and backtrace, and reduces the new ones. Ctrl-C ends this, and loses nothing.
+/// Records each finding's compiler version and backtrace, and reduces the new findings. Ctrl-C
+/// stops this without losing results.
 pub fn after_the_run(
     store: &Store,
     compilers: &CompilerSet,

@@ -30,7 +30,7 @@ pub fn from_run(root: &Path) -> Result<Known> {
         .collect())
 }
 
-/// The programs in a folder such as `tests/crashes`.
+/// The signatures of the programs in a folder such as `tests/crashes`.
 pub fn from_programs(root: &Path, oracle: &Oracle) -> Result<Known> {
     let files = walkdir::WalkDir::new(root)
         .sort_by_file_name()

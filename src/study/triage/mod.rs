@@ -24,7 +24,7 @@ use known::Known;
 pub struct TriageSteps<'a> {
     /// Folders of crashing programs, and the results of earlier runs.
     pub known: &'a [PathBuf],
-    /// How long each finding is reduced for, if it is.
+    /// How long each finding is reduced for. `None` turns reduction off.
     pub reduce_for: Option<Duration>,
     /// The toolchains that each finding is tried on.
     pub replay: &'a [String],
@@ -33,8 +33,8 @@ pub struct TriageSteps<'a> {
     pub on_compiler: fn(&Oracle),
 }
 
-/// What is started, and what it may read. A results folder may come from anyone, so these are always
-/// taken from the user, never from the manifest.
+/// The compiler to run, and what it may read. A results folder may come from anyone, so these are
+/// always taken from the user, never from the manifest.
 pub struct LocalCompiler {
     pub rustc: Option<String>,
     pub descriptor: Option<String>,
@@ -61,7 +61,7 @@ impl TriageSteps<'_> {
             mark_known(&findings, &known::from_run(run)?)?;
         }
         if self.reduce_for.is_some() || !programs.is_empty() {
-            let (place, oracle) = self.the_runs_own(manifest)?;
+            let (place, oracle) = self.matching_compiler(manifest)?;
             let own = of_compiler(&findings, manifest, place);
             warn_of_the_rest(
                 &findings,
@@ -136,7 +136,7 @@ impl TriageSteps<'_> {
         Ok(())
     }
 
-    /// `rustc`, with the limits and flags that the run `stored`.
+    /// An oracle for `rustc`, with the limits and flags from the run's `stored` settings.
     fn oracle(&self, stored: &CompilerSettings, rustc: Option<String>) -> Result<Oracle> {
         let settings = CompilerSettings {
             rustc,
@@ -156,9 +156,9 @@ impl TriageSteps<'_> {
         )
     }
 
-    /// The user's compiler, and its place among the run's. It must be one of them, because a
-    /// signature holds for only one version.
-    fn the_runs_own(&self, manifest: &Manifest) -> Result<(usize, Oracle)> {
+    /// The user's compiler, and its index among the run's compilers. It must be one of them,
+    /// because signatures differ between versions.
+    fn matching_compiler(&self, manifest: &Manifest) -> Result<(usize, Oracle)> {
         let oracle = |stored| self.oracle(stored, self.compiler.rustc.clone());
         let version = oracle(&manifest.suite.compiler)?.compiler.version;
         let mut compilers = manifest
@@ -186,15 +186,15 @@ fn mark_known(findings: &[StoredFinding], known: &Known) -> Result<()> {
         })
 }
 
-/// The findings of the compiler at `place`. Wrong code that was found by comparing several compilers
-/// is left out, since one compiler alone cannot show it.
+/// The findings of the compiler at `place`. Wrong code that was found by comparing several
+/// compilers is left out, since one compiler alone cannot show it.
 fn of_compiler<'a>(
     findings: &'a [StoredFinding],
     manifest: &Manifest,
     place: usize,
 ) -> Vec<&'a StoredFinding> {
     let is_single = |finding: &&StoredFinding| {
-        manifest.other_compilers.is_empty() || !finding.record.verdict.outcome.is_of_a_run()
+        manifest.other_compilers.is_empty() || !finding.record.verdict.outcome.is_from_execution()
     };
     findings
         .iter()
@@ -212,7 +212,7 @@ fn warn_of_the_rest(findings: &[StoredFinding], taken: usize, rule: &str) {
     }
 }
 
-/// A sysroot's compiler, or rustup's toolchain if there is no such command.
+/// Resolves a `--replay` name: a sysroot folder, a command, or else a rustup toolchain.
 fn toolchain(name: &str) -> String {
     let is_command = [name, &format!("./{name}")]
         .iter()

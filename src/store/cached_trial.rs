@@ -1,4 +1,4 @@
-//! A finished trial in the cache, which a later run can take instead of running it again.
+//! A finished trial in the cache, which a later run can copy instead of running it again.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -11,14 +11,14 @@ use super::{Findings, Store, TrialFolder, write_json};
 use crate::record::{Record, TrialEnd};
 use crate::util::{cache, text};
 
-pub struct KeptTrial {
+pub struct CachedTrial {
     path: PathBuf,
-    /// Where it is put together while it runs.
+    /// The temporary folder in which the entry is built while the trial runs.
     draft: TempDir,
 }
 
-impl KeptTrial {
-    /// `key` names all that the trial depends on. `None` if the cache cannot be written to.
+impl CachedTrial {
+    /// `key` is a hash of all that the trial depends on. `None` if the cache is not writable.
     pub fn new(key: &str) -> Option<Self> {
         let folder = cache::folder("trials").ok()?;
         std::fs::create_dir_all(&folder).ok()?;
@@ -28,23 +28,24 @@ impl KeptTrial {
         })
     }
 
-    /// A run keeps one program for each signature, and that may be another trial's.
+    /// The entry needs findings of its own: the run keeps one program for each signature, and that
+    /// program may come from another trial.
     pub fn findings(&self) -> Findings {
         Findings::new(self.draft.path().join("findings"), Vec::new())
     }
 
-    /// It only saves time, so a failure stops nothing.
-    pub fn keep(&self, trial: &TrialFolder) {
+    /// Errors are ignored, since the cache only saves time.
+    pub fn save(&self, trial: &TrialFolder) {
         let _ = std::fs::remove_dir_all(&self.path);
         let _ = copy_files(&trial.path, self.draft.path(), &[])
             .and_then(|()| std::fs::rename(self.draft.path(), &self.path));
     }
 
-    /// Copies it into the run, under the name of the fuzzer at `position`. `None` if the cache does
-    /// not have it whole.
+    /// Copies the cached trial into the run, under the name of the fuzzer at `position`. `None` if
+    /// the entry is missing or incomplete.
     pub fn reuse(&self, store: &Store, position: usize, number: u32) -> Result<Option<TrialEnd>> {
-        let (kept, mut records) = (TrialFolder::new(self.path.clone()), Vec::new());
-        let read = kept.each_record(|record| {
+        let (cached, mut records) = (TrialFolder::new(self.path.clone()), Vec::new());
+        let read = cached.each_record(|record| {
             records.push(record);
             Ok(())
         });
@@ -60,9 +61,12 @@ impl KeptTrial {
             .into_iter()
             .map(|signature| findings.get(&signature))
             .collect();
-        let has_programs = records.last().is_none_or(|last| kept.program(last).is_ok());
+        let has_programs = records
+            .last()
+            .is_none_or(|last| cached.program(last).is_ok());
         let has_coverage = store.manifest.coverage.as_ref().is_none_or(|info| {
-            kept.read_coverage(info.total.lines as usize, (records.len(), true), drop)
+            cached
+                .read_coverage(info.total.lines as usize, (records.len(), true), drop)
                 .is_ok()
         });
         let Some(findings) = findings.filter(|_| has_programs && has_coverage) else {

@@ -1,4 +1,4 @@
-//! Who may write to a results folder. The locks are the kernel's, so they end with their process.
+//! Locks that keep two runs from writing to one folder. The kernel frees them when a process ends.
 
 use std::fs::{File, TryLockError};
 use std::io::ErrorKind;
@@ -12,13 +12,13 @@ use crate::util::error::bad_input;
 use crate::util::interrupt;
 
 const LOCK: &str = ".lock";
-/// A run that has just been killed may take a moment to let go.
+/// How long to wait for the lock, since a run that was just killed may still hold it.
 const GRACE: Duration = Duration::from_secs(1);
 
-/// A folder that no other run can have. One that never got results is removed again.
-pub struct Claim {
+/// An exclusive lock on a results folder. Dropping it removes a new folder that got no results.
+pub struct FolderLock {
     root: PathBuf,
-    /// The folders that were made for it, innermost first.
+    /// The folders that were created to take the lock, innermost first.
     made: Vec<PathBuf>,
     _lock: File,
 }
@@ -28,8 +28,8 @@ pub fn has_run(root: &Path) -> bool {
     Store::is_at(root) || root.join(SLURM).is_dir()
 }
 
-impl Claim {
-    /// Says what [`Claim::take`] would, short of locking.
+impl FolderLock {
+    /// Makes the checks of [`FolderLock::acquire`] without taking the lock.
     pub fn check(root: &Path, resume: bool) -> Result<()> {
         let unusable = |error: std::io::Error| {
             bad_input!(
@@ -61,7 +61,7 @@ impl Claim {
             .map_err(|error| unusable(error.into()))
     }
 
-    pub fn take(root: &Path, resume: bool) -> Result<Self> {
+    pub fn acquire(root: &Path, resume: bool) -> Result<Self> {
         Self::check(root, resume)?;
         let is_missing = |folder: &&Path| !folder.as_os_str().is_empty() && !folder.exists();
         let made = root
@@ -93,7 +93,7 @@ impl Claim {
     }
 }
 
-impl Drop for Claim {
+impl Drop for FolderLock {
     fn drop(&mut self) {
         if !has_run(&self.root) {
             let _ = std::fs::remove_file(self.root.join(LOCK));
@@ -102,7 +102,7 @@ impl Drop for Claim {
     }
 }
 
-/// What a run leaves that is killed before it has written its manifest.
+/// Whether `path` was left by a run that was killed before it wrote its manifest.
 fn is_leftover(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let is_empty = || {
@@ -120,7 +120,7 @@ pub(super) fn appending(path: &Path) -> std::io::Result<File> {
     File::options().create(true).append(true).open(path)
 }
 
-/// Opens a file to append to, once no other process holds it so.
+/// Opens a file for appending, and waits for an exclusive lock on it.
 pub(super) fn locked(path: &Path) -> Result<File> {
     let file = appending(path).with_context(|| format!("cannot write {}", path.display()))?;
     wait_for(&file, Duration::MAX).map(|_| file)
