@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::{Attempt, JudgedProgram, SpeVariant, TrialContext};
 use crate::suite::FuzzerSettings;
 
-/// The [`Fuzzer::patience`] of one whose attempts call a model or start a process.
+/// The [`Fuzzer::patience`] of a fuzzer whose attempts call a model or start a process.
 pub const PATIENCE_OF_SLOW: u64 = 200;
 const PATIENCE_OF_FAST: u64 = 5_000;
 
@@ -16,8 +16,8 @@ const PATIENCE_OF_FAST: u64 = 5_000;
 pub trait Backend: FuzzerSettings {
     fn start<'a>(&'a self, trial: TrialContext<'a>) -> Result<Box<dyn Fuzzer + 'a>>;
 
-    /// Refuses a host on which the row cannot run. Otherwise it says, for `--dry-run`, what the row
-    /// will use. `None` means that the row is optional and its tool is not installed.
+    /// Fails if the row cannot run on `host`. Otherwise returns what the row will use, for
+    /// `--dry-run` to print. `None` means that the row is optional and its tool is not installed.
     fn check(&self, _host: &Host) -> Result<Option<String>> {
         Ok(Some("built in".into()))
     }
@@ -27,7 +27,8 @@ pub trait Backend: FuzzerSettings {
         Ok(ToolHashes::default())
     }
 
-    /// Applies those of `generate`'s flags that it has a use for, and takes them out of `flags`.
+    /// Applies the flags of `clozebench generate` that this kind uses, and removes them from
+    /// `flags`.
     fn take_flags(&mut self, _flags: &mut GenerateFlags) -> Result<()> {
         Ok(())
     }
@@ -37,19 +38,20 @@ pub trait Backend: FuzzerSettings {
 pub trait Fuzzer {
     /// The next attempt, or `None` when there is nothing more to give.
     ///
-    /// A fuzzer works at most `wanted` programs ahead. That must not change what it gives.
+    /// A fuzzer may prepare up to `wanted` programs ahead. The sequence of attempts must not depend
+    /// on `wanted`.
     fn next(&mut self, wanted: u64) -> Result<Option<Attempt>>;
 
-    /// Moves past one attempt that a resumed trial has already stored. A slow fuzzer does so without
-    /// making the attempt.
+    /// Moves past one attempt that a resumed trial has already stored. Slow fuzzers override this
+    /// to avoid generating the program again.
     fn skip(&mut self) -> Result<()> {
         self.next(1).map(drop)
     }
 
-    /// Called for each of its programs in order, if its capabilities say that it takes feedback.
+    /// Called for each program in order, if the fuzzer's capabilities say that it takes feedback.
     fn feedback(&mut self, _program: &JudgedProgram) {}
 
-    /// How many attempts in a row may be discarded before it counts as having nothing more to give.
+    /// How many attempts in a row may be discarded before the fuzzer counts as exhausted.
     fn patience(&self) -> u64 {
         PATIENCE_OF_FAST
     }
@@ -60,17 +62,17 @@ pub trait Fuzzer {
 pub struct Host<'a> {
     /// The row's name, for error messages.
     pub row: &'a str,
-    /// Where the row's relative paths start.
+    /// The folder that the row's relative paths are resolved against.
     pub folder: &'a Path,
     /// Such as `1.85.0`. `None` where no compiler is being checked.
     pub compiler_release: Option<&'a str>,
 }
 
-/// A resumed run is refused if these have changed.
+/// Hashes of a fuzzer's external code. A run cannot be resumed if they have changed.
 #[derive(Default)]
 pub struct ToolHashes {
     pub executable: Option<String>,
-    /// By the argument that names each script.
+    /// The hash of each script, keyed by the command-line argument that names the script.
     pub scripts: BTreeMap<String, String>,
 }
 

@@ -1,4 +1,4 @@
-//! The descriptors in `baselines/`: how to call the outside generators that we know.
+//! The descriptors in `baselines/`, which say how to call RustSmith and Rustlantis.
 
 use std::collections::BTreeMap;
 
@@ -56,7 +56,7 @@ impl Baseline {
         )
     }
 
-    /// Refuses a compiler that would reject every program for reasons that say nothing of it.
+    /// Fails if rustc is too old for the tool's output: it would reject every program.
     pub fn check_compiler(&self, release: &str) -> Result<()> {
         match &self.oldest_rustc {
             Some(oldest) if is_older(release, oldest) => Err(bad_input!(
@@ -70,7 +70,8 @@ impl Baseline {
     }
 }
 
-/// Compares the major and minor numbers. A release without numbers, such as "unknown", is not older.
+/// Compares the major and minor numbers. A release without numbers, such as "unknown", is not
+/// older.
 pub fn is_older(release: &str, than: &str) -> bool {
     let numbers = |text: &str| {
         text.split(['.', '-'])

@@ -1,4 +1,4 @@
-//! Damage to the tokens and bytes of seeds, for the lexer, the parser and its recovery.
+//! Mutates the tokens and bytes of seeds, to exercise the lexer, the parser and its error recovery.
 
 use std::ops::Range;
 
@@ -21,8 +21,9 @@ const WORDS: &str = r##"as async await box break const continue crate do dyn els
     . .. ... ..= -> => = == & && | || ! ? # #[ #![ $ @ ~ + - * / ^ << >> ' 'a 'static 'r#a " \ \u{
     \x r# r#" "# b' b" c" br" /* */ /** /// //! 0x 0b2 1e 1. 1.0.0 0_u256 <<<<<<< ======= >>>>>>>"##;
 
-/// rustc takes the look-alikes for the ASCII that they resemble, and goes on with spans of another
-/// length. The rest are of several widths, invisible, or change the direction of text.
+/// First come Unicode look-alikes, which rustc recovers from as the ASCII that they resemble,
+/// although their spans have another length. The rest vary in UTF-8 width, are invisible, or change
+/// the direction of text.
 const CHARACTERS: [char; 24] = [
     '\u{ff08}', '\u{ff09}', '\u{ff5b}', '\u{ff5d}', '\u{ff0c}', '\u{37e}', '\u{ff1a}', '\u{2212}',
     '\u{ff1c}', '\u{ff1e}', '\u{ff06}', '\u{2a75}', '\u{201c}', '\u{2019}', '\u{a0}', '\u{3000}',
@@ -40,7 +41,7 @@ pub fn entry() -> Entry {
 
 #[derive(Clone, Serialize)]
 struct Settings {
-    /// The most changes to a seed.
+    /// The maximum number of mutations of one seed.
     mutations: usize,
 }
 
@@ -85,7 +86,7 @@ impl Fuzzer for Bytes<'_> {
                 };
                 text.replace_range(place, &new);
             }
-            // A stored program's file is read back for its directives.
+            // A `//@` comment would be taken for a directive when the stored file is read back.
             Candidate::mutant(self.seeds, seed, text.replace("//@", "// @")).into()
         }))
     }
@@ -126,7 +127,7 @@ fn token_damage(text: &str, rng: &mut Rng) -> (Range<usize>, String) {
     }
 }
 
-/// The text stays UTF-8, since rustc refuses any other before its lexer begins.
+/// The text stays valid UTF-8, since rustc rejects anything else before it starts lexing.
 fn byte_damage(text: &str, rng: &mut Rng) -> (Range<usize>, String) {
     let range_of = |rng: &mut Rng, longest: usize| {
         let start = text.floor_char_boundary(rng.random_range(0..=text.len()));

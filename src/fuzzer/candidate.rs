@@ -1,4 +1,4 @@
-//! What a fuzzer gives, and what it is told in return.
+//! The programs that a fuzzer produces, and the feedback that it receives.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,7 +10,8 @@ use crate::record::{Discard, Hole, Program, Verdict};
 /// One try at making a program.
 pub struct Attempt {
     pub result: Result<Candidate, Discard>,
-    /// For work done in a batch or on another thread. Otherwise the call is timed.
+    /// Set by a fuzzer that works in batches or on other threads. If `None`, the queue times the
+    /// call to `Fuzzer::next`.
     pub time: Option<Duration>,
 }
 
@@ -18,15 +19,16 @@ pub struct Attempt {
 #[derive(Default)]
 pub struct Candidate {
     pub program: Program,
-    /// An index into the corpus.
+    /// The seed that the program derives from, as an index into the corpus.
     pub parent: Option<usize>,
-    /// What was masked, if that is not the parent itself but one of its descendants.
+    /// The program that was masked, if that was a descendant of the `parent` seed and not the seed
+    /// itself.
     pub nearer_parent: Option<Arc<Descendant>>,
     pub hole: Option<Hole>,
     pub cached: bool,
 }
 
-/// A program of the trial that has joined the seeds.
+/// A generated program that reached new lines, and so is masked like a seed.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Descendant {
     pub index: u64,
@@ -43,7 +45,7 @@ impl Descendant {
 }
 
 impl Candidate {
-    /// `text` in place of a whole seed's, unless no token differs.
+    /// The `parent` seed with its whole text replaced. Discarded if no token differs.
     pub fn mutant(seeds: &[Seed], parent: usize, text: String) -> Result<Self, Discard> {
         let original = &seeds[parent].program;
         if syntax::same_tokens(&original.text, &text) {
@@ -63,14 +65,15 @@ impl From<Result<Candidate, Discard>> for Attempt {
     }
 }
 
-/// A candidate with what the compiler made of it. This is a fuzzer's feedback.
+/// A candidate with the compiler's verdict on it. This is a fuzzer's feedback.
 pub struct JudgedProgram {
-    /// Its place in the trial, from 0.
+    /// The program's position in the trial, from 0.
     pub index: u64,
     pub candidate: Candidate,
     /// The verdict of the suite's first compiler.
     pub verdict: Verdict,
-    /// It covers a line that no seed and no earlier program of the trial covers, and does so again
-    /// when it is compiled a second time. Never set for a program that breaks the compiler.
+    /// The program covers a line that no seed and no earlier program of the trial covers, and does
+    /// so again when it is compiled a second time. Never set for a program that breaks the
+    /// compiler.
     pub reached_new_lines: bool,
 }

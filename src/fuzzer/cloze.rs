@@ -99,20 +99,21 @@ struct ClozeMaster<'a> {
     stream: Stream,
     /// Masks in order, each with its attempt once the model is done with it.
     pending: VecDeque<(Mask, Option<Attempt>)>,
-    /// Attempts given so far, which is also the id of the first pending one.
+    /// The number of attempts returned so far, which is also the id of the first pending mask.
     given: u64,
 }
 
 impl ClozeMaster<'_> {
-    /// Refills the model's batch with the holes of one seed at a time, while more programs may be needed.
+    /// Adds the holes of one seed at a time to the model's batch, until the batch is full or
+    /// `wanted` programs are under way.
     fn top_up(&mut self, wanted: u64) -> Result<()> {
         while self.infiller.active() < self.infiller.capacity() {
-            let hopeful = self.pending.iter().filter(|(_, attempt)| {
+            let may_succeed = self.pending.iter().filter(|(_, attempt)| {
                 attempt
                     .as_ref()
                     .is_none_or(|attempt| attempt.result.is_ok())
             });
-            if hopeful.count() as u64 >= wanted {
+            if may_succeed.count() as u64 >= wanted {
                 break;
             }
             let masks = self.masks.of_next_seed(self.infiller.capacity());
@@ -133,7 +134,7 @@ impl ClozeMaster<'_> {
     fn request(&self, id: u64, mask: &Mask) -> FillRequest {
         let (mut rng, mut sampling) = (self.stream.at(id).rng(), self.settings.filling.sampling);
         if mask.in_feature_gate {
-            // As in the paper: gates are where variety pays, so each fill has its own temperature.
+            // As in the paper, each fill of a feature gate gets a random temperature, for variety.
             sampling.temperature = rng.random();
         }
         FillRequest {

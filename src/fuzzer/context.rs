@@ -25,19 +25,19 @@ pub struct FuzzerContext<'a> {
 #[derive(Clone, Copy)]
 pub struct TrialContext<'a> {
     pub seeds: &'a [Seed],
-    /// The same for every row in this trial. It decides which seeds and holes come up.
+    /// The random stream that all rows share in this trial. It chooses the seeds and holes.
     pub shared: Stream,
-    /// The row's own. It decides what is made of them.
+    /// The row's own random stream. It decides how each program is mutated or generated.
     pub own: Stream,
     /// The loaded model, if the row's settings name one.
     pub engine: Option<&'a Engine>,
-    /// The allowance of `--jobs`. A fuzzer holds a slot for each process that it runs.
+    /// The `--jobs` limit. A fuzzer holds a slot for each process that it runs.
     pub slots: &'a Arc<Slots>,
     pub host: Host<'a>,
     indexes: &'a CorpusIndexes,
 }
 
-/// A list that only grows, so that each index can be lent out for as long as the list lives.
+/// An append-only linked list, so that references to its indexes stay valid as more are added.
 #[derive(Default)]
 struct CorpusIndexes(OnceCell<(Box<dyn Any>, Box<CorpusIndexes>)>);
 

@@ -1,4 +1,4 @@
-//! Outside generators as fuzzers: a number in, a program on stdout.
+//! Runs an external generator as a fuzzer: each call takes a random number and prints a program.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -13,7 +13,7 @@ use super::backend::PATIENCE_OF_SLOW;
 use super::baseline::Baseline;
 use super::output_cache::Output;
 use super::rounds::Rounds;
-use super::tool::{SILENCE, Tool, ToolSettings, find_tool};
+use super::tool::{EMPTY_OUTPUT, Tool, ToolSettings, find_tool};
 use super::{
     Attempt, Backend, Candidate, Entry, Fuzzer, GenerateFlags, Host, ToolHashes, TrialContext,
 };
@@ -25,7 +25,7 @@ use crate::util::error::bad_input;
 use crate::util::random::Stream;
 use crate::util::units;
 
-/// Failures in a row that end a trial: before the tool has ever worked, and after.
+/// How many failures in a row end a trial: before the tool's first program, and after it.
 const MAX_FAILURES: (usize, usize) = (10, 50);
 
 type Call = JoinHandle<Result<Output>>;
@@ -158,7 +158,7 @@ impl Backend for ToolSettings {
         let Some(tool) = find_tool(host.row, self, host.folder)? else {
             return Ok(None);
         };
-        // A command of the user's own may be of another commit, which suits another compiler.
+        // A custom `command` may run another commit of the tool, which may suit an older rustc.
         if let Some((baseline, release)) = self.baseline.as_ref().zip(host.compiler_release)
             && self.command.is_empty()
         {
@@ -196,14 +196,14 @@ struct ToolCalls<'a> {
     cancel: Arc<AtomicBool>,
     running: VecDeque<(Option<usize>, Call)>,
     calls: u64,
-    /// Why each call since the last program gave none.
+    /// The reason for each failed call since the last program.
     failures: Vec<String>,
     has_worked: bool,
 }
 
 impl ToolCalls<'_> {
     fn start_call(&mut self) {
-        // 31 bits, which every language's generator takes as a seed.
+        // 31 bits, so that the number fits a signed 32-bit seed in any language.
         let number = self.stream.at(self.calls).rng().random::<u32>() >> 1;
         self.calls += 1;
         let parent = self.rounds.next().map(|(seed, _)| seed);
@@ -243,7 +243,7 @@ impl Fuzzer for ToolCalls<'_> {
             let failure = self
                 .failures
                 .iter()
-                .rfind(|reason| !self.has_worked || *reason != SILENCE);
+                .rfind(|reason| !self.has_worked || *reason != EMPTY_OUTPUT);
             let Some(reason) = failure else {
                 return Ok(None);
             };
@@ -292,7 +292,7 @@ impl Drop for ToolCalls<'_> {
     fn drop(&mut self) {
         self.cancel.store(true, Ordering::Relaxed);
         for (_, call) in self.running.drain(..) {
-            // Its program is not wanted; waiting only makes sure that its process is gone.
+            // The output is discarded. Joining only makes sure that the process has ended.
             let _ = call.join();
         }
     }

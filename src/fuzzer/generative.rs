@@ -1,4 +1,4 @@
-//! A generator of our own as a fuzzer: each program comes of its own random stream alone.
+//! Wraps a built-in generator as a fuzzer. Each program depends only on its own random stream.
 
 use anyhow::Result;
 

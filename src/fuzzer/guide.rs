@@ -1,5 +1,6 @@
-//! Coverage guidance: which of the programs that reached new lines to mask next, and where.
-//! Every choice is drawn in proportion to how often its like has paid off in this trial.
+//! Coverage guidance: chooses which descendant (a program that reached new lines) to mask next, and
+//! at which holes. Each choice is weighted by its reward rate: the share of its fills in this trial
+//! that reached new lines.
 
 use std::collections::BTreeMap;
 
@@ -10,101 +11,111 @@ use super::mask::Mask;
 use crate::record::{Hole, HoleKind};
 use crate::util::random::{Rng, Stream};
 
-/// What has not been tried is taken to pay off once in this many fills.
+/// The prior reward rate of an untried choice is one in this many fills.
 const PRIOR_FILLS: f64 = 10.0;
-/// How much likelier a hole is if it lies in or around the fill that paid off.
+/// The extra weight of a hole that overlaps the fill which reached new lines.
 const NEAR_THE_FILL: f64 = 4.0;
 
 #[derive(Clone, Copy, Default)]
-struct Payoff {
+struct RewardStats {
     fills: u64,
     rewards: u64,
 }
 
-impl Payoff {
+impl RewardStats {
     fn rate(self) -> f64 {
         (self.rewards as f64 + 1.0) / (self.fills as f64 + PRIOR_FILLS)
     }
 }
 
-struct Favourite {
+struct DescendantState {
     fill: Hole,
     untried: Vec<Mask>,
-    payoff: Payoff,
+    stats: RewardStats,
 }
 
 pub struct Guide {
     rng: Rng,
-    /// By their index in the trial. One leaves when all its holes have been tried.
-    favourites: BTreeMap<u64, Favourite>,
-    of_seeds: Payoff,
-    of_favourites: Payoff,
-    of_kinds: BTreeMap<HoleKind, Payoff>,
+    /// Keyed by index in the trial. A descendant is removed once all its holes have been tried.
+    descendants: BTreeMap<u64, DescendantState>,
+    seed_stats: RewardStats,
+    descendant_stats: RewardStats,
+    kind_stats: BTreeMap<HoleKind, RewardStats>,
 }
 
 impl Guide {
     pub fn new(stream: Stream) -> Self {
         Self {
             rng: stream.rng(),
-            favourites: BTreeMap::new(),
-            of_seeds: Payoff::default(),
-            of_favourites: Payoff::default(),
-            of_kinds: HoleKind::ALL
+            descendants: BTreeMap::new(),
+            seed_stats: RewardStats::default(),
+            descendant_stats: RewardStats::default(),
+            kind_stats: HoleKind::ALL
                 .into_iter()
                 .chain([HoleKind::Line])
-                .map(|kind| (kind, Payoff::default()))
+                .map(|kind| (kind, RewardStats::default()))
                 .collect(),
         }
     }
 
     pub fn note_tries(&mut self, mask: &Mask, fills: usize) {
-        let favourite = mask.descendant.as_ref().map(|descendant| descendant.index);
-        self.credit(favourite, mask.hole.kind, |payoff| {
-            payoff.fills += fills as u64
+        let descendant = mask.descendant.as_ref().map(|descendant| descendant.index);
+        self.credit(descendant, mask.hole.kind, |stats| {
+            stats.fills += fills as u64
         });
     }
 
-    /// Program `index` came from the favourite `parent`, or else from a seed, by way of `fill`.
+    /// Records that program `index` reached new lines. It was made by writing `fill` into the
+    /// descendant `parent`, or into a seed if that is `None`.
     pub fn admit(&mut self, index: u64, parent: Option<u64>, fill: Hole, masks: Vec<Mask>) {
-        self.credit(parent, fill.kind, |payoff| payoff.rewards += 1);
+        self.credit(parent, fill.kind, |stats| stats.rewards += 1);
         if !masks.is_empty() {
-            let favourite = Favourite {
+            let descendant = DescendantState {
                 fill,
                 untried: masks,
-                payoff: Payoff::default(),
+                stats: RewardStats::default(),
             };
-            self.favourites.insert(index, favourite);
+            self.descendants.insert(index, descendant);
         }
     }
 
-    fn credit(&mut self, favourite: Option<u64>, kind: HoleKind, change: impl Fn(&mut Payoff)) {
-        self.of_kinds.entry(kind).and_modify(&change);
-        match favourite {
-            None => change(&mut self.of_seeds),
+    fn credit(
+        &mut self,
+        descendant: Option<u64>,
+        kind: HoleKind,
+        change: impl Fn(&mut RewardStats),
+    ) {
+        self.kind_stats.entry(kind).and_modify(&change);
+        match descendant {
+            None => change(&mut self.seed_stats),
             Some(index) => {
-                change(&mut self.of_favourites);
-                self.favourites
+                change(&mut self.descendant_stats);
+                self.descendants
                     .entry(index)
-                    .and_modify(|favourite| change(&mut favourite.payoff));
+                    .and_modify(|descendant| change(&mut descendant.stats));
             }
         }
     }
 
-    /// Up to `most` masks of one favourite, or `None` if it is a seed's turn.
+    /// Up to `most` masks of one descendant, or `None` if a seed should be masked next.
     pub fn take(&mut self, most: usize) -> Option<Vec<Mask>> {
-        let (favoured, plain) = (self.of_favourites.rate(), self.of_seeds.rate());
-        if self.favourites.is_empty() || !self.rng.random_bool(favoured / (favoured + plain)) {
+        let (descendant_rate, seed_rate) = (self.descendant_stats.rate(), self.seed_stats.rate());
+        if self.descendants.is_empty()
+            || !self
+                .rng
+                .random_bool(descendant_rate / (descendant_rate + seed_rate))
+        {
             return None;
         }
         let rates = self
-            .favourites
+            .descendants
             .iter()
-            .map(|(&index, favourite)| (index, favourite.payoff.rate()));
+            .map(|(&index, descendant)| (index, descendant.stats.rate()));
         let index = draw(rates, &mut self.rng)?;
-        let Favourite { fill, untried, .. } = self.favourites.get_mut(&index)?;
+        let DescendantState { fill, untried, .. } = self.descendants.get_mut(&index)?;
         let weight = |hole: Hole| {
             let is_near = hole.start <= fill.end && fill.start <= hole.end;
-            self.of_kinds[&hole.kind].rate() * if is_near { NEAR_THE_FILL } else { 1.0 }
+            self.kind_stats[&hole.kind].rate() * if is_near { NEAR_THE_FILL } else { 1.0 }
         };
         let next = || {
             let weights = untried.iter().map(|mask| weight(mask.hole)).enumerate();
@@ -112,7 +123,7 @@ impl Guide {
         };
         let taken = std::iter::from_fn(next).take(most).collect();
         if untried.is_empty() {
-            self.favourites.remove(&index);
+            self.descendants.remove(&index);
         }
         Some(taken)
     }

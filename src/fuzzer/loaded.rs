@@ -1,4 +1,4 @@
-//! Gets a suite's rows ready once, so that no trial pays for loading a model.
+//! Loads each row's model and finds its tool up front, so that no trial's time includes that.
 
 use std::path::Path;
 
@@ -60,7 +60,7 @@ impl<'a> LoadedFuzzer<'a> {
         ))
     }
 
-    /// Its description in the manifest, apart from its seeds.
+    /// The row's entry in the manifest. `corpus` and `mutants` are left for the caller to fill in.
     pub fn info(&self) -> Result<FuzzerInfo> {
         let hashes = match self.is_installed {
             true => registry::backend_of(self.row).hashes(&self.host)?,

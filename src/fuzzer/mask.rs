@@ -10,7 +10,7 @@ use crate::record::{Discard, Hole, Program};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Mask {
     pub seed: usize,
-    /// Masked in the seed's place.
+    /// If set, the hole is in this descendant of the seed, and not in the seed itself.
     pub descendant: Option<Arc<Descendant>>,
     pub hole: Hole,
     pub in_feature_gate: bool,

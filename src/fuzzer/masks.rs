@@ -17,7 +17,7 @@ use crate::record::{Hole, HoleKind, MaskUnit, Masking};
 use crate::suite::{Capabilities, Section, SeedUse, Value};
 use crate::util::random::Stream;
 
-/// The part of their settings that the fuzzers which mask holes share.
+/// The settings shared by the fuzzers that mask holes.
 impl Masking {
     pub const KEYS: &[&str] = &[
         "mask",
@@ -63,8 +63,8 @@ impl Masking {
     }
 }
 
-/// Takes a few holes from each seed in turn. No hole comes again until every one has had its
-/// turn; then another lap begins, since sampling may yet give something new.
+/// Takes a few holes from each seed in turn. A lap visits every hole once. Laps repeat, since
+/// sampling may fill the same hole differently.
 pub struct Masks<'a> {
     seeds: &'a [Seed],
     settings: &'a Masking,
@@ -72,10 +72,10 @@ pub struct Masks<'a> {
     lap: u64,
     lap_has_holes: bool,
     rounds: Rounds,
-    /// What is left, in this lap, of each seed that has been visited.
+    /// For each seed visited in this lap, the masks that have not been used yet.
     unvisited: HashMap<usize, Vec<Mask>>,
     queue: VecDeque<Mask>,
-    /// It has no say until a program is rewarded.
+    /// Has no effect until a program reaches new lines.
     guide: Guide,
 }
 
@@ -98,8 +98,8 @@ impl<'a> Masks<'a> {
     /// Up to `most` masks, all of one seed. Empty only if the corpus has no hole at all.
     pub fn of_next_seed(&mut self, most: usize) -> Vec<Mask> {
         while self.queue.is_empty() {
-            if let Some(favoured) = self.guide.take(self.settings.holes_per_seed) {
-                self.enqueue(favoured);
+            if let Some(guided) = self.guide.take(self.settings.holes_per_seed) {
+                self.enqueue(guided);
                 continue;
             }
             match self.rounds.next() {

@@ -1,7 +1,7 @@
 //! Fuzzers: each turns a corpus and a random stream into a sequence of programs.
 //! docs/architecture.md shows how to add one.
 
-// The kinds.
+// The kinds of fuzzer.
 mod bytes;
 mod cloze;
 mod external;
@@ -13,7 +13,7 @@ mod spe;
 mod splice;
 mod tree_splicer;
 
-// What they share.
+// Code that the kinds share.
 mod backend;
 mod baseline;
 mod candidate;

@@ -1,4 +1,4 @@
-//! What a slow generator printed, kept for the next run that asks it the same.
+//! A disk cache of an external generator's output, so that later runs need not repeat its calls.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -11,10 +11,10 @@ use crate::util::{cache, text};
 
 const FORMAT_VERSION: u32 = 2;
 
-/// One call of a generator.
+/// The result of one call of a generator.
 #[derive(Serialize, Deserialize)]
 pub struct Output {
-    /// The error says why it gave none.
+    /// The program, or the reason why the call produced none.
     pub program: Result<Program, String>,
     pub time: Duration,
     #[serde(skip)]
@@ -24,7 +24,7 @@ pub struct Output {
 pub struct Entry(PathBuf);
 
 impl Entry {
-    /// `call` is all that the output depends on.
+    /// `call` is the cache key, so it must hold everything that the output depends on.
     pub fn of(call: &impl Serialize) -> Result<Self> {
         let key = short_hash(blake3::hash(&serde_json::to_vec(&(FORMAT_VERSION, call))?));
         Ok(Self(
@@ -40,7 +40,7 @@ impl Entry {
         })
     }
 
-    /// A failure is not kept: its cause may be mended by the next run.
+    /// A failure is not cached: its cause may be fixed before the next run.
     pub fn write(&self, output: &Output) -> Result<()> {
         match output.program {
             Ok(_) => text::write_atomically(&self.0, &serde_json::to_vec(output)?),

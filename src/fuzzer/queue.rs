@@ -1,4 +1,4 @@
-//! Turns a fuzzer's attempts into distinct programs, and counts the attempts that came to nothing.
+//! Turns a fuzzer's attempts into distinct programs, and counts the discarded attempts.
 
 use std::collections::HashSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -21,9 +21,9 @@ pub struct ProgramQueue<'a> {
 pub struct QueuedProgram {
     pub candidate: Candidate,
     pub hash: String,
-    /// The attempts before this one that came to nothing.
+    /// The attempts that were discarded between the previous program and this one.
     pub discards: Discards,
-    /// Spent on this program and on those attempts.
+    /// The time spent generating this program, including the discarded attempts.
     pub time: Duration,
 }
 
@@ -43,7 +43,7 @@ impl<'a> ProgramQueue<'a> {
         })
     }
 
-    /// Takes the fuzzer to where it was after this record's program.
+    /// On resume, advances the fuzzer past this record's program and the discards before it.
     pub fn pass_over(&mut self, record: &Record) -> Result<()> {
         for _ in record
             .discards

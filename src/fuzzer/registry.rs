@@ -1,4 +1,4 @@
-//! Every kind of fuzzer that this program has: the built-in ones, and any that it added.
+//! The registry of fuzzer kinds: the built-in kinds, and any added through `main_with`.
 
 use std::any::Any;
 use std::collections::HashSet;
@@ -16,15 +16,15 @@ pub struct Entry {
     pub schema: FuzzerSchema,
     /// One line of help.
     pub summary: Option<&'static str>,
-    /// For a known tool that the user installs separately.
+    /// Installation instructions, if this is a known tool that the user installs separately.
     pub(super) how_to_install: Option<String>,
     defaults: Box<dyn Backend>,
-    /// A suite holds a row's settings without their type, and this gives it back.
+    /// Downcasts a row's type-erased settings to this kind's backend.
     as_backend: fn(&dyn Any) -> Option<&dyn Backend>,
 }
 
 impl Entry {
-    /// `keys` are those that the kind's [`FuzzerSettings::read`] reads.
+    /// `keys` are the suite keys that the kind's [`FuzzerSettings::read`] reads.
     pub(super) fn new<B: Backend + Clone>(
         name: &'static str,
         summary: &'static str,
@@ -44,7 +44,8 @@ impl Entry {
         }
     }
 
-    /// A row of this kind for `clozebench generate`. The flags that it has no use for stay in `flags`.
+    /// A row of this kind for `clozebench generate`. Flags that the kind does not use stay in
+    /// `flags`.
     pub fn row_from_flags(&self, flags: &mut GenerateFlags) -> Result<FuzzerRow> {
         let mut backend = dyn_clone::clone_box(&*self.defaults);
         backend.take_flags(flags)?;
@@ -70,12 +71,12 @@ pub fn entries() -> &'static [Entry] {
     ENTRIES.get_or_init(super::built_in)
 }
 
-/// What the suite's reader needs.
+/// The schema of every kind, for parsing a suite.
 pub fn schemas() -> Vec<&'static FuzzerSchema> {
     entries().iter().map(|entry| &entry.schema).collect()
 }
 
-/// In any letter case.
+/// Looks up a kind by name, ignoring case.
 pub fn named(kind: &str) -> Option<&'static Entry> {
     entries()
         .iter()

@@ -4,7 +4,7 @@ use rand::seq::SliceRandom;
 
 use crate::util::random::Stream;
 
-/// Visits every seed once a round, in a new order each round, until all have retired.
+/// Visits every seed once a round, in a new order each round, until every seed has been retired.
 pub struct Rounds {
     stream: Stream,
     round: usize,

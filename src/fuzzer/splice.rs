@@ -67,7 +67,7 @@ impl Backend for Settings {
 /// Every hole in the corpus, by kind.
 struct Donors(BTreeMap<HoleKind, Vec<Donor>>);
 
-/// A large corpus has millions of these, so they are kept small.
+/// The position of a hole in the corpus. The fields are `u32`, as there can be millions of holes.
 struct Donor {
     seed: u32,
     start: u32,

@@ -1,3 +1,5 @@
+//! Tests of the built-in fuzzers and of the order in which holes are masked.
+
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
@@ -30,7 +32,7 @@ fn row(keys: &str) -> FuzzerRow {
         .remove(0)
 }
 
-/// Everything that the row has to give.
+/// Every program that the row generates from these seeds.
 fn exhaust(row: FuzzerRow, texts: &[&str]) -> BTreeSet<String> {
     let (seeds, rows) = (seeds(texts), [row]);
     let fuzzer = LoadedFuzzer::all(&rows, Path::new("."), 1)

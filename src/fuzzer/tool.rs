@@ -1,4 +1,4 @@
-//! An outside generator as installed: where it is, and one call of it.
+//! Finds the executable of an external generator, and runs it to get one program.
 
 use std::collections::BTreeMap;
 use std::io::Read;
@@ -18,8 +18,9 @@ use crate::record::{DEFAULT_EDITION, MAX_PROGRAM_BYTES, Program, short_hash};
 use crate::util::error::bad_input;
 use crate::util::{text, units};
 
-/// A clean exit with no output. From a tool that has worked, enough of these mean that it is done.
-pub const SILENCE: &str = "it printed no program";
+/// The failure reason for a clean exit with no output. A tool that has produced programs and then
+/// keeps printing nothing counts as exhausted, not as broken.
+pub const EMPTY_OUTPUT: &str = "it printed no program";
 
 #[derive(Clone, Serialize)]
 pub struct ToolSettings {
@@ -33,9 +34,10 @@ pub struct ToolSettings {
     #[serde(with = "units::duration_text")]
     pub timeout: Duration,
     pub optional: bool,
-    /// Keeps its programs for later runs.
+    /// Whether the tool's programs are cached for later runs.
     pub cache: bool,
-    /// The user promises that its programs are free of undefined behaviour, and always print the same.
+    /// The user promises that the tool's programs are free of undefined behaviour, and print the
+    /// same output on every run.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub deterministic: bool,
 }
@@ -45,7 +47,7 @@ pub struct Tool {
     arguments: Vec<String>,
     baseline: Option<Arc<Baseline>>,
     timeout: Duration,
-    /// If its programs are cached, the hashes of the files that it is made of.
+    /// If caching is on, the hashes of the tool's executable and of the files in its arguments.
     cache: Option<Vec<String>>,
     /// The suite's folder, where a `command` runs. Known tools run in a scratch folder.
     folder: PathBuf,
@@ -77,7 +79,7 @@ pub fn find_tool(name: &str, settings: &ToolSettings, base: &Path) -> Result<Opt
         }
         Some(executable) => Ok(Some(Tool {
             cache: settings.cache.then(|| {
-                // A script or a jar is as much the tool as the interpreter that runs it.
+                // The executable may be only an interpreter, so scripts and jars are hashed too.
                 let files = arguments
                     .iter()
                     .map(|argument| base.join(argument))
@@ -135,7 +137,7 @@ impl Tool {
         hash_of(&self.executable)
     }
 
-    /// Only scripts are hashed, since another file among its arguments may be one that it writes to.
+    /// Only scripts are hashed, since the tool may write to other files that its arguments name.
     pub fn script_hashes(&self) -> BTreeMap<String, String> {
         const ENDINGS: [&str; 10] = [
             ".sh", ".bash", ".py", ".jar", ".js", ".mjs", ".ts", ".rb", ".pl", ".lua",
@@ -205,7 +207,8 @@ impl Tool {
             }
         };
         job.args = self.arguments.iter().map(fill_in).collect();
-        // So that its temporary files go too, even if it is killed.
+        // The tool's temporary files are then deleted with the scratch folder, even if it is
+        // killed.
         job.set_env("TMPDIR", scratch.path());
         (job.output, job.cancel) = (MAX_PROGRAM_BYTES as usize, Some(cancel));
         let finished = job.run()?;
@@ -232,7 +235,7 @@ impl Tool {
             arguments = text.split_off(without_arguments(&text).len());
         }
         if text.trim().is_empty() {
-            return Err(SILENCE.to_owned());
+            return Err(EMPTY_OUTPUT.to_owned());
         }
         let edition = self
             .baseline
@@ -251,7 +254,8 @@ impl Tool {
     }
 }
 
-/// Drops the last line, unless there were no arguments and so it is the program's own last brace.
+/// Drops the last line, which holds the program's run-time arguments. A last line that ends in `}`
+/// is kept: it is code, and the program has no arguments.
 fn without_arguments(text: &str) -> &str {
     let start = text.trim_end().rfind('\n').map_or(0, |newline| newline + 1);
     if text[start..].trim_end().ends_with('}') {

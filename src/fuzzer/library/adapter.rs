@@ -34,7 +34,7 @@ enum UserCode {
     },
 }
 
-/// A [`Generator`] without its type.
+/// A type-erased [`Generator`].
 trait AnyGenerator {
     fn generate(&mut self, seed: &str, random: u64) -> String;
     fn feedback(&mut self, _feedback: &Feedback) {}
@@ -88,7 +88,7 @@ pub fn of_function(
 }
 
 pub fn of_generator<G: Generator>(name: &'static str) -> Entry {
-    // Through text, so that an `f32` of 0.2 is not widened to 0.20000000298.
+    // Converted through JSON text, so that an `f32` of 0.2 is not widened to 0.20000000298.
     let values = serde_json::to_string(&G::Settings::default())
         .and_then(|text| serde_json::from_str::<Option<Values>>(&text))
         .unwrap_or_else(|error| {
@@ -122,7 +122,7 @@ fn entry(name: &'static str, defaults: Settings) -> Entry {
             !FuzzerSchema::is_reserved(key) && *key == key.to_lowercase().replace('-', "_"),
             "`{key}` cannot be a setting of `{name}`; use a name in snake case that rows do not already have"
         );
-        // An entry lives as long as the program.
+        // Leaking is harmless: a registry entry lives as long as the process.
         key.clone().leak()
     };
     let keys: Vec<&str> = defaults.values.keys().map(key).collect();
@@ -132,7 +132,7 @@ fn entry(name: &'static str, defaults: Settings) -> Entry {
 }
 
 impl FuzzerSettings for Settings {
-    /// One key at a time, so that an error can point at the key that caused it.
+    /// Checks one key at a time, so that an error can point at the key that caused it.
     fn read(&mut self, section: &Section) -> Result<()> {
         let UserCode::Generator { check_settings, .. } = self.code else {
             return Ok(());
@@ -167,7 +167,7 @@ impl Backend for Settings {
             UserCode::Function(function) => Box::new(Stateless(Arc::clone(function))),
             UserCode::Generator { start, .. } => catching_panics(|| Ok(start(&self.values)?))?,
         };
-        Ok(Box::new(Added {
+        Ok(Box::new(UserFuzzer {
             settings: self,
             generator,
             seeds: trial.seeds,
@@ -197,7 +197,7 @@ impl Backend for Settings {
     }
 }
 
-struct Added<'a> {
+struct UserFuzzer<'a> {
     settings: &'a Settings,
     generator: Box<dyn AnyGenerator>,
     seeds: &'a [Seed],
@@ -208,7 +208,7 @@ struct Added<'a> {
     awaiting_feedback: VecDeque<(String, u64)>,
 }
 
-impl Added<'_> {
+impl UserFuzzer<'_> {
     /// The next attempt's seed, if it has one, and its random number.
     fn draw(&mut self) -> (Option<usize>, u64) {
         let random = self.stream.at(self.attempts).rng().random();
@@ -217,7 +217,7 @@ impl Added<'_> {
     }
 }
 
-impl Fuzzer for Added<'_> {
+impl Fuzzer for UserFuzzer<'_> {
     fn next(&mut self, _: u64) -> Result<Option<Attempt>> {
         let (parent, random) = self.draw();
         let seed = parent.map_or("", |seed| &self.seeds[seed].program.text);
@@ -246,7 +246,7 @@ impl Fuzzer for Added<'_> {
     fn skip(&mut self) -> Result<()> {
         match self.settings.code {
             UserCode::Function(_) => _ = self.draw(),
-            // Its state may depend on every call.
+            // A generator's state may depend on every call, so the call must be repeated.
             UserCode::Generator { .. } => _ = self.next(1)?,
         }
         Ok(())

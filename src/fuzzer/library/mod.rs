@@ -9,14 +9,15 @@ use super::Entry;
 
 /// A fuzzer of your own, for [`main_with`](crate::main_with). Its name is its `kind` in a suite.
 ///
-/// It is called once for each attempt, with a new random number. Give the same program for the same
-/// arguments, and runs repeat and resume exactly. Repeats, and mutants that equal their seed, are
-/// counted apart; after 5,000 in a row the trial ends early. A panic fails only that trial.
+/// The fuzzer is called once for each attempt, with a new random number. If it returns the same
+/// program for the same arguments, runs repeat and resume exactly. Duplicates, and mutants that
+/// equal their seed, are counted as discards; after 5,000 in a row the trial ends early. A panic
+/// fails only that trial.
 pub struct Fuzzer(pub(crate) Entry);
 
 impl Fuzzer {
-    /// Makes a program from the text of a seed. It is compiled with that seed's edition and flags,
-    /// and a crash that the seed has too counts as inherited.
+    /// Makes a program from the text of a seed. The program is compiled with that seed's edition
+    /// and flags, and a crash that the seed also causes counts as inherited.
     pub fn mutator(
         name: &'static str,
         mutate: impl Fn(&str, u64) -> String + Send + Sync + 'static,
@@ -38,8 +39,8 @@ impl Fuzzer {
     ///
     /// # Panics
     ///
-    /// If its settings are neither a struct nor `()`, or if a field's name cannot be a key of a row:
-    /// one that is not in snake case, or one that every row has, such as `name`.
+    /// If the settings are neither a struct nor `()`, or if a field's name is not in snake case or
+    /// is a key that every row already has, such as `name`.
     pub fn new<G: Generator>(name: &'static str) -> Self {
         Self(adapter::of_generator::<G>(name))
     }
@@ -47,8 +48,8 @@ impl Fuzzer {
 
 /// A fuzzer during one trial, for [`Fuzzer::new`].
 ///
-/// A resumed trial starts a new one and repeats the same calls in the same order. So runs repeat
-/// and resume exactly, as long as its programs depend on nothing but those calls.
+/// A resumed trial creates a new generator and repeats the same calls in the same order. So runs
+/// repeat and resume exactly, as long as the programs depend on nothing but those calls.
 ///
 /// ```
 /// use clozebench::{Feedback, Fuzzer, Generator};
@@ -101,8 +102,8 @@ pub trait Generator: 'static {
     /// Makes one program. Without [`USES_SEEDS`](Self::USES_SEEDS), `seed` is empty.
     fn generate(&mut self, seed: &str, random: u64) -> String;
 
-    /// After each batch of programs, it is called for each of them in order. Repeats and unchanged
-    /// seeds are not compiled, so they get no feedback.
+    /// Called after each batch, for each of its programs in order. Duplicates and unchanged seeds
+    /// are not compiled, so they get no feedback.
     fn feedback(&mut self, _feedback: &Feedback) {}
 }
 
@@ -120,7 +121,7 @@ pub struct Feedback<'a> {
     pub error_codes: &'a [String],
     /// What identifies the ICE, crash or hang, if there was one.
     pub signature: Option<&'a str>,
-    /// It covers a line of the compiler that no seed and no earlier program of the trial covers.
-    /// Always false without coverage, and for a program that breaks the compiler.
+    /// The program covers a line of the compiler that no seed and no earlier program of the trial
+    /// covers. Always false without coverage, and for a program that breaks the compiler.
     pub reached_new_lines: bool,
 }

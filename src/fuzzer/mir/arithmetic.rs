@@ -1,4 +1,4 @@
-//! Statements that compute with primitives, and what their operators mean.
+//! Statements that compute with primitives, and the semantics of their operators.
 
 use std::cmp::Ordering::{Equal, Greater, Less};
 
@@ -34,11 +34,12 @@ pub fn overflowing(operator: &str, left: Scalar, right: Scalar) -> (Scalar, bool
     (result, overflowed || result.wide() != wide)
 }
 
-/// `None` where MIR leaves it undefined. Unlike Rust's, its shifts and sums wrap.
+/// Evaluates a MIR binary operator, or gives `None` if the result is undefined. Shifts and
+/// overflowing arithmetic wrap, where Rust's operators would panic.
 pub fn binary(operator: &str, left: Scalar, right: Scalar) -> Option<Scalar> {
     let prim = left.prim;
     if prim.is_float() {
-        // `f64` is wide enough that rounding again to `f32` changes none of these.
+        // `f64` is wide enough that computing in it and rounding to `f32` gives the `f32` result.
         let (left, right) = (left.float(), right.float());
         return Some(prim.of_float(match operator {
             "+" => left + right,
@@ -81,8 +82,8 @@ fn compare(operator: &str, left: Scalar, right: Scalar) -> bool {
 impl Operation {
     pub fn binary(operator: &'static str, prim: Prim, left: Operand, right: Operand) -> Self {
         let text = format!("{left} {operator} {right}");
-        Self::on_scalars(prim, Form::InPlace, text, vec![left, right], move |of| {
-            binary(operator, of[0], of[1])
+        Self::on_scalars(prim, Form::InPlace, text, vec![left, right], move |args| {
+            binary(operator, args[0], args[1])
         })
         .lossy_if(prim.is_float() || !matches!(operator, "+" | "-" | "^"))
     }
@@ -92,8 +93,8 @@ impl Operation {
         let from = source.place().and_then(|place| place.ty.as_prim());
         let is_exact =
             from.is_some_and(|from| from.width <= to.width && from.is_float() == to.is_float());
-        Self::on_scalars(to, Form::Statement, text, vec![source], move |of| {
-            Some(of[0].cast(to))
+        Self::on_scalars(to, Form::Statement, text, vec![source], move |args| {
+            Some(args[0].cast(to))
         })
         .lossy_if(!is_exact)
     }
@@ -113,7 +114,7 @@ impl Writer<'_> {
             "<<" | ">>" => Prim::random(self.rng, Prim::is_integer),
             _ => prim,
         };
-        let right = self.operand_beside(&left, right);
+        let right = self.second_operand(&left, right);
         Operation::binary(operator, prim, left, right)
     }
 
@@ -134,12 +135,12 @@ impl Writer<'_> {
         let (source, prim) = self.scalar(|prim| prim.class != Class::Char)?;
         let negates = prim.is_float() || prim.class == Class::Signed && self.rng.random();
         let text = format!("{}{source}", if negates { '-' } else { '!' });
-        let meaning = move |of: &[Scalar]| {
+        let semantics = move |args: &[Scalar]| {
             Some(match prim.class {
-                Class::Float => prim.of_float(-of[0].float()),
-                Class::Bool => prim.of(of[0].bits ^ 1),
-                _ if negates => prim.of(of[0].bits.wrapping_neg()),
-                _ => prim.of(!of[0].bits),
+                Class::Float => prim.of_float(-args[0].float()),
+                Class::Bool => prim.of(args[0].bits ^ 1),
+                _ if negates => prim.of(args[0].bits.wrapping_neg()),
+                _ => prim.of(!args[0].bits),
             })
         };
         self.store(Operation::on_scalars(
@@ -147,13 +148,13 @@ impl Writer<'_> {
             Form::InPlace,
             text,
             vec![source],
-            meaning,
+            semantics,
         ))
     }
 
     pub fn checked(&mut self) -> Option<()> {
         let (left, prim) = self.scalar(Prim::is_integer)?;
-        let right = self.operand_beside(&left, prim);
+        let right = self.second_operand(&left, prim);
         let (operator, name) = pick(self.rng, &[("+", "add"), ("-", "sub"), ("*", "mul")]);
         let (form, text) = if self.rng.random_bool(0.8) {
             (
@@ -172,8 +173,9 @@ impl Writer<'_> {
             form,
             text,
             vec![left, right],
-            move |of| {
-                let (result, overflowed) = overflowing(operator, of[0].scalar()?, of[1].scalar()?);
+            move |args| {
+                let (result, overflowed) =
+                    overflowing(operator, args[0].scalar()?, args[1].scalar()?);
                 let parts = [result, overflowed.into()];
                 Some(Value::Fields(parts.map(Value::Scalar).into()))
             },
@@ -186,13 +188,13 @@ impl Writer<'_> {
         let right = match self.value_of(&left) {
             // Random operands are hardly ever equal.
             Some(value) if self.rng.random_bool(0.25) => Operand::literal(value),
-            _ => self.operand_beside(&left, prim),
+            _ => self.second_operand(&left, prim),
         };
         let operator = pick(self.rng, &COMPARISONS);
         let text = format!("{left} {operator} {right}");
-        let meaning = move |of: &[Scalar]| Some(compare(operator, of[0], of[1]).into());
+        let semantics = move |args: &[Scalar]| Some(compare(operator, args[0], args[1]).into());
         self.store_new(
-            Operation::on_scalars(BOOL, Form::InPlace, text, vec![left, right], meaning).lossy(),
+            Operation::on_scalars(BOOL, Form::InPlace, text, vec![left, right], semantics).lossy(),
         )
     }
 

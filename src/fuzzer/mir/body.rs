@@ -1,4 +1,4 @@
-//! The text inside one `mir!`.
+//! Builds the text inside one `mir!` macro call.
 
 const WIDTH: usize = 100;
 
@@ -9,12 +9,12 @@ pub struct Body {
     cleanups: String,
     names: usize,
     labels: usize,
-    /// Of the blocks so far.
+    /// The number of lines written to `blocks` so far.
     pub lines: usize,
 }
 
 impl Body {
-    /// The name of a new local.
+    /// Declares a local and returns its name.
     pub fn local(&mut self, prefix: &str, ty: &str) -> String {
         self.names += 1;
         let name = format!("{prefix}{}", self.names);
@@ -44,7 +44,7 @@ impl Body {
         self.lines += 1;
     }
 
-    /// The entry block is open from the start.
+    /// Starts a basic block. The entry block needs no call: it is open from the start.
     pub fn open(&mut self, label: &str) {
         self.line(&[label, " = {"]);
     }
@@ -58,7 +58,7 @@ impl Body {
         self.line(&["}"]);
     }
 
-    /// The label of a new cleanup block.
+    /// Adds a cleanup block and returns its label.
     pub fn cleanup(&mut self, terminator: &str) -> String {
         let label = self.label();
         self.cleanups += &format!("        {label} (cleanup) = {{ {terminator} }}\n");

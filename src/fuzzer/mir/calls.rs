@@ -1,4 +1,4 @@
-//! Functions. Each is written at the one call that runs it, so none can recurse.
+//! Functions and calls. Each function is generated at the only call that runs it, so none recurses.
 
 use rand::Rng as _;
 use rand::seq::IndexedRandom;
@@ -10,7 +10,7 @@ use super::value::Value;
 use super::writer::{Frame, Operation, Writer};
 use super::{list, pick};
 
-/// Of blocks, shared among the functions of a program. Their endings come on top.
+/// The budget of lines in basic blocks, split among a program's functions. Epilogues are extra.
 const LINES: usize = 320;
 const CONST_LINES: usize = 30;
 /// The longest tuple that the harness can digest.
@@ -37,7 +37,7 @@ impl Writer<'_> {
         }
     }
 
-    /// Writes the function as it runs on `arguments`, and gives what it returns.
+    /// Generates the function while executing it on `arguments`, and gives its return value.
     fn define(&mut self, signature: &mut Signature, arguments: Vec<Value>) -> Option<Value> {
         self.functions_begun += 1;
         let caller = std::mem::take(&mut self.frame);
@@ -128,7 +128,7 @@ impl Writer<'_> {
         result
     }
 
-    /// It cannot touch the checksum, so it returns what it has computed as a tuple.
+    /// A `const fn` cannot update the checksum, so it returns what it has computed as a tuple.
     fn const_body(&mut self) -> Place {
         self.steps_until(CONST_LINES);
         let mut parts = self.unread();
@@ -153,7 +153,7 @@ impl Writer<'_> {
         })
     }
 
-    /// Mostly of the types at hand, so that the callee goes on with the caller's values.
+    /// Prefers the type of an existing place, so that the caller's values flow into the callee.
     fn parameter(&mut self) -> Ty {
         use PointerKind::{Const, Mut, Shared, Unique};
         let found = self.place(Usage::Read, &|_| true);
@@ -166,7 +166,7 @@ impl Writer<'_> {
 
     pub fn call(&mut self) -> Option<()> {
         if self.frame.is_decoy
-            || self.frame.round.is_some()
+            || self.frame.loop_effects.is_some()
             || self.functions_begun >= self.functions_wanted
         {
             return None;
@@ -187,8 +187,8 @@ impl Writer<'_> {
                 local
             });
 
-        // The callee may be given the destination and the moved locals themselves, not copies, so
-        // no pointer to them survives.
+        // rustc may pass the destination and the moved locals in place, without copying them, so
+        // the call invalidates every pointer to them.
         let mut machine = self.machine.clone();
         let (caller, target) = (machine.enter(), machine.locate(&destination)?);
         let mut arguments = machine.evaluate(&operands, Some(&target))?;
@@ -255,7 +255,8 @@ impl Writer<'_> {
         Some(())
     }
 
-    /// The statements of `main` for one more function. A `const fn` also runs in the compiler.
+    /// Generates a function, and the statements of `main` that call it. A `const fn` is also
+    /// evaluated at compile time.
     fn root(&mut self, is_const: bool) -> String {
         let parameters: Vec<_> = (0..self.rng.random_range(4..=7))
             .map(|_| self.plain_type())

@@ -1,4 +1,5 @@
-//! Switches with their decoys, loops and scopes. Only a counted loop ever takes a back edge.
+//! Switches, decoy blocks (which never run), loops and scopes. Only a counted loop ever takes a
+//! back edge.
 
 use rand::Rng as _;
 use rand::seq::{IndexedRandom, SliceRandom};
@@ -27,7 +28,7 @@ impl Writer<'_> {
         self.frame.nesting -= 1;
     }
 
-    /// What to switch on, and values that it might have had.
+    /// A place to switch on, and values of its type for the arms.
     fn scrutinee(&mut self) -> Option<(Place, Vec<Scalar>)> {
         if self.rng.random_bool(0.3)
             && let Some((place, ty)) = self.read_discriminant()
@@ -59,7 +60,7 @@ impl Writer<'_> {
         others.sort_by_key(|other| other.bits);
         others.dedup();
         others.retain(|&other| other != actual);
-        let is_listed = self.frame.round.is_none() && self.rng.random_bool(0.7);
+        let is_listed = self.frame.loop_effects.is_none() && self.rng.random_bool(0.7);
         if is_listed && actual.prim.class == Class::Bool {
             others.clear();
         }
@@ -72,11 +73,11 @@ impl Writer<'_> {
         let (next, mut decoys) = (self.frame.body.label(), Vec::new());
         let mut arms: Vec<_> = others
             .iter()
-            .map(|other| format!("{other} => {}", self.wrong_turn(&mut decoys)))
+            .map(|other| format!("{other} => {}", self.untaken_target(&mut decoys)))
             .collect();
         let otherwise = if is_listed {
             arms.push(format!("{actual} => {next}"));
-            self.wrong_turn(&mut decoys)
+            self.untaken_target(&mut decoys)
         } else {
             next.clone()
         };
@@ -93,7 +94,7 @@ impl Writer<'_> {
     }
 
     /// The target of an arm that is never taken: an earlier block, or one added to `decoys`.
-    fn wrong_turn(&mut self, decoys: &mut Vec<String>) -> String {
+    fn untaken_target(&mut self, decoys: &mut Vec<String>) -> String {
         match self.frame.labels.choose(self.rng) {
             Some(earlier) if !decoys.is_empty() || self.rng.random_bool(0.3) => earlier.clone(),
             _ => {
@@ -106,7 +107,7 @@ impl Writer<'_> {
 
     /// A block that looks like the others and never runs.
     fn decoy(&mut self, label: String, next: &str) {
-        let (machine, round) = (self.machine.clone(), self.frame.round.take());
+        let (machine, loop_effects) = (self.machine.clone(), self.frame.loop_effects.take());
         let (locals, indices) = (self.frame.locals.len(), self.frame.indices.len());
         self.frame.is_decoy = true;
         self.open(label);
@@ -124,7 +125,7 @@ impl Writer<'_> {
         self.frame.is_decoy = false;
         self.frame.locals.truncate(locals);
         self.frame.indices.truncate(indices);
-        (self.machine, self.frame.round) = (machine, round);
+        (self.machine, self.frame.loop_effects) = (machine, loop_effects);
     }
 
     /// Two arms that assign to one place and meet again. In a loop, both may run.
@@ -139,8 +140,8 @@ impl Writer<'_> {
             arms[1].clone(),
             Operand::Copy(condition.clone()),
         ];
-        let choice = Operation::new(ty, Form::Statement, String::new(), operands, |of| {
-            Some(of[of[2].scalar()?.bits as usize].clone())
+        let choice = Operation::new(ty, Form::Statement, String::new(), operands, |args| {
+            Some(args[args[2].scalar()?.bits as usize].clone())
         });
         self.execute(&result, choice.lossy())?;
         let [no, yes, next] = [(); 3].map(|()| self.frame.body.label());
@@ -157,26 +158,30 @@ impl Writer<'_> {
         Some(())
     }
 
-    /// A loop. Its count is chosen last, as a number of rounds for which its body stays defined.
-    pub fn repeat(&mut self) -> Option<()> {
-        self.may_nest().filter(|()| self.frame.round.is_none())?;
+    /// The number of iterations is chosen last, so that no iteration has undefined behaviour.
+    pub fn counted_loop(&mut self) -> Option<()> {
+        self.may_nest()
+            .filter(|()| self.frame.loop_effects.is_none())?;
         let [zero, one] = [0, 1].map(|bits| Operand::literal(USIZE.of(bits)));
         let counter = self.store_private("round", Operation::copy(Type::prim(USIZE), zero))?;
         let [head, next] = [(); 2].map(|()| self.frame.body.label());
         self.frame.body.close(&format!("Goto({head})"));
         self.open(head.clone());
-        self.frame.round = Some(Vec::new());
+        self.frame.loop_effects = Some(Vec::new());
         self.frame.indices.push(counter.clone());
         self.update();
         self.nested_steps(6);
         let increment = Operation::binary("+", USIZE, Operand::Copy(counter.clone()), one);
         self.store_in(&counter, increment);
 
-        let round = self.frame.round.take().unwrap_or_default();
+        let loop_effects = self.frame.loop_effects.take().unwrap_or_default();
         let (wanted, mut rounds) = (self.rng.random_range(2..=MAX_ROUNDS), 1);
         while rounds < wanted {
             let mut machine = self.machine.clone();
-            if !round.iter().all(|effect| effect(&mut machine).is_some()) {
+            if !loop_effects
+                .iter()
+                .all(|effect| effect(&mut machine).is_some())
+            {
                 break;
             }
             (self.machine, rounds) = (machine, rounds + 1);

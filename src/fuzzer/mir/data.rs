@@ -11,7 +11,7 @@ use super::types::{Shape, Ty, Type};
 use super::value::Value;
 use super::writer::{Form, Operation, Writer};
 
-/// The primitive that makes up all of a type, and how many times.
+/// For a primitive or an array of primitives: that primitive, and how many of it there are.
 fn elements(ty: &Type) -> Option<(Prim, u32)> {
     match ty.as_array() {
         Some((element, length)) => Some((element.as_prim()?, length as u32)),
@@ -19,7 +19,7 @@ fn elements(ty: &Type) -> Option<(Prim, u32)> {
     }
 }
 
-/// The bits of a value of at most 16 bytes. Those of a NaN are not determined.
+/// The bits of a value of at most 16 bytes. `None` if it holds a NaN, whose bits are unspecified.
 fn bits_of(value: &Value) -> Option<u128> {
     let defined = |value: &Value| value.scalar().filter(|scalar| !scalar.is_nan());
     match value {
@@ -62,7 +62,7 @@ impl Writer<'_> {
         let variant = self.rng.random_range(..ty.variants.len());
         let fields = &ty.variants[variant].fields;
         let mut operands: Vec<_> = fields.iter().map(|field| self.operand(field)).collect();
-        // Two of several may well be the same place.
+        // Several operands are likely to share a place, which then must not be moved.
         if operands.len() > 2 {
             operands = operands.into_iter().map(Operand::copied).collect();
         }
@@ -80,7 +80,7 @@ impl Writer<'_> {
                 Form::Statement,
                 text,
                 vec![element],
-                move |of| Some(Value::Fields(vec![of[0].clone(); length])),
+                move |args| Some(Value::Fields(vec![args[0].clone(); length])),
             );
         }
         let (variant, operands) = self.operands_of(ty);
@@ -117,7 +117,7 @@ impl Writer<'_> {
         Some(())
     }
 
-    /// A new local with the discriminant of some enum, and that enum.
+    /// Reads the discriminant of some enum into a new local. Returns the local and the enum's type.
     pub fn read_discriminant(&mut self) -> Option<(Place, Ty)> {
         let place = self.place(Usage::Read, &Type::is_enum)?;
         let (ty, text) = (place.ty.clone(), format!("Discriminant({place})"));
@@ -125,12 +125,12 @@ impl Writer<'_> {
             return None;
         };
         let (source, operands) = (ty.clone(), vec![Operand::Copy(place)]);
-        let meaning = move |of: &[Value]| {
-            let discriminant = source.variants[of[0].variant()?].discriminant;
+        let semantics = move |args: &[Value]| {
+            let discriminant = source.variants[args[0].variant()?].discriminant;
             Some(Value::Scalar(tag.of(discriminant as u128)))
         };
         let local = self.store_new(
-            Operation::new(Type::prim(tag), Form::Statement, text, operands, meaning).lossy(),
+            Operation::new(Type::prim(tag), Form::Statement, text, operands, semantics).lossy(),
         )?;
         Some((local, ty))
     }
@@ -163,8 +163,8 @@ impl Writer<'_> {
                 format!("intrinsics::transmute_unchecked({source})"),
             )
         };
-        self.store(Operation::new(ty, form, text, vec![source], move |of| {
-            from_bits(bits_of(&of[0])?, prim, count)
+        self.store(Operation::new(ty, form, text, vec![source], move |args| {
+            from_bits(bits_of(&args[0])?, prim, count)
         }))
     }
 

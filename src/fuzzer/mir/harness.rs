@@ -1,4 +1,4 @@
-//! The ordinary Rust around the MIR, which hides values from the optimiser and sums them up.
+//! The ordinary Rust around the MIR, which hides values from the optimiser and checksums them.
 
 use rand::Rng as _;
 
@@ -12,8 +12,8 @@ use super::writer::{Form, Operation, Writer};
 /// How many values `absorb` takes.
 const BATCH: usize = 4;
 
-/// Names and bodies of functions that give back `value` by a way that is hard to see through.
-pub const DETOURS: [(&str, &str); 4] = [
+/// Names and bodies of functions that return `value` in a way that is hard to optimise away.
+pub const IDENTITY_FUNCTIONS: [(&str, &str); 4] = [
     (
         "via_closure",
         "let get: &dyn Fn() -> T = &move || value;
@@ -43,15 +43,19 @@ pub const DETOURS: [(&str, &str); 4] = [
     ),
 ];
 
-pub fn text(detours: &[bool]) -> String {
+pub fn text(used_identities: &[bool]) -> String {
     let mut text = String::from(include_str!("prelude.txt"));
-    for ((name, body), _) in DETOURS.iter().zip(detours).filter(|(_, is_used)| **is_used) {
+    for ((name, body), _) in IDENTITY_FUNCTIONS
+        .iter()
+        .zip(used_identities)
+        .filter(|(_, is_used)| **is_used)
+    {
         text += &format!("\nfn {name}<T: Copy + 'static>(value: T) -> T {{\n    {body}\n}}\n");
     }
     text
 }
 
-/// The prelude's `mix`.
+/// Must agree with `mix` in prelude.txt.
 fn mix(sum: u64, bits: u128) -> u64 {
     [bits as u64, (bits >> 64) as u64]
         .into_iter()
@@ -60,7 +64,7 @@ fn mix(sum: u64, bits: u128) -> u64 {
         })
 }
 
-/// The prelude's `Digest`.
+/// Must agree with the `Digest` trait in prelude.txt.
 pub fn digest(sum: u64, value: &Value) -> u64 {
     match value {
         Value::Scalar(scalar) if scalar.is_nan() => mix(sum, u128::MAX),
@@ -74,15 +78,17 @@ impl Writer<'_> {
     pub fn hide(&mut self) -> Option<()> {
         let place = self.place(Usage::Read, &|_| true)?;
         let (ty, source) = (place.ty.clone(), self.consume(place));
-        let detour = self.rng.random_range(..DETOURS.len() + 2);
-        let function = DETOURS.get(detour).map_or("black_box", |(name, _)| name);
+        let choice = self.rng.random_range(..IDENTITY_FUNCTIONS.len() + 2);
+        let function = IDENTITY_FUNCTIONS
+            .get(choice)
+            .map_or("black_box", |(name, _)| name);
         self.store(Operation::identity(
             ty,
             Form::Call,
             format!("{function}({source})"),
             source,
         ))?;
-        *self.detours.get_mut(detour)? = true;
+        *self.used_identities.get_mut(choice)? = true;
         Some(())
     }
 
@@ -107,7 +113,7 @@ impl Writer<'_> {
         Some(())
     }
 
-    /// The values in this function's locals that would otherwise be lost.
+    /// The places in this function's locals whose values would otherwise never reach the checksum.
     pub fn unread(&mut self) -> Vec<Place> {
         let mut parts = Vec::new();
         for local in self.frame.locals.clone() {

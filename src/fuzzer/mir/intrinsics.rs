@@ -11,9 +11,10 @@ use super::value::Value;
 use super::writer::{Form, Operation, Writer};
 use super::{list, pick};
 
-type Meaning = fn(&[Scalar]) -> Option<Scalar>;
+type Semantics = fn(&[Scalar]) -> Option<Scalar>;
 
-/// What one takes after an integer, and what it gives if not that integer's type.
+/// The signature of an intrinsic whose first operand is an integer. A `Count` returns `u32`; the
+/// others return that integer's type.
 #[derive(Clone, Copy)]
 enum Arity {
     Count,
@@ -24,64 +25,75 @@ enum Arity {
     Rotation,
 }
 
-const ON_INTEGERS: [(&str, Arity, Meaning); 22] = [
-    ("ctpop", Arity::Count, |of| count(of[0].bits.count_ones())),
-    ("ctlz", Arity::Count, |of| leading_zeros(of[0])),
-    ("cttz", Arity::Count, |of| trailing_zeros(of[0])),
-    ("ctlz_nonzero", Arity::Count, |of| {
-        leading_zeros(nonzero(of[0])?)
+const ON_INTEGERS: [(&str, Arity, Semantics); 22] = [
+    ("ctpop", Arity::Count, |args| {
+        count(args[0].bits.count_ones())
     }),
-    ("cttz_nonzero", Arity::Count, |of| {
-        trailing_zeros(nonzero(of[0])?)
+    ("ctlz", Arity::Count, |args| leading_zeros(args[0])),
+    ("cttz", Arity::Count, |args| trailing_zeros(args[0])),
+    ("ctlz_nonzero", Arity::Count, |args| {
+        leading_zeros(nonzero(args[0])?)
     }),
-    ("bswap", Arity::Unary, |of| {
-        mirrored(of[0], u128::swap_bytes)
+    ("cttz_nonzero", Arity::Count, |args| {
+        trailing_zeros(nonzero(args[0])?)
     }),
-    ("bitreverse", Arity::Unary, |of| {
-        mirrored(of[0], u128::reverse_bits)
+    ("bswap", Arity::Unary, |args| {
+        mirrored(args[0], u128::swap_bytes)
     }),
-    ("wrapping_add", Arity::Binary, |of| {
-        binary("+", of[0], of[1])
+    ("bitreverse", Arity::Unary, |args| {
+        mirrored(args[0], u128::reverse_bits)
     }),
-    ("wrapping_sub", Arity::Binary, |of| {
-        binary("-", of[0], of[1])
+    ("wrapping_add", Arity::Binary, |args| {
+        binary("+", args[0], args[1])
     }),
-    ("wrapping_mul", Arity::Binary, |of| {
-        binary("*", of[0], of[1])
+    ("wrapping_sub", Arity::Binary, |args| {
+        binary("-", args[0], args[1])
     }),
-    ("saturating_add", Arity::Binary, |of| saturating("+", of)),
-    ("saturating_sub", Arity::Binary, |of| saturating("-", of)),
-    ("unchecked_add", Arity::Binary, |of| exact("+", of)),
-    ("unchecked_sub", Arity::Binary, |of| exact("-", of)),
-    ("unchecked_mul", Arity::Binary, |of| exact("*", of)),
-    ("unchecked_div", Arity::Binary, |of| {
-        binary("/", of[0], of[1])
+    ("wrapping_mul", Arity::Binary, |args| {
+        binary("*", args[0], args[1])
     }),
-    ("unchecked_rem", Arity::Binary, |of| {
-        binary("%", of[0], of[1])
+    ("saturating_add", Arity::Binary, |args| {
+        saturating("+", args)
+    }),
+    ("saturating_sub", Arity::Binary, |args| {
+        saturating("-", args)
+    }),
+    ("unchecked_add", Arity::Binary, |args| exact("+", args)),
+    ("unchecked_sub", Arity::Binary, |args| exact("-", args)),
+    ("unchecked_mul", Arity::Binary, |args| exact("*", args)),
+    ("unchecked_div", Arity::Binary, |args| {
+        binary("/", args[0], args[1])
+    }),
+    ("unchecked_rem", Arity::Binary, |args| {
+        binary("%", args[0], args[1])
     }),
     ("exact_div", Arity::Binary, exact_quotient),
-    ("unchecked_shl", Arity::Shift, |of| short_shift("<<", of)),
-    ("unchecked_shr", Arity::Shift, |of| short_shift(">>", of)),
-    ("rotate_left", Arity::Rotation, |of| {
-        rotated(of[0], of[1].bits)
+    ("unchecked_shl", Arity::Shift, |args| {
+        short_shift("<<", args)
     }),
-    ("rotate_right", Arity::Rotation, |of| {
-        rotated(of[0], of[1].bits.wrapping_neg())
+    ("unchecked_shr", Arity::Shift, |args| {
+        short_shift(">>", args)
+    }),
+    ("rotate_left", Arity::Rotation, |args| {
+        rotated(args[0], args[1].bits)
+    }),
+    ("rotate_right", Arity::Rotation, |args| {
+        rotated(args[0], args[1].bits.wrapping_neg())
     }),
 ];
 
-/// Those whose results IEEE 754 fixes, with how many operands each takes. `#` is the type.
-const ON_FLOATS: [(&str, usize, Meaning); 8] = [
-    ("intrinsics::sqrt#", 1, |of| mapped(of[0], f64::sqrt)),
-    ("intrinsics::floor#", 1, |of| mapped(of[0], f64::floor)),
-    ("intrinsics::ceil#", 1, |of| mapped(of[0], f64::ceil)),
-    ("intrinsics::trunc#", 1, |of| mapped(of[0], f64::trunc)),
-    ("intrinsics::round#", 1, |of| mapped(of[0], f64::round)),
+/// Float functions whose results IEEE 754 defines exactly, each with its number of operands. `#`
+/// stands for the float type.
+const ON_FLOATS: [(&str, usize, Semantics); 8] = [
+    ("intrinsics::sqrt#", 1, |args| mapped(args[0], f64::sqrt)),
+    ("intrinsics::floor#", 1, |args| mapped(args[0], f64::floor)),
+    ("intrinsics::ceil#", 1, |args| mapped(args[0], f64::ceil)),
+    ("intrinsics::trunc#", 1, |args| mapped(args[0], f64::trunc)),
+    ("intrinsics::round#", 1, |args| mapped(args[0], f64::round)),
     ("intrinsics::fma#", 3, fused),
-    ("#::abs", 1, |of| mapped(of[0], f64::abs)),
-    ("#::copysign", 2, |of| {
-        mapped(of[0], |float| float.copysign(of[1].float())).filter(|_| !of[1].is_nan())
+    ("#::abs", 1, |args| mapped(args[0], f64::abs)),
+    ("#::copysign", 2, |args| {
+        mapped(args[0], |float| float.copysign(args[1].float())).filter(|_| !args[1].is_nan())
     }),
 ];
 
@@ -89,62 +101,67 @@ fn count(bits: u32) -> Option<Scalar> {
     Some(U32.of(bits.into()))
 }
 
-fn nonzero(of: Scalar) -> Option<Scalar> {
-    (of.bits != 0).then_some(of)
+fn nonzero(scalar: Scalar) -> Option<Scalar> {
+    (scalar.bits != 0).then_some(scalar)
 }
 
-fn leading_zeros(of: Scalar) -> Option<Scalar> {
-    count(of.bits.leading_zeros() - (128 - of.prim.width))
+fn leading_zeros(scalar: Scalar) -> Option<Scalar> {
+    count(scalar.bits.leading_zeros() - (128 - scalar.prim.width))
 }
 
-fn trailing_zeros(of: Scalar) -> Option<Scalar> {
-    count(of.bits.trailing_zeros().min(of.prim.width))
+fn trailing_zeros(scalar: Scalar) -> Option<Scalar> {
+    count(scalar.bits.trailing_zeros().min(scalar.prim.width))
 }
 
-fn mirrored(of: Scalar, mirror: fn(u128) -> u128) -> Option<Scalar> {
-    Some(of.prim.of(mirror(of.bits) >> (128 - of.prim.width)))
+fn mirrored(scalar: Scalar, mirror: fn(u128) -> u128) -> Option<Scalar> {
+    Some(
+        scalar
+            .prim
+            .of(mirror(scalar.bits) >> (128 - scalar.prim.width)),
+    )
 }
 
-fn exact(operator: &str, of: &[Scalar]) -> Option<Scalar> {
-    let (result, overflowed) = overflowing(operator, of[0], of[1]);
+fn exact(operator: &str, args: &[Scalar]) -> Option<Scalar> {
+    let (result, overflowed) = overflowing(operator, args[0], args[1]);
     (!overflowed).then_some(result)
 }
 
-fn saturating(operator: &str, of: &[Scalar]) -> Option<Scalar> {
-    let prim = of[0].prim;
-    let is_negative = prim.class == Class::Signed && of[1].wide() < 0;
+fn saturating(operator: &str, args: &[Scalar]) -> Option<Scalar> {
+    let prim = args[0].prim;
+    let is_negative = prim.class == Class::Signed && args[1].wide() < 0;
     let limit = if is_negative == (operator == "-") {
         prim.max()
     } else {
         prim.min()
     };
-    exact(operator, of).or(Some(limit))
+    exact(operator, args).or(Some(limit))
 }
 
-fn exact_quotient(of: &[Scalar]) -> Option<Scalar> {
-    (binary("%", of[0], of[1])?.bits == 0).then(|| binary("/", of[0], of[1]))?
+fn exact_quotient(args: &[Scalar]) -> Option<Scalar> {
+    (binary("%", args[0], args[1])?.bits == 0).then(|| binary("/", args[0], args[1]))?
 }
 
-fn short_shift(operator: &str, of: &[Scalar]) -> Option<Scalar> {
-    binary(operator, of[0], of[1]).filter(|_| of[1].bits < u128::from(of[0].prim.width))
+fn short_shift(operator: &str, args: &[Scalar]) -> Option<Scalar> {
+    binary(operator, args[0], args[1]).filter(|_| args[1].bits < u128::from(args[0].prim.width))
 }
 
-fn rotated(of: Scalar, left: u128) -> Option<Scalar> {
-    let width = u128::from(of.prim.width);
+fn rotated(scalar: Scalar, left: u128) -> Option<Scalar> {
+    let width = u128::from(scalar.prim.width);
     let left = left % width;
     Some(
-        of.prim
-            .of(of.bits << left | of.bits >> ((width - left) % width)),
+        scalar
+            .prim
+            .of(scalar.bits << left | scalar.bits >> ((width - left) % width)),
     )
 }
 
-fn mapped(of: Scalar, function: impl Fn(f64) -> f64) -> Option<Scalar> {
-    Some(of.prim.of_float(function(of.float())))
+fn mapped(scalar: Scalar, function: impl Fn(f64) -> f64) -> Option<Scalar> {
+    Some(scalar.prim.of_float(function(scalar.float())))
 }
 
-fn fused(of: &[Scalar]) -> Option<Scalar> {
-    let [left, right, addend] = [0, 1, 2].map(|position| of[position].float());
-    Some(of[0].prim.of_float(match of[0].prim.width {
+fn fused(args: &[Scalar]) -> Option<Scalar> {
+    let [left, right, addend] = [0, 1, 2].map(|position| args[position].float());
+    Some(args[0].prim.of_float(match args[0].prim.width {
         32 => (left as f32).mul_add(right as f32, addend as f32).into(),
         _ => left.mul_add(right, addend),
     }))
@@ -152,7 +169,7 @@ fn fused(of: &[Scalar]) -> Option<Scalar> {
 
 impl Writer<'_> {
     pub fn integer_intrinsic(&mut self) -> Option<()> {
-        let (name, arity, meaning) = pick(self.rng, &ON_INTEGERS);
+        let (name, arity, semantics) = pick(self.rng, &ON_INTEGERS);
         let is_const = self.frame.is_const;
         let (first, prim) = self.scalar(|prim| match arity {
             Arity::Rotation => prim.class == Class::Unsigned && !is_const,
@@ -161,16 +178,16 @@ impl Writer<'_> {
         let (second, result) = match arity {
             Arity::Count => (None, U32),
             Arity::Unary => (None, prim),
-            Arity::Binary => (Some(self.operand_beside(&first, prim)), prim),
+            Arity::Binary => (Some(self.second_operand(&first, prim)), prim),
             Arity::Shift => {
                 let amount = U32.of(self.rng.random_range(0..prim.width).into());
                 (Some(Operand::literal(amount)), prim)
             }
-            Arity::Rotation => (Some(self.operand_beside(&first, U32)), prim),
+            Arity::Rotation => (Some(self.second_operand(&first, U32)), prim),
         };
         let operands: Vec<_> = [first].into_iter().chain(second).collect();
         let text = format!("intrinsics::{name}({})", list(&operands));
-        self.store(Operation::on_scalars(result, Form::Call, text, operands, meaning).lossy())
+        self.store(Operation::on_scalars(result, Form::Call, text, operands, semantics).lossy())
     }
 
     pub fn float_intrinsic(&mut self) -> Option<()> {
@@ -183,22 +200,22 @@ impl Writer<'_> {
                 Form::Call,
                 text,
                 vec![first],
-                move |of| {
+                move |args| {
                     let (float, range) = (
-                        of[0].float(),
+                        args[0].float(),
                         [to.min(), to.max()].map(|end| end.cast(prim).float()),
                     );
-                    (range[0] < float && float < range[1]).then(|| of[0].cast(to))
+                    (range[0] < float && float < range[1]).then(|| args[0].cast(to))
                 },
             ));
         }
-        let (name, arity, meaning) = pick(self.rng, &ON_FLOATS);
+        let (name, arity, semantics) = pick(self.rng, &ON_FLOATS);
         let mut operands = vec![first];
         while operands.len() < arity {
-            operands.push(self.operand_beside(&operands[0], prim));
+            operands.push(self.second_operand(&operands[0], prim));
         }
         let text = format!("{}({})", name.replace('#', prim.name), list(&operands));
-        self.store(Operation::on_scalars(prim, Form::Call, text, operands, meaning).lossy())
+        self.store(Operation::on_scalars(prim, Form::Call, text, operands, semantics).lossy())
     }
 
     pub fn hint(&mut self) -> Option<()> {
@@ -218,8 +235,8 @@ impl Writer<'_> {
         let operands = vec![condition, Operand::Copy(first), self.operand(&ty)];
         let text = format!("intrinsics::select_unpredictable({})", list(&operands));
         self.store(
-            Operation::new(ty, Form::Call, text, operands, |of| {
-                Some(of[2 - of[0].scalar()?.bits as usize].clone())
+            Operation::new(ty, Form::Call, text, operands, |args| {
+                Some(args[2 - args[0].scalar()?.bits as usize].clone())
             })
             .lossy(),
         )
@@ -238,8 +255,8 @@ impl Writer<'_> {
         };
         let text = format!("{function}({})", list(&operands));
         self.store(
-            Operation::new(result, Form::Call, text, operands, move |of| {
-                let order = of[0].compare(&of[1]);
+            Operation::new(result, Form::Call, text, operands, move |args| {
+                let order = args[0].compare(&args[1]);
                 let order =
                     order.map(|order| Value::Variant((order as i8 + 1) as usize, Vec::new()));
                 if is_total {

@@ -9,7 +9,7 @@ use super::value::Value;
 use super::writer::Writer;
 use super::{list, pick};
 
-/// Of a field, which keeps values and their literals small.
+/// The most primitives in the type of one field. This keeps values and their literals small.
 const MAX_LEAVES: usize = 6;
 
 #[derive(Clone)]
@@ -18,7 +18,7 @@ pub struct Static {
     pub is_mutable: bool,
 }
 
-/// A variant as its definition spells it.
+/// A variant as it is written in the definition of its type.
 fn definition(ty: &Type, variant: usize) -> String {
     ty.construct(
         variant,
@@ -197,7 +197,7 @@ impl Writer<'_> {
 
     pub fn declare_types(&mut self) {
         for number in 0..self.rng.random_range(8..=11) {
-            // The first four are one of each of the commonest kinds.
+            // The first four types are an array, a tuple, a struct and an enum.
             let kind = if number < 4 {
                 number
             } else {

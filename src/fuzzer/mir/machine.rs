@@ -1,9 +1,9 @@
-//! The abstract machine, whose operations give `None` for what may be undefined.
+//! The abstract machine. An operation gives `None` if its behaviour may be undefined.
 //!
-//! Its rule for aliasing is meant to be stricter than both Stacked and Tree Borrows. Each borrow
-//! makes a loan. A write ends every loan on the memory but those it goes through, a read ends the
-//! `&mut` ones among them, and a loan ends with its parent. An operation that fails may have ended
-//! loans, which only forbids more, but has changed no value.
+//! The aliasing rule is meant to be stricter than both Stacked and Tree Borrows. Each borrow
+//! creates a loan. A write ends every loan on that memory except the loans that it goes through. A
+//! read does the same, but only to `&mut` loans. A loan also ends with its parent. A failed
+//! operation changes no value; it may have ended loans, which only makes the machine stricter.
 
 use super::harness;
 use super::place::{Operand, Place, Projection};
@@ -12,8 +12,8 @@ use super::value::{Part, Target, Value};
 
 #[derive(Clone)]
 struct Loan {
-    /// Its `loan` is this one's parent.
-    of: Target,
+    /// The borrowed memory. Its `loan` field is the parent of this loan.
+    borrowed: Target,
     kind: PointerKind,
     has_ended: bool,
 }
@@ -21,7 +21,8 @@ struct Loan {
 #[derive(Clone)]
 struct Slot {
     value: Value,
-    /// Written since all of it last went into another value, so the checksum may not depend on it.
+    /// The whole value has not been read since the last write, so it may not affect the checksum
+    /// yet.
     is_unread: bool,
 }
 
@@ -35,7 +36,7 @@ pub struct Machine {
     pub checksum: u64,
 }
 
-/// What a return goes back to.
+/// The sizes of the machine's stacks at a call, which are restored on return.
 pub struct Caller {
     slots: usize,
     protected: usize,
@@ -61,13 +62,13 @@ impl Machine {
     }
 
     fn lineage(&self, loan: Option<usize>) -> impl Iterator<Item = usize> {
-        std::iter::successors(loan, |&loan| self.loans[loan].of.loan)
+        std::iter::successors(loan, |&loan| self.loans[loan].borrowed.loan)
     }
 
     fn conflicts(&self, loan: usize, target: &Target, writes: bool) -> bool {
-        let Loan { of, kind, .. } = &self.loans[loan];
+        let Loan { borrowed, kind, .. } = &self.loans[loan];
         (writes || *kind == PointerKind::Unique)
-            && of.overlaps(target)
+            && borrowed.overlaps(target)
             && self.lineage(target.loan).all(|used| used != loan)
     }
 
@@ -90,12 +91,12 @@ impl Machine {
         Some(())
     }
 
-    /// Without counting as an access.
+    /// Does not count as an access, so it ends no loan.
     pub fn peek(&self, target: &Target) -> Option<&Value> {
         self.slots.get(target.slot)?.value.at(&target.path)
     }
 
-    /// Without counting as an access.
+    /// Does not count as an access, so it ends no loan.
     pub fn resolve(&self, place: &Place) -> Option<Target> {
         let mut target = if place.is_indirect {
             self.slots[place.slot].value.target()?.clone()
@@ -153,7 +154,7 @@ impl Machine {
         (is_valid && self.permits(target, kind.is_mutable())).then_some(())?;
         self.access(target, kind == PointerKind::Unique)?;
         self.loans.push(Loan {
-            of: target.clone(),
+            borrowed: target.clone(),
             kind,
             has_ended: false,
         });
@@ -163,8 +164,12 @@ impl Machine {
         })
     }
 
-    /// None of `operands` may overlap `apart`, and nothing else may use one that is moved.
-    pub fn evaluate(&mut self, operands: &[Operand], apart: Option<&Target>) -> Option<Vec<Value>> {
+    /// Reads `operands`. Fails if one overlaps `disjoint_from`, or uses a place that another moves.
+    pub fn evaluate(
+        &mut self,
+        operands: &[Operand],
+        disjoint_from: Option<&Target>,
+    ) -> Option<Vec<Value>> {
         let mut values = Vec::with_capacity(operands.len());
         for operand in operands {
             values.push(match operand {
@@ -175,7 +180,7 @@ impl Machine {
                         let places = operands.iter().filter_map(Operand::place);
                         places.filter(|other| self.uses(other, &target)).count() > 1
                     };
-                    if is_shared || apart.is_some_and(|apart| apart.overlaps(&target)) {
+                    if is_shared || disjoint_from.is_some_and(|other| other.overlaps(&target)) {
                         return None;
                     }
                     self.read(&target)?
@@ -206,7 +211,7 @@ impl Machine {
         }
     }
 
-    /// A reference argument as its function receives it.
+    /// Reborrows a reference argument, and protects the new loan until the function returns.
     pub fn protect(&mut self, reference: &Value, kind: PointerKind) -> Option<Value> {
         let target = self.borrow(reference.target()?, kind)?;
         self.protected.extend(target.loan);
@@ -217,7 +222,7 @@ impl Machine {
         self.slots.truncate(caller.slots);
         self.protected.truncate(caller.protected);
         for loan in &mut self.loans {
-            loan.has_ended |= loan.of.slot >= caller.slots;
+            loan.has_ended |= loan.borrowed.slot >= caller.slots;
         }
     }
 

@@ -1,4 +1,4 @@
-//! Programs in custom MIR, in the manner of Rustlantis.
+//! Generates programs in custom MIR, in the manner of Rustlantis.
 //!
 //! Each statement is run on an abstract machine before it is written, and is dropped if the machine
 //! finds it undefined. So the checksum that a program must print is known, and stands in its first
@@ -81,13 +81,13 @@ fn program(rng: &mut Rng) -> String {
     format!(
         "// expected: checksum {:016x}\n{}\n{}\n\n{}\n{main}",
         writer.machine.checksum,
-        harness::text(&writer.detours),
+        harness::text(&writer.used_identities),
         writer.items.join("\n"),
         writer.functions.join("\n"),
     )
 }
 
-/// One of `choices`, which is not empty.
+/// A random element of `choices`, which must not be empty.
 fn pick<T: Clone>(rng: &mut Rng, choices: &[T]) -> T {
     choices[rng.random_range(..choices.len())].clone()
 }

@@ -9,7 +9,7 @@ use super::value::{Part, Value};
 #[derive(Clone, Copy)]
 pub enum Projection {
     Part(Part),
-    /// By the local in this slot.
+    /// An array element whose index is the local in this slot.
     Index(usize),
 }
 
@@ -19,9 +19,10 @@ pub struct Place {
     /// Runtime MIR allows a dereference only as the first projection.
     pub is_indirect: bool,
     pub projections: Vec<Projection>,
-    /// It may be unaligned, so it is neither borrowed nor the destination of a call.
+    /// Inside a packed struct. The place may be unaligned, so it is never borrowed or used as the
+    /// destination of a call.
     pub is_packed: bool,
-    /// Moving it out could spoil the discriminant of the enum around it.
+    /// Inside an enum or a union. Moving the place out could corrupt the enum's discriminant.
     pub is_in_variant: bool,
     pub ty: Ty,
     text: String,
@@ -96,7 +97,7 @@ impl Operand {
         Self::Constant(Value::Scalar(scalar), scalar.to_string())
     }
 
-    /// To custom MIR, `()` is an aggregate and no operand.
+    /// Custom MIR treats `()` as an aggregate and not as an operand, so a named constant is used.
     pub fn unit() -> Self {
         Self::Constant(Value::Fields(Vec::new()), "UNIT".into())
     }

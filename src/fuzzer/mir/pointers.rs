@@ -85,7 +85,7 @@ impl Writer<'_> {
         self.store_in(&place, operation)
     }
 
-    /// Into a local, where it can be dereferenced, and perhaps to the other mutability.
+    /// Copies a pointer into a local, where it can be dereferenced. Sometimes casts its mutability.
     pub fn copy_pointer(&mut self) -> Option<()> {
         let place = self.place(Usage::Read, &|ty| ty.as_pointer().is_some())?;
         let (ty, source) = (place.ty.clone(), Operand::Copy(place));
@@ -104,7 +104,7 @@ impl Writer<'_> {
         self.store_new(operation).map(drop)
     }
 
-    /// To an integer and back.
+    /// Casts a pointer to an integer and back.
     pub fn expose(&mut self) -> Option<()> {
         let place = self.place(Usage::Borrow(Mut), &|_| true)?;
         let pointer = self.address_of(Mut, place)?;
@@ -132,15 +132,16 @@ impl Writer<'_> {
         self.address_of(kind, array)
     }
 
-    /// Its loan is on the whole array, so it may go anywhere in it.
+    /// A pointer to an array's first element. It borrows the whole array, so it may be offset to
+    /// any other element.
     fn first_element(&mut self, kind: PointerKind, array: &Place) -> Option<Place> {
         let ty = Type::pointer(kind, array.pointee()?.ty.as_array()?.0.clone());
         let (text, operands) = (
             format!("CastPtrToPtr({array})"),
             vec![Operand::Copy(array.clone())],
         );
-        let cast = Operation::new(ty, Form::Statement, text, operands, |of| {
-            let mut target = of[0].target()?.clone();
+        let cast = Operation::new(ty, Form::Statement, text, operands, |args| {
+            let mut target = args[0].target()?.clone();
             target.path.push(Part {
                 variant: 0,
                 index: 0,
@@ -158,16 +159,17 @@ impl Writer<'_> {
             Form::Statement,
             text,
             operands,
-            move |of| {
-                let index = usize::try_from(position(&of[0])? + of[1].scalar()?.wide()).ok()?;
-                let mut target = of[0].target()?.clone();
+            move |args| {
+                let index = usize::try_from(position(&args[0])? + args[1].scalar()?.wide()).ok()?;
+                let mut target = args[0].target()?.clone();
                 target.path.last_mut()?.index = index;
                 (index < length).then_some(Value::Pointer(target))
             },
         ))
     }
 
-    /// Forwards by a computed count, then perhaps back, and perhaps compares the two ends.
+    /// Offsets a pointer into an array by a computed count, sometimes steps back by one, and then
+    /// compares the result with the pointer to the first element.
     pub fn offset(&mut self) -> Option<()> {
         let kind = pick(self.rng, &[Const, Mut]);
         let array = self.array_pointer(kind)?;
@@ -186,7 +188,7 @@ impl Writer<'_> {
                 Form::Call,
                 text,
                 ends,
-                |of| Some(Value::Scalar(ISIZE.of(position(&of[0])? as u128))),
+                |args| Some(Value::Scalar(ISIZE.of(position(&args[0])? as u128))),
             ))
         } else {
             let text = format!("{element} {} {first}", pick(self.rng, &["!=", ">"]));
@@ -195,7 +197,7 @@ impl Writer<'_> {
                 Form::Statement,
                 text,
                 ends,
-                |of| Some(Value::Scalar((position(&of[0])? > 0).into())),
+                |args| Some(Value::Scalar((position(&args[0])? > 0).into())),
             ))
         }
     }
@@ -219,7 +221,7 @@ impl Writer<'_> {
         );
         let bound = self.store_private("length", metadata)?;
         let index = self.index_below(Operand::Copy(bound))?;
-        // To the machine it still points to the array.
+        // The abstract machine has no slices, so it treats this as a pointer to the array.
         wide.ty = thin.ty;
         let source = Operand::Copy(wide.pointee()?.element(&index)?);
         self.store(Operation::copy(element.clone(), source))

@@ -55,7 +55,7 @@ impl Prim {
         Self { class, width, name }
     }
 
-    /// `wanted` holds for at least one.
+    /// `wanted` must accept at least one primitive.
     pub fn random(rng: &mut Rng, wanted: impl Fn(Self) -> bool) -> Self {
         let choices: Vec<_> = PRIMS.into_iter().filter(|&prim| wanted(prim)).collect();
         pick(rng, &choices)
@@ -93,7 +93,7 @@ impl Prim {
         self.of(!self.max().bits)
     }
 
-    /// The value with the low end of these bits.
+    /// The value of this type that `bits` truncates to.
     pub fn of(self, bits: u128) -> Scalar {
         Scalar {
             prim: self,

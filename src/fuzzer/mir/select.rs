@@ -49,7 +49,8 @@ impl Writer<'_> {
         self.peek(operand.place()?)?.scalar()
     }
 
-    /// The locals and pointees that have a `wanted` part: position, whether indirect, and weight.
+    /// The locals and pointees that contain a `wanted` type, each as its position in
+    /// `frame.locals`, whether the local is dereferenced, and a weight.
     fn roots(&self, usage: Usage, wanted: &dyn Fn(&Type) -> bool) -> Vec<(usize, bool, u32)> {
         let mut roots = Vec::new();
         for (position, local) in self.frame.locals.iter().enumerate() {
@@ -87,7 +88,7 @@ impl Writer<'_> {
             let ty = place.ty.clone();
             let part = self.peek(&place)?.variant().and_then(|variant| {
                 let fields = ty.variants[variant].fields.iter().enumerate();
-                // Without the unit type, nothing that is picked has size zero.
+                // Unit fields are skipped, so that no chosen place has size zero.
                 let fitting =
                     fields.filter(|(_, field)| field.name != "()" && field.contains(wanted));
                 Some((variant, fitting.choose(self.rng)?.0))
@@ -121,7 +122,7 @@ impl Writer<'_> {
         })
     }
 
-    /// `None` where a new local should be the destination.
+    /// An existing place of type `ty` to assign to, or `None` if a new local should be used.
     pub fn overwritable(&mut self, ty: &Type, usage: Usage) -> Option<Place> {
         self.rng
             .random_bool(0.6)
@@ -160,8 +161,9 @@ impl Writer<'_> {
 
     /// A copy of `place`, or now and then a move.
     pub fn consume(&mut self, place: Place) -> Operand {
-        // The next round of a loop would find it gone.
-        let may_move = !place.is_indirect && !place.is_in_variant && self.frame.round.is_none();
+        // Nothing is moved inside a loop: the next iteration would read the moved place.
+        let may_move =
+            !place.is_indirect && !place.is_in_variant && self.frame.loop_effects.is_none();
         if may_move && self.rng.random_bool(0.12) {
             Operand::Move(place)
         } else {
@@ -175,8 +177,8 @@ impl Writer<'_> {
         Some((self.consume(place), prim))
     }
 
-    /// A second operand that differs from the first, since `x - x` would forget `x`.
-    pub fn operand_beside(&mut self, first: &Operand, prim: Prim) -> Operand {
+    /// A second operand that differs from the first, since `x - x` would not depend on `x`.
+    pub fn second_operand(&mut self, first: &Operand, prim: Prim) -> Operand {
         let second = self.operand(&Type::prim(prim));
         let value = self.value_of(&second);
         if second.place().is_some() && value != self.value_of(first) {
@@ -192,7 +194,8 @@ impl Writer<'_> {
         }
     }
 
-    /// Computed first if no place has the type, which is not a reference.
+    /// An operand of type `ty`, which must not be a reference. If no place has that type, a value
+    /// is constructed or a constant is used.
     pub fn operand(&mut self, ty: &Ty) -> Operand {
         if ty.name == "()" {
             return Operand::unit();

@@ -1,3 +1,5 @@
+//! Tests of the MIR generator and of its aliasing rule.
+
 use rand::SeedableRng;
 
 use super::machine::Machine;

@@ -39,7 +39,7 @@ pub enum Shape {
     Union,
     /// A reference is only ever a whole local, so that no copy of an aggregate holds a stale one.
     Pointer(PointerKind, Ty),
-    /// Only the few statements that introduce it use it.
+    /// A helper type, such as `Guard<T>`, that only the statements which introduce it use.
     Opaque,
 }
 
@@ -54,7 +54,7 @@ pub struct Variant {
 pub struct Type {
     pub name: String,
     pub shape: Shape,
-    /// A tuple, an array and a struct have one.
+    /// A tuple, an array and a struct have exactly one variant.
     pub variants: Vec<Variant>,
 }
 
@@ -165,7 +165,7 @@ impl Type {
         }
     }
 
-    /// Its element and length.
+    /// The element type and the length, if this is an array.
     pub fn as_array(&self) -> Option<(&Ty, usize)> {
         let fields = &self.variants.first()?.fields;
         matches!(self.shape, Shape::Array).then(|| (&fields[0], fields.len()))
@@ -197,7 +197,7 @@ impl Type {
         self.variants.iter().flat_map(|variant| &variant.fields)
     }
 
-    /// Whether it or a part of it, not counting what it points to, is `wanted`.
+    /// Whether this type or any part of it is `wanted`. Pointers are not followed.
     pub fn contains(&self, wanted: &dyn Fn(&Self) -> bool) -> bool {
         wanted(self)
             || match self.as_array() {

@@ -1,4 +1,4 @@
-//! What memory holds.
+//! The values in the abstract machine's memory.
 
 use rand::Rng as _;
 
@@ -45,9 +45,9 @@ pub enum Value {
     Scalar(Scalar),
     Null,
     Pointer(Target),
-    /// Of a tuple, an array or a struct, which may be initialised in part.
+    /// The fields of a tuple, an array or a struct, which may be initialised in part.
     Fields(Vec<Value>),
-    /// Of an enum or a union, which is initialised as a whole.
+    /// The active variant of an enum or a union, which is initialised as a whole.
     Variant(usize, Vec<Value>),
 }
 
@@ -69,7 +69,8 @@ impl Value {
         }
     }
 
-    /// With its text as a constant expression. `ty` is neither a reference nor opaque.
+    /// A random value, and its text as a constant expression. `ty` is neither a reference nor
+    /// opaque.
     pub fn random(rng: &mut Rng, ty: &Type) -> (Self, String) {
         match ty.shape {
             Shape::Prim(prim) => {
@@ -153,7 +154,7 @@ impl Value {
         }
     }
 
-    /// As a derived `PartialOrd` compares, given that discriminants rise with the variants.
+    /// Compares as a derived `PartialOrd` does, given that discriminants rise with the variants.
     pub fn compare(&self, other: &Self) -> Option<std::cmp::Ordering> {
         if let (Self::Scalar(ours), Self::Scalar(theirs)) = (self, other) {
             return ours.compare(*theirs);

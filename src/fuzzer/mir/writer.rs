@@ -1,11 +1,12 @@
-//! The state of a program being written, and the one way by which a statement gets into it.
+//! The state of the program being generated. A statement is written only after the abstract machine
+//! has run it.
 
 use rand::Rng as _;
 use rand::seq::IndexedRandom;
 
 use super::body::Body;
 use super::calls::Signature;
-use super::harness::DETOURS;
+use super::harness::IDENTITY_FUNCTIONS;
 use super::items::Static;
 use super::machine::Machine;
 use super::pick;
@@ -17,7 +18,7 @@ use super::value::Value;
 use crate::util::random::Rng;
 
 pub type Effect = Box<dyn Fn(&mut Machine) -> Option<()>>;
-type Meaning = Box<dyn Fn(&[Value]) -> Option<Value>>;
+type Semantics = Box<dyn Fn(&[Value]) -> Option<Value>>;
 type Step<'a> = fn(&mut Writer<'a>) -> Option<()>;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -34,7 +35,7 @@ pub struct Operation {
     pub form: Form,
     pub text: String,
     operands: Vec<Operand>,
-    meaning: Meaning,
+    semantics: Semantics,
     /// The result says little about the operands, so they still count as unread.
     is_lossy: bool,
 }
@@ -45,14 +46,14 @@ impl Operation {
         form: Form,
         text: String,
         operands: Vec<Operand>,
-        meaning: impl Fn(&[Value]) -> Option<Value> + 'static,
+        semantics: impl Fn(&[Value]) -> Option<Value> + 'static,
     ) -> Self {
         Self {
             ty,
             form,
             text,
             operands,
-            meaning: Box::new(meaning),
+            semantics: Box::new(semantics),
             is_lossy: false,
         }
     }
@@ -70,17 +71,17 @@ impl Operation {
         form: Form,
         text: String,
         operands: Vec<Operand>,
-        meaning: impl Fn(&[Scalar]) -> Option<Scalar> + 'static,
+        semantics: impl Fn(&[Scalar]) -> Option<Scalar> + 'static,
     ) -> Self {
         Self::new(Type::prim(prim), form, text, operands, move |values| {
             let scalars: Option<Vec<_>> = values.iter().map(Value::scalar).collect();
-            meaning(&scalars?).map(Value::Scalar)
+            semantics(&scalars?).map(Value::Scalar)
         })
     }
 
-    /// Whatever its text, it gives the value of `source`.
+    /// An operation that evaluates to `source`, whatever `text` is written for it.
     pub fn identity(ty: Ty, form: Form, text: String, source: Operand) -> Self {
-        Self::new(ty, form, text, vec![source], |of| of.first().cloned())
+        Self::new(ty, form, text, vec![source], |args| args.first().cloned())
     }
 
     pub fn copy(ty: Ty, source: Operand) -> Self {
@@ -94,14 +95,14 @@ impl Operation {
         let may_move = moved.iter().all(|moved| {
             !machine.uses(destination, moved) && (self.form != Form::Call || moved.path.is_empty())
         });
-        // `-Zlint-mir` may take two parts of one local for an overlap.
+        // `-Zlint-mir` may report two disjoint parts of one local as overlapping.
         let mut sources = self.operands.iter().filter_map(Operand::place);
         let seems_to_overlap = self.form != Form::InPlace
             && !destination.is_indirect
             && sources.any(|source| !source.is_indirect && source.slot == destination.slot);
         (may_move && !seems_to_overlap).then_some(())?;
-        let apart = (self.form != Form::InPlace).then_some(&target);
-        let value = (self.meaning)(&machine.evaluate(&self.operands, apart)?)?;
+        let disjoint_from = (self.form != Form::InPlace).then_some(&target);
+        let value = (self.semantics)(&machine.evaluate(&self.operands, disjoint_from)?)?;
         if !self.is_lossy && machine.permits(&target, true) {
             machine.mark_read(&self.operands);
         }
@@ -114,11 +115,11 @@ impl Operation {
 #[derive(Default)]
 pub struct Frame {
     pub body: Body,
-    /// Those that any statement may use.
+    /// The locals that any statement may use.
     pub locals: Vec<Place>,
     /// Locals that only ever index arrays.
     pub indices: Vec<Place>,
-    /// The blocks that a decoy may jump to.
+    /// The blocks that a never-taken branch may jump to.
     pub labels: Vec<String>,
     /// The innermost cleanup block. A function that cannot unwind has none.
     pub cleanup: Option<String>,
@@ -127,8 +128,8 @@ pub struct Frame {
     /// Between `StorageLive` and `StorageDead`, where no jump may lead in or out.
     pub is_in_storage: bool,
     pub nesting: usize,
-    /// What the body of the present loop does, to be run again for its later rounds.
-    pub round: Option<Vec<Effect>>,
+    /// Inside a loop, the effects of its body so far. They are replayed for the later iterations.
+    pub loop_effects: Option<Vec<Effect>>,
 }
 
 pub struct Writer<'a> {
@@ -139,16 +140,16 @@ pub struct Writer<'a> {
     pub statics: Vec<Static>,
     pub items: Vec<String>,
     pub functions: Vec<String>,
-    /// Of the functions that are finished.
+    /// The signatures of the finished functions.
     pub signatures: Vec<Signature>,
     pub functions_begun: usize,
     pub functions_wanted: usize,
-    /// Which are in use.
-    pub detours: [bool; DETOURS.len()],
+    /// Which of `IDENTITY_FUNCTIONS` the program calls.
+    pub used_identities: [bool; IDENTITY_FUNCTIONS.len()],
 }
 
 impl<'a> Writer<'a> {
-    /// Each with its weight. These are allowed in a `const fn`.
+    /// The steps that are allowed in a `const fn`, each with its weight.
     const PURE_STEPS: [(u32, Step<'a>); 20] = [
         (22, Self::binary),
         (12, Self::update),
@@ -168,7 +169,7 @@ impl<'a> Writer<'a> {
         (5, Self::copy_pointer),
         (7, Self::switch),
         (2, Self::diamond),
-        (3, Self::repeat),
+        (3, Self::counted_loop),
         (2, Self::storage),
     ];
     const OTHER_STEPS: [(u32, Step<'a>); 12] = [
@@ -198,11 +199,12 @@ impl<'a> Writer<'a> {
             functions: Vec::new(),
             signatures: Vec::new(),
             functions_begun: 0,
-            detours: [false; DETOURS.len()],
+            used_identities: [false; IDENTITY_FUNCTIONS.len()],
         }
     }
 
-    /// Tries to write a statement or a few. One that fails may leave its preparations behind.
+    /// Tries to write one or a few statements. A step that fails may leave the statements that
+    /// prepared its operands.
     pub fn step(&mut self) {
         let steps: &[_] = if self.frame.is_const || self.rng.random_bool(0.85) {
             &Self::PURE_STEPS
@@ -216,13 +218,13 @@ impl<'a> Writer<'a> {
 
     pub fn perform(&mut self, effect: impl Fn(&mut Machine) -> Option<()> + 'static) -> Option<()> {
         effect(&mut self.machine)?;
-        if let Some(round) = &mut self.frame.round {
-            round.push(Box::new(effect));
+        if let Some(loop_effects) = &mut self.frame.loop_effects {
+            loop_effects.push(Box::new(effect));
         }
         Some(())
     }
 
-    /// Runs an assignment that the caller spells in its own way.
+    /// Runs an assignment on the machine without writing it. The caller writes the text.
     pub fn execute(&mut self, destination: &Place, operation: Operation) -> Option<()> {
         let destination = destination.clone();
         self.perform(move |machine| operation.run(machine, &destination))
@@ -252,7 +254,7 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// In a new local that any later statement may use.
+    /// Stores the result in a new local that any later statement may use.
     pub fn store_new(&mut self, operation: Operation) -> Option<Place> {
         let local = self.store_private("v", operation)?;
         self.frame.locals.push(local.clone());
@@ -280,7 +282,7 @@ impl<'a> Writer<'a> {
 
     /// Ends the block with a `Call` or a `Drop`, and opens the one it returns to.
     pub fn continue_after(&mut self, terminator: &str, subject: &str) {
-        // Nothing panics, so any action is right.
+        // Generated code never panics, so any unwind action is correct.
         let unwind = match (&self.frame.cleanup, self.rng.random_range(0..4)) {
             (Some(cleanup), 0) => format!("UnwindCleanup({cleanup})"),
             (Some(_), 1 | 2) => "UnwindContinue()".into(),

@@ -6,7 +6,7 @@ use super::Smith;
 use super::scope::{Scope, Variable};
 use super::ty::{MAX_LENGTH, Ty};
 
-/// A body that has evaluated this many expressions, its callees' included, makes no more calls.
+/// A body makes no more calls once it evaluates this many expressions, counting its callees.
 const MAX_COST: usize = 4000;
 const MAX_REPEATS: usize = MAX_LENGTH * MAX_LENGTH;
 
@@ -43,7 +43,7 @@ impl Body {
         }
     }
 
-    /// Without calls or loops, for code that runs an unknown number of times.
+    /// A body that may contain no calls or loops, for code that runs an unknown number of times.
     pub fn cheap(depth: usize) -> Self {
         Self {
             repeats: MAX_REPEATS,
@@ -74,8 +74,8 @@ impl Smith {
         self.body.scope.variables.len()
     }
 
-    /// Generates in another body, and gives its cost too.
-    pub(super) fn within<T>(
+    /// Runs `make` with `body` as the current body. Returns the result and that body's cost.
+    pub(super) fn in_body<T>(
         &mut self,
         body: Body,
         make: impl FnOnce(&mut Self) -> T,
@@ -85,7 +85,7 @@ impl Smith {
         (made, mem::replace(&mut self.body, outer).cost)
     }
 
-    /// Forgets the variables, holds and exits that `make` adds.
+    /// Runs `make`, then forgets the variables, temporary borrows and exits that it added.
     pub(super) fn scoped<T>(&mut self, make: impl FnOnce(&mut Self) -> T) -> T {
         let (variables, exits) = (self.variable_count(), self.body.exits.len());
         let made = make(self);
@@ -105,25 +105,25 @@ impl Smith {
         self.at_depth(self.body.depth.saturating_sub(1), make)
     }
 
-    /// For code that runs up to `times` times, and so cannot use up an outer variable.
+    /// Generates code that runs up to `times` times, and so must not move an outer variable.
     pub(super) fn repeated<T>(&mut self, times: usize, make: impl FnOnce(&mut Self) -> T) -> T {
         let count = self.variable_count();
-        let kept = mem::replace(&mut self.body.scope.kept, count);
+        let live_below = mem::replace(&mut self.body.scope.live_below, count);
         self.body.repeats *= times;
         let made = self.scoped(make);
         self.body.repeats /= times;
-        self.body.scope.kept = kept;
+        self.body.scope.live_below = live_below;
         made
     }
 
-    /// For code that only reads outer variables and does not jump out: guards, inline closures,
-    /// and operands that are borrowed implicitly.
-    pub(super) fn frozen<T>(&mut self, make: impl FnOnce(&mut Self) -> T) -> T {
+    /// Generates code that only reads outer variables and does not jump out: match guards, inline
+    /// closures, and operands that are borrowed implicitly.
+    pub(super) fn read_only<T>(&mut self, make: impl FnOnce(&mut Self) -> T) -> T {
         let count = self.variable_count();
-        let frozen = mem::replace(&mut self.body.scope.frozen, count);
+        let read_only_below = mem::replace(&mut self.body.scope.read_only_below, count);
         let exits = mem::take(&mut self.body.exits);
         let made = self.repeated(1, make);
-        self.body.scope.frozen = frozen;
+        self.body.scope.read_only_below = read_only_below;
         self.body.exits = exits;
         made
     }

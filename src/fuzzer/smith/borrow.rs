@@ -3,11 +3,11 @@
 use super::Smith;
 use super::place::borrow_operator;
 use super::scope::{Access, Content, Variable};
-use super::text::tight;
+use super::text::as_operand;
 use super::ty::Ty;
 
 impl Smith {
-    /// A reference, and mostly a statement after it that is likely to use it.
+    /// Declares a reference. Usually adds one more statement, which is likely to use the reference.
     pub(super) fn borrow_statement(&mut self) -> Option<String> {
         let (name, access) = (self.fresh("r"), self.borrow_kind());
         let (text, variable) = self.scoped(|smith| smith.borrow(&name, access))?;
@@ -43,7 +43,7 @@ impl Smith {
         let text = match (ty, self.between(0..=5)) {
             (Ty::Array(element, length), 0..=3) => {
                 variable.content = Content::Value(Ty::clone(element));
-                let (base, index) = (tight(&place.text), self.index_below(*length));
+                let (base, index) = (as_operand(&place.text), self.index_below(*length));
                 format!("let {name} = {operator}{base}[{index}];")
             }
             (Ty::Rc(inner), _) if is_write => {

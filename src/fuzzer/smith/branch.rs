@@ -1,23 +1,23 @@
 //! Branches and jumps. Each is an expression of type `result`, or a statement if there is none.
 //!
-//! What one branch moves counts as moved in the branches after it too.
+//! A variable that one branch moves counts as moved in the later branches too.
 
 use super::Smith;
 use super::body::Exit;
-use super::pattern::{Binder, case_count, is_compound, is_testable};
+use super::pattern::{BindingMode, case_count, is_compound, is_testable};
 use super::place::borrow_operator;
-use super::text::{braces, head, tight};
+use super::text::{as_condition, as_operand, braces};
 use super::ty::{Ty, U64};
 
 impl Smith {
     pub(super) fn conditional(&mut self, result: Option<&Ty>) -> Option<String> {
         self.has_room_for_block().then_some(())?;
-        // The hold on a scrutinee lasts through the `else`, as its temporaries do.
+        // The scrutinee stays borrowed through the `else`, as its temporaries stay alive.
         Some(self.scoped(|smith| {
             let (test, then) = if smith.chance(30) {
-                let (value, ty, binder) = smith.scrutinee();
+                let (value, ty, mode) = smith.scrutinee();
                 let start = smith.variable_count();
-                let pattern = smith.refutable_pattern(&ty, binder);
+                let pattern = smith.refutable_pattern(&ty, mode);
                 (
                     format!("let {pattern} = {value}"),
                     smith.block_from(start, result),
@@ -44,17 +44,17 @@ impl Smith {
             {
                 return text;
             }
-            let (value, ty, binder) = smith.scrutinee();
-            let cases = case_count(&ty, binder).filter(|_| smith.chance(70));
+            let (value, ty, mode) = smith.scrutinee();
+            let cases = case_count(&ty, mode).filter(|_| smith.chance(70));
             let tests = if cases > Some(1) { 0..=1 } else { 1..=2 };
             let mut arms = smith.several(tests, |smith| {
                 let is_guarded = smith.chance(40);
-                smith.arm(result, is_guarded, |it| it.refutable_pattern(&ty, binder))
+                smith.arm(result, is_guarded, |it| it.refutable_pattern(&ty, mode))
             });
             for case in 0..cases.unwrap_or(1) {
                 arms.push(smith.arm(result, false, |it| match cases {
-                    Some(_) => it.case_pattern(&ty, case, binder, false),
-                    None => it.binding(&ty, binder),
+                    Some(_) => it.case_pattern(&ty, case, mode, false),
+                    None => it.binding(&ty, mode),
                 }));
             }
             format!("match {value} {}", braces(&arms))
@@ -80,14 +80,14 @@ impl Smith {
 
     pub(super) fn let_else(&mut self) -> Option<String> {
         let exit = self.any_of(&self.body.exits.clone())?;
-        let ty = self.familiar_type(|it| case_count(it, Binder::Value) > Some(1));
-        case_count(&ty, Binder::Value)?;
+        let ty = self.type_from_scope(|it| case_count(it, BindingMode::Value) > Some(1));
+        case_count(&ty, BindingMode::Value)?;
         let (value, otherwise) = (self.operand(&ty), self.jump(&exit));
-        let pattern = self.case_pattern(&ty, 0, Binder::Value, false);
+        let pattern = self.case_pattern(&ty, 0, BindingMode::Value, false);
         Some(format!("let {pattern} = {value} else {otherwise};"))
     }
 
-    /// Seldom taken, so that most of the program runs.
+    /// A jump that is seldom taken, so that most of the program runs.
     fn rare_jump(&mut self, exit: &Exit) -> String {
         let number = self.at_depth(1, |smith| smith.operand(&Ty::Int(U64)));
         let modulus = self.between(5..=9);
@@ -96,7 +96,7 @@ impl Smith {
 
     fn jump(&mut self, exit: &Exit) -> String {
         let start = self.body.block_start;
-        let mut lines = Vec::from_iter(self.frozen(|smith| smith.absorb_from(start)));
+        let mut lines = Vec::from_iter(self.read_only(|smith| smith.absorb_from(start)));
         lines.push(self.at_depth(1, |smith| match exit {
             Exit::Return(ty) => format!("return {};", smith.expression(ty)),
             Exit::Break(label, Some(ty)) => format!("break {label} {};", smith.operand(ty)),
@@ -106,39 +106,40 @@ impl Smith {
         braces(&lines)
     }
 
-    /// A borrowed one is held until the enclosing `scoped` returns.
-    fn scrutinee(&mut self) -> (String, Ty, Binder) {
+    /// A value to match on. If it borrows a place, the borrow lasts until the enclosing `scoped`
+    /// returns.
+    fn scrutinee(&mut self) -> (String, Ty, BindingMode) {
         let access = self.borrow_kind();
         if self.chance(50)
             && let Some(place) = self.hold_place(access, &is_compound)
         {
             let text = format!("{}{}", borrow_operator(access), place.text);
-            return (text, place.ty, Binder::Reference(access));
+            return (text, place.ty, BindingMode::Reference(access));
         }
-        let ty = self.familiar_type(is_testable);
+        let ty = self.type_from_scope(is_testable);
         let value = self.at_depth(1, |smith| smith.expression(&ty));
         // `if let` does not take a bare `&&` or `||`.
         let value = if ty == Ty::Bool {
-            tight(&value)
+            as_operand(&value)
         } else {
-            head(&value)
+            as_condition(&value)
         };
-        (value, ty, Binder::Value)
+        (value, ty, BindingMode::Value)
     }
 
     fn slice_match(&mut self, result: Option<&Ty>) -> Option<String> {
         (!self.body.is_const).then_some(())?;
         let access = self.borrow_kind();
         let place = self.hold_place(access, &|it| it.element().is_some())?;
-        let (element, binder) = (place.ty.element()?, Binder::Reference(access));
+        let (element, mode) = (place.ty.element()?, BindingMode::Reference(access));
         let mut arms = self.several(1..=2, |smith| {
             let (count, has_rest) = (smith.between(1..=3), smith.chance(70));
             smith.arm(result, false, |it| {
-                it.slice_pattern(element, count, has_rest, binder, true)
+                it.slice_pattern(element, count, has_rest, mode, true)
             })
         });
         arms.push(self.arm(result, false, |_| "_".into()));
-        let (borrow, base) = (borrow_operator(access), tight(&place.text));
+        let (borrow, base) = (borrow_operator(access), as_operand(&place.text));
         Some(format!("match {borrow}{base}[..] {}", braces(&arms)))
     }
 
@@ -152,7 +153,7 @@ impl Smith {
             let start = smith.variable_count();
             let mut pattern = pattern(smith);
             if is_guarded {
-                pattern = format!("{pattern} if {}", smith.frozen(Self::condition));
+                pattern = format!("{pattern} if {}", smith.read_only(Self::condition));
             }
             match result {
                 Some(ty) if smith.chance(70) => format!("{pattern} => {},", smith.expression(ty)),

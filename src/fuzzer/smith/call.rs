@@ -5,15 +5,15 @@ use std::rc::Rc;
 use super::Smith;
 use super::place::borrow_operator;
 use super::scope::{Access, Content};
-use super::text::{list, tight};
+use super::text::{as_operand, list};
 use super::traits::Trait;
 use super::ty::{Substitution, Ty};
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Pass {
+pub enum PassMode {
     Value,
     Reference(Access),
-    /// A closure from the type to itself.
+    /// A closure of type `FnMut(T) -> T`, where `T` is the parameter's `Ty`.
     Callback,
 }
 
@@ -29,7 +29,7 @@ pub enum Syntax {
 
 #[derive(Clone)]
 pub enum Generic {
-    /// A parameter, with its bound apart from `Value`.
+    /// A type parameter, with its trait bound if that is more than `Value`.
     Type(Ty, Option<Rc<Trait>>),
     Const(Ty),
 }
@@ -38,14 +38,14 @@ pub enum Generic {
 pub struct Function {
     pub syntax: Syntax,
     pub generics: Vec<Generic>,
-    pub params: Vec<(Pass, Ty)>,
+    pub params: Vec<(PassMode, Ty)>,
     pub result: Ty,
     pub cost: usize,
     pub is_const: bool,
 }
 
 impl Function {
-    pub fn new(syntax: Syntax, params: Vec<(Pass, Ty)>, result: Ty) -> Self {
+    pub fn new(syntax: Syntax, params: Vec<(PassMode, Ty)>, result: Ty) -> Self {
         Self {
             syntax,
             generics: Vec::new(),
@@ -66,8 +66,8 @@ impl Function {
     }
 }
 
-impl Pass {
-    pub fn spell(self, ty: &Ty) -> String {
+impl PassMode {
+    pub fn render(self, ty: &Ty) -> String {
         match self {
             Self::Value => ty.to_string(),
             Self::Reference(access) => format!("{}{ty}", borrow_operator(access)),
@@ -88,7 +88,7 @@ impl Smith {
     pub(super) fn call_returning(&mut self, ty: &Ty) -> Option<String> {
         let mut callees = self.callees();
         callees.retain(|(function, _)| match function.generics.first() {
-            Some(Generic::Type(param, None)) if *param == function.result => ty.is_argument(),
+            Some(Generic::Type(param, None)) if *param == function.result => ty.is_type_argument(),
             Some(Generic::Type(..)) if !matches!(function.result, Ty::Int(_) | Ty::Bool) => false,
             _ => function.result == *ty,
         });
@@ -122,7 +122,7 @@ impl Smith {
         })
     }
 
-    /// If the result is a type parameter, that becomes `wanted`.
+    /// If the function returns a type parameter, that parameter is instantiated with `wanted`.
     pub(super) fn call(&mut self, function: &Function, wanted: Option<&Ty>) -> (String, Ty) {
         self.body.spend(function.cost);
         let (turbofish, function) = self.instantiate(function, wanted);
@@ -135,15 +135,15 @@ impl Smith {
         });
         let text = match (&function.syntax, &arguments[..]) {
             (Syntax::Method(name), [receiver, rest @ ..]) => {
-                list(&format!("{}.{name}(", tight(receiver)), rest, ")")
+                list(&format!("{}.{name}(", as_operand(receiver)), rest, ")")
             }
             (Syntax::Curried(path), [rest @ .., last]) => {
                 format!("{}({last})", list(&format!("{path}("), rest, ")"))
             }
             (Syntax::Operator(symbol), [left, right]) => {
-                format!("{} {symbol} {}", tight(left), tight(right))
+                format!("{} {symbol} {}", as_operand(left), as_operand(right))
             }
-            (Syntax::Operator(symbol), _) => format!("{symbol}{}", tight(&arguments.concat())),
+            (Syntax::Operator(symbol), _) => format!("{symbol}{}", as_operand(&arguments.concat())),
             (Syntax::Path(path) | Syntax::Method(path) | Syntax::Curried(path), _) => {
                 list(&format!("{path}{turbofish}("), &arguments, ")")
             }
@@ -164,7 +164,7 @@ impl Smith {
                             chosen.ty
                         }
                         (None, Some(wanted)) if *param == function.result => wanted.clone(),
-                        (None, _) => self.familiar_type(Ty::is_argument),
+                        (None, _) => self.type_from_scope(Ty::is_type_argument),
                     };
                     arguments.push(argument.to_string());
                     substitution.push((param.clone(), argument));
@@ -178,13 +178,13 @@ impl Smith {
         (turbofish, function.substitute(&substitution))
     }
 
-    /// What it borrows is held until the enclosing `scoped` returns.
-    fn argument(&mut self, pass: Pass, ty: &Ty, is_receiver: bool) -> String {
+    /// A place that the argument borrows stays borrowed until the enclosing `scoped` returns.
+    fn argument(&mut self, pass: PassMode, ty: &Ty, is_receiver: bool) -> String {
         match pass {
-            Pass::Value => self.expression(ty),
-            Pass::Callback => self.callback(ty),
-            Pass::Reference(access) => {
-                // The braces make a temporary even of an expression that names a place.
+            PassMode::Value => self.expression(ty),
+            PassMode::Callback => self.callback(ty),
+            PassMode::Reference(access) => {
+                // The braces force a temporary, even if the expression names a place.
                 let target = match self.hold_place(access, &|it| it == ty) {
                     Some(place) => place.text,
                     None => format!("{{ {} }}", self.expression(ty)),

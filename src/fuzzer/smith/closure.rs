@@ -4,25 +4,29 @@ use std::rc::Rc;
 
 use super::Smith;
 use super::body::Body;
-use super::call::{Function, Pass, Syntax};
-use super::pattern::Binder;
+use super::call::{Function, PassMode, Syntax};
+use super::pattern::BindingMode;
 use super::scope::{Access, Content, Loan, Variable};
 use super::ty::Ty;
 
 #[derive(Default)]
 struct Captures {
-    /// As the closure's body sees them.
+    /// The captured variables, as the closure's body sees them.
     variables: Vec<Variable>,
     loans: Vec<Loan>,
 }
 
 impl Smith {
-    /// A closure that a library function is given, which may read anything in scope.
+    /// A closure to pass to a library function. It may read anything in scope.
     pub(super) fn inline_closure(&mut self, params: &[&Ty], result: &Ty) -> String {
-        self.frozen(|smith| {
+        self.read_only(|smith| {
             let start = smith.variable_count();
-            let param =
-                |ty: &&Ty| format!("{}: {ty}", smith.irrefutable_pattern(ty, Binder::Value));
+            let param = |ty: &&Ty| {
+                format!(
+                    "{}: {ty}",
+                    smith.irrefutable_pattern(ty, BindingMode::Value)
+                )
+            };
             let params: Vec<_> = params.iter().map(param).collect();
             let body = if params.len() > 1 || !params.is_empty() && smith.chance(50) {
                 smith.block_from(start, Some(result))
@@ -33,9 +37,9 @@ impl Smith {
         })
     }
 
-    /// An argument for `Pass::Callback`. Its loans are held until the enclosing `scoped` returns.
+    /// An argument for `PassMode::Callback`. Its borrows last until the enclosing `scoped` returns.
     pub(super) fn callback(&mut self, ty: &Ty) -> String {
-        let params = vec![(Pass::Value, ty.clone())];
+        let params = vec![(PassMode::Value, ty.clone())];
         let function = Function::new(Syntax::Path(String::new()), params, ty.clone());
         let captures = self.borrowed_captures(Access::Write);
         self.closure(&function, captures.variables, Body::cheap(1))
@@ -64,7 +68,7 @@ impl Smith {
         let params: Vec<_> = function
             .params
             .iter()
-            .map(|(pass, ty)| pass.spell(ty))
+            .map(|(pass, ty)| pass.render(ty))
             .collect();
         let signature = format!("({}) -> {}", params.join(", "), function.result);
         let kind = if access == Access::Write {
@@ -112,7 +116,7 @@ impl Smith {
         mut body: Body,
     ) -> (String, usize) {
         body.scope.variables = captures;
-        self.within(body, |smith| {
+        self.in_body(body, |smith| {
             let (params, block) = smith.params_and_block(function);
             format!("|{}| -> {} {block}", params.join(", "), function.result)
         })

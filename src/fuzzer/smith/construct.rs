@@ -4,7 +4,7 @@ use rand::Rng as _;
 
 use super::Smith;
 use super::text::{list, tuple};
-use super::ty::{Adt, Int, MAX_LENGTH, Ty, spell_all};
+use super::ty::{Adt, Int, MAX_LENGTH, Ty, render_all};
 
 const CHARS: [&str; 8] = [
     "'a'",
@@ -97,7 +97,7 @@ impl Smith {
         let variant = &adt.variants[self.between(0..=adt.variants.len() - 1)];
         let path = variant.path(&match &adt.arguments[..] {
             [] => adt.name.clone(),
-            arguments => format!("{}::<{}>", adt.name, spell_all(arguments).join(", ")),
+            arguments => format!("{}::<{}>", adt.name, render_all(arguments).join(", ")),
         });
         let can_update = !adt.is_enum() && !adt.has_drop && variant.fields.len() > 1;
         if can_update && self.body.depth > 0 && self.chance(25) {
@@ -106,7 +106,7 @@ impl Smith {
             let (field, base) = (variant.field_name(index), self.operand(ty));
             return format!("{path} {{ {field}: {value}, ..{base} }}");
         }
-        variant.spell(&path, &self.expressions(&variant.fields))
+        variant.render(&path, &self.expressions(&variant.fields))
     }
 
     fn int_literal(&mut self, int: Int) -> String {

@@ -1,10 +1,10 @@
-//! Structs and enums, with the traits that the rest of the program counts on.
+//! Structs and enums, with the trait impls that the rest of the program relies on.
 
 use super::Smith;
 use super::text::braces;
-use super::ty::{Adt, Ty, Variant, spell_all};
+use super::ty::{Adt, Ty, Variant, render_all};
 
-/// Whether `Eq`, `Ord` and `Hash` can be derived over it.
+/// Whether `Eq`, `Ord` and `Hash` can be derived for a type with a field of type `ty`.
 fn is_totally_ordered(ty: &Ty) -> bool {
     !matches!(ty, Ty::Float(_) | Ty::Dyn(_) | Ty::Adt(_))
         && ty.arguments().iter().all(is_totally_ordered)
@@ -21,7 +21,7 @@ fn derives(adt: &Adt) -> String {
     format!("#[derive(Clone, Debug{chosen})]")
 }
 
-/// `impl`, with the parameters that the type has.
+/// `impl`, or `impl<T: bound>` if the type is generic.
 pub fn impl_keyword(adt: &Adt, bound: &str) -> String {
     match adt.arguments.first() {
         Some(param) => format!("impl<{param}: {bound}>"),
@@ -43,7 +43,7 @@ fn digest_impl(adt: &Adt, ty: &Ty) -> String {
         let names: Vec<_> = indices.map(|index| format!("p{index}")).collect();
         format!(
             "{} => {},",
-            variant.spell(&variant.path("Self"), &names),
+            variant.render(&variant.path("Self"), &names),
             digest(tag, &names)
         )
     });
@@ -55,7 +55,8 @@ fn digest_impl(adt: &Adt, ty: &Ty) -> String {
     format!("{keyword} Digest for {ty} {{\nfn digest(&self) -> u64 {body}\n}}")
 }
 
-/// A sum does not depend on the order of drops, which for temporaries varies with the edition.
+/// Drops are summed, so that the checksum does not depend on their order, which for temporaries
+/// varies with the edition.
 fn drop_impl(ty: &Ty) -> String {
     let body = "DROPPED.fetch_add(self.digest(), Ordering::Relaxed);";
     format!("impl Drop for {ty} {{\nfn drop(&mut self) {{\n{body}\n}}\n}}")
@@ -67,7 +68,7 @@ impl Smith {
         let variant = self.variant(None, 1);
         let adt = self.adt("Struct", vec![variant]);
         let (variant, ty) = (&adt.variants[0], Ty::Adt(adt.clone().into()));
-        let fields = variant.spell(&ty.to_string(), &spell_all(&variant.fields));
+        let fields = variant.render(&ty.to_string(), &render_all(&variant.fields));
         let end = if variant.has_field_names { "" } else { ";" };
         let layout = self.one_of(&["", "", "", "#[repr(C)]\n", "#[repr(align(16))]\n"]);
         self.data_item(adt, &format!("{layout}struct {fields}{end}"))
@@ -99,7 +100,7 @@ impl Smith {
                 lines.push("#[default]".into());
             }
             let name = variant.name.as_deref().unwrap_or_default();
-            let mut line = variant.spell(name, &spell_all(&variant.fields));
+            let mut line = variant.render(name, &render_all(&variant.fields));
             if is_numbered {
                 line += &format!(" = {}", index * 30 + self.between(0..=29));
             }

@@ -2,10 +2,10 @@
 
 use super::Smith;
 use super::body::{Body, Exit};
-use super::dice::Context::{Anywhere, RunTime};
-use super::dice::Production;
+use super::random::Context::{Anywhere, RunTime};
+use super::random::Production;
 use super::scope::Access;
-use super::text::{head, list, tight};
+use super::text::{as_condition, as_operand, list};
 use super::ty::{MAX_LENGTH, Ty, USIZE};
 
 const EXPRESSIONS: &[Production<Ty>] = &[
@@ -19,7 +19,7 @@ const EXPRESSIONS: &[Production<Ty>] = &[
     (1, Anywhere, Smith::inline_constant),
     (4, Anywhere, Smith::indexing),
     (3, RunTime, Smith::unwrapping),
-    (6, RunTime, Smith::propagation),
+    (6, RunTime, Smith::try_operator),
     (3, RunTime, Smith::replacement),
     (3, RunTime, Smith::iterator_chain),
 ];
@@ -37,18 +37,18 @@ impl Smith {
     }
 
     pub(super) fn operand(&mut self, ty: &Ty) -> String {
-        tight(&self.expression(ty))
+        as_operand(&self.expression(ty))
     }
 
     pub(super) fn condition(&mut self) -> String {
         let depth = self.body.depth.min(1);
         let test = self.at_depth(depth, Self::test);
-        head(&test)
+        as_condition(&test)
     }
 
     pub(super) fn constant_expression(&mut self, ty: &Ty, depth: usize) -> String {
         let body = Body::new(depth, true);
-        self.within(body, |smith| smith.expression(ty)).0
+        self.in_body(body, |smith| smith.expression(ty)).0
     }
 
     pub(super) fn index_below(&mut self, length: usize) -> String {
@@ -70,7 +70,7 @@ impl Smith {
         self.construct(ty)
     }
 
-    /// In parentheses, as an `expr` fragment does not match `const` before edition 2024.
+    /// Parenthesised, since a macro's `expr` fragment does not match `const` before edition 2024.
     fn inline_constant(&mut self, ty: &Ty) -> Option<String> {
         ty.is_copy()
             .then(|| format!("(const {{ {} }})", self.constant_expression(ty, 2)))
@@ -79,7 +79,7 @@ impl Smith {
     fn indexing(&mut self, ty: &Ty) -> Option<String> {
         self.scoped(|smith| {
             let place = smith.hold_place(Access::Read, &|it| it.element() == Some(ty))?;
-            let base = tight(&place.text);
+            let base = as_operand(&place.text);
             Some(if let Ty::Array(_, length) = place.ty {
                 let clone = if ty.is_copy() { "" } else { ".clone()" };
                 format!("{base}[{}]{clone}", smith.index_below(length))
@@ -92,7 +92,7 @@ impl Smith {
 
     fn unwrapping(&mut self, ty: &Ty) -> Option<String> {
         let is_fallible = |it: &Ty| matches!(it, Ty::Option(_) | Ty::Result(_));
-        let source = self.familiar_type(is_fallible);
+        let source = self.type_from_scope(is_fallible);
         let inner = source.arguments().first()?;
         if inner != ty && self.chance(40) {
             let wrapped = self.operand(&Ty::Option(ty.clone().into()));
@@ -107,7 +107,7 @@ impl Smith {
         Some(list(&format!("{wrapped}.map_or("), &arguments, ")"))
     }
 
-    fn propagation(&mut self, ty: &Ty) -> Option<String> {
+    fn try_operator(&mut self, ty: &Ty) -> Option<String> {
         let wrapped = match self.body.exits.first()? {
             Exit::Return(Ty::Option(_)) => Ty::Option(ty.clone().into()),
             Exit::Return(Ty::Result(sides)) => Ty::Result([ty.clone(), sides[1].clone()].into()),
@@ -127,7 +127,7 @@ impl Smith {
         })
     }
 
-    /// Something that only values of this kind of type can be the result of.
+    /// An operation that is specific to the result type, such as arithmetic for an integer.
     fn operation(&mut self, ty: &Ty) -> Option<String> {
         match ty {
             Ty::Int(int) => self.int_operation(*int),
@@ -170,7 +170,7 @@ impl Smith {
                 let vector = Ty::Vec(inner.clone().into());
                 let place = self.use_place(Access::Write, &|it| *it == vector || *it == option)?;
                 let method = if place.ty == vector { "pop" } else { "take" };
-                format!("{}.{method}()", tight(&place.text))
+                format!("{}.{method}()", as_operand(&place.text))
             }
             2 => {
                 let test = self.operand(&Ty::Bool);
@@ -182,9 +182,9 @@ impl Smith {
 
     fn formatting(&mut self) -> String {
         let (mut template, mut arguments) = (String::new(), Vec::new());
-        self.frozen(|smith| {
+        self.read_only(|smith| {
             for _ in 0..smith.between(1..=2) {
-                let ty = smith.familiar_type(|_| true);
+                let ty = smith.type_from_scope(|_| true);
                 template += smith.one_of(match ty {
                     Ty::Int(_) => &["{}", "{:#x}", "{:+05}", "{:b}"][..],
                     Ty::Bool | Ty::Char | Ty::Str | Ty::String => &["{}", "{:>6}", "{:-^7.3}"],

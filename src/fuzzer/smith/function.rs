@@ -1,15 +1,15 @@
 //! Items with bodies: functions, macros and constants.
 
 use super::body::{Body, Exit};
-use super::call::{Function, Generic, Pass, Syntax};
-use super::pattern::Binder;
+use super::call::{Function, Generic, PassMode, Syntax};
+use super::pattern::BindingMode;
 use super::place::borrow_operator;
 use super::scope::{Access, Content, Variable};
 use super::text::{braces, list, tuple};
-use super::ty::{Ty, U64, spell_all};
+use super::ty::{Ty, U64, render_all};
 use super::{Constant, Smith};
 
-/// About what a body made by `Body::cheap` evaluates.
+/// Roughly how many expressions a body made by `Body::cheap` evaluates.
 const CALLBACK_COST: usize = 30;
 
 const ATTRIBUTES: [&str; 6] = [
@@ -22,15 +22,15 @@ const ATTRIBUTES: [&str; 6] = [
 ];
 
 impl Smith {
-    pub(super) fn param(&mut self) -> (Pass, Ty) {
+    pub(super) fn param(&mut self) -> (PassMode, Ty) {
         (self.pass(), self.any_type())
     }
 
-    pub(super) fn pass(&mut self) -> Pass {
+    pub(super) fn pass(&mut self) -> PassMode {
         if self.chance(50) {
-            Pass::Value
+            PassMode::Value
         } else {
-            Pass::Reference(self.borrow_kind())
+            PassMode::Reference(self.borrow_kind())
         }
     }
 
@@ -59,7 +59,7 @@ impl Smith {
         )
     }
 
-    /// The text from `fn` on. Sets the function's cost.
+    /// Generates a function's text, starting at the `fn` keyword, and sets `function.cost`.
     pub(super) fn definition(
         &mut self,
         name: &str,
@@ -67,14 +67,14 @@ impl Smith {
         depth: usize,
     ) -> String {
         let body = Body::new(depth, function.is_const);
-        let ((params, block), cost) = self.within(body, |smith| smith.params_and_block(function));
+        let ((params, block), cost) = self.in_body(body, |smith| smith.params_and_block(function));
         function.cost = cost;
         let header = list(&format!("fn {name}("), &params, ")");
         format!("{header} -> {} {block}", function.result)
     }
 
-    fn declare_receiver(&mut self, pass: Pass, ty: &Ty) -> String {
-        if let Pass::Reference(access) = pass {
+    fn declare_receiver(&mut self, pass: PassMode, ty: &Ty) -> String {
+        if let PassMode::Reference(access) = pass {
             self.declare(Variable::reference("self", ty, access));
             return format!("{}self", borrow_operator(access));
         }
@@ -84,15 +84,15 @@ impl Smith {
 
     fn declare_param(
         &mut self,
-        pass: Pass,
+        pass: PassMode,
         ty: &Ty,
-        bind: fn(&mut Self, &Ty, Binder) -> String,
+        bind: fn(&mut Self, &Ty, BindingMode) -> String,
     ) -> String {
         let pattern = match pass {
-            Pass::Value => bind(self, ty, Binder::Value),
-            Pass::Reference(access) => bind(self, ty, Binder::Reference(access)),
-            Pass::Callback => {
-                let (name, params) = (self.fresh("callback"), vec![(Pass::Value, ty.clone())]);
+            PassMode::Value => bind(self, ty, BindingMode::Value),
+            PassMode::Reference(access) => bind(self, ty, BindingMode::Reference(access)),
+            PassMode::Callback => {
+                let (name, params) = (self.fresh("callback"), vec![(PassMode::Value, ty.clone())]);
                 let mut function = Function::new(Syntax::Path(name.clone()), params, ty.clone());
                 function.cost = CALLBACK_COST;
                 let content = Content::Closure(function.into(), Access::Write);
@@ -100,7 +100,7 @@ impl Smith {
                 format!("mut {name}")
             }
         };
-        format!("{pattern}: {}", pass.spell(ty))
+        format!("{pattern}: {}", pass.render(ty))
     }
 
     pub(super) fn plain_function(&mut self) -> String {
@@ -112,7 +112,7 @@ impl Smith {
             self.any_type()
         };
         if self.chance(25) {
-            params.push((Pass::Callback, result.clone()));
+            params.push((PassMode::Callback, result.clone()));
         }
         let name = self.fresh("function");
         let mut function = Function::new(Syntax::Path(name.clone()), params, result);
@@ -137,7 +137,7 @@ impl Smith {
         let bound = self.traits.iter().rfind(|it| !it.is_object()).cloned();
         self.type_params.push(param.clone());
         if let Some(bound) = &bound {
-            self.assume(bound, &param);
+            self.assume_bound(bound, &param);
         }
         let bound_name = bound.as_ref().map_or("Value", |it| &it.name);
         let mut declared = vec![format!("{param}: {bound_name}")];
@@ -157,7 +157,7 @@ impl Smith {
         let mut params = vec![(self.pass(), param.clone())];
         params.extend(self.several(0..=2, Self::param));
         if self.chance(30) {
-            params.push((Pass::Callback, param.clone()));
+            params.push((PassMode::Callback, param.clone()));
         }
         let result = if self.chance(50) {
             param
@@ -180,18 +180,18 @@ impl Smith {
         text
     }
 
-    /// With a constant that calls it, so that it runs at compile time too.
+    /// A `const fn`, and a constant that calls it so that it runs at compile time too.
     pub(super) fn const_function(&mut self) -> String {
         let name = self.fresh("evaluate");
-        let ((params, result), _) = self.within(Body::new(0, true), |smith| {
-            let mut params = vec![(Pass::Reference(Access::Write), Ty::Int(U64))];
+        let ((params, result), _) = self.in_body(Body::new(0, true), |smith| {
+            let mut params = vec![(PassMode::Reference(Access::Write), Ty::Int(U64))];
             params.extend(smith.several(1..=2, Self::param));
             (params, smith.any_type())
         });
         let mut function = Function::new(Syntax::Path(name.clone()), params, result);
         function.is_const = true;
         let text = self.definition(&name, &mut function, 4);
-        let ((call, ty), _) = self.within(Body::new(1, true), |smith| smith.call(&function, None));
+        let ((call, ty), _) = self.in_body(Body::new(1, true), |smith| smith.call(&function, None));
         self.functions.push(function.into());
         format!("const {text}\n\n{}", self.constant(ty, &call))
     }
@@ -217,20 +217,21 @@ impl Smith {
         text
     }
 
-    /// Its arguments are evaluated once and in order, so it can be called as a function is.
+    /// A macro that evaluates its arguments once and in order, so that it can be used like a
+    /// function.
     pub(super) fn macro_item(&mut self) -> String {
         let (name, result) = (self.fresh("expand"), self.any_type());
         let types = self.several(1..=2, Self::any_type);
-        let (block, cost) = self.within(Body::new(3, false), |smith| {
+        let (block, cost) = self.in_body(Body::new(3, false), |smith| {
             let patterns: Vec<_> = types
                 .iter()
-                .map(|it| smith.binding(it, Binder::Value))
+                .map(|it| smith.binding(it, BindingMode::Value))
                 .collect();
-            let (pattern, ty) = (tuple(&patterns), tuple(&spell_all(&types)));
+            let (pattern, ty) = (tuple(&patterns), tuple(&render_all(&types)));
             let opening = vec![format!("let {pattern}: {ty} = ($($argument,)+);")];
             smith.finish_block(0, opening, Some(&result))
         });
-        let params = types.into_iter().map(|ty| (Pass::Value, ty)).collect();
+        let params = types.into_iter().map(|ty| (PassMode::Value, ty)).collect();
         let function = Function::new(Syntax::Path(format!("{name}!")), params, result);
         self.functions.push(Function { cost, ..function }.into());
         format!("macro_rules! {name} {{\n($($argument:expr),+ $(,)?) => {{{block}}};\n}}")
@@ -238,10 +239,10 @@ impl Smith {
 
     pub(super) fn closure_factory(&mut self) -> String {
         let (name, result) = (self.fresh("factory"), self.any_type());
-        let [outer, inner] = [(); 2].map(|()| (Pass::Value, self.any_type()));
+        let [outer, inner] = [(); 2].map(|()| (PassMode::Value, self.any_type()));
         let mut function = Function::new(Syntax::Curried(name.clone()), vec![inner], result);
         let returned = format!("impl Fn({}) -> {}", function.params[0].1, function.result);
-        let ((text, closure_cost), cost) = self.within(Body::new(2, false), |smith| {
+        let ((text, closure_cost), cost) = self.in_body(Body::new(2, false), |smith| {
             let param = smith.declare_param(outer.0, &outer.1, Self::irrefutable_pattern);
             let opening = smith.statement();
             let (closure, cost) = smith.returned_closure(&function);
@@ -259,9 +260,9 @@ impl Smith {
         text
     }
 
-    /// Calls every function and reads every constant, and has no early exit.
+    /// Generates `run`, which calls every function, reads every constant, and has no early exit.
     pub(super) fn entry_function(&mut self) -> String {
-        let (block, _) = self.within(Body::new(2, false), |smith| {
+        let (block, _) = self.in_body(Body::new(2, false), |smith| {
             let mut lines = smith.several(4..=6, Self::declaration);
             for function in smith.functions.clone() {
                 let (call, ty) = smith.at_depth(1, |smith| smith.call(&function, None));

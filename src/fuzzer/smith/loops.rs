@@ -1,17 +1,17 @@
-//! Loops and iterators, none of more than `MAX_LENGTH` rounds.
+//! Loops and iterators. None runs for more than `MAX_LENGTH` iterations.
 
 use super::Smith;
 use super::body::Exit;
-use super::pattern::Binder;
+use super::pattern::BindingMode;
 use super::scope::{Access, Content, Variable};
-use super::text::{list, tight};
+use super::text::{as_operand, list};
 use super::ty::{MAX_LENGTH, Ty, U64, USIZE};
 
 /// An iterator without closures.
 struct Source {
     text: String,
     item: Ty,
-    binder: Binder,
+    mode: BindingMode,
 }
 
 impl Smith {
@@ -19,18 +19,19 @@ impl Smith {
         (self.has_room_for_block() && self.body.can_loop()).then_some(())?;
         Some(self.scoped(|smith| {
             let access = smith.borrow_kind();
-            // Only here: in a block's last expression, an opaque iterator outlives the block's variables.
+            // Only `for` loops use `lend`. In a block's tail expression, the opaque iterator that
+            // it returns would outlive the block's variables.
             let shared_method = smith.one_of(&["iter", "lend"]);
             let Source {
                 mut text,
                 item,
-                binder,
+                mode,
             } = smith.source(access, shared_method);
             smith.repeated(MAX_LENGTH, |smith| {
                 let (label, start) = (smith.enter_loop(None), smith.variable_count());
-                let mut pattern = smith.irrefutable_pattern(&item, binder);
+                let mut pattern = smith.irrefutable_pattern(&item, mode);
                 if smith.chance(25) {
-                    let index = smith.binding(&Ty::Int(USIZE), Binder::Value);
+                    let index = smith.binding(&Ty::Int(USIZE), BindingMode::Value);
                     pattern = format!("({index}, {pattern})");
                     text += ".enumerate()";
                 }
@@ -42,7 +43,7 @@ impl Smith {
         }))
     }
 
-    /// The counter goes up first, so `continue` cannot skip it, and the body cannot write to it.
+    /// The counter is incremented first, so `continue` cannot skip that. The body may only read it.
     pub(super) fn counted_loop(&mut self, result: Option<&Ty>) -> Option<String> {
         (self.has_room_for_block() && self.body.can_loop()).then_some(())?;
         let (counter, ty) = (self.fresh("round"), self.int_type());
@@ -73,15 +74,15 @@ impl Smith {
         })
     }
 
-    /// The body cannot reach the vector, so it cannot grow.
+    /// Pops a vector until it is empty. The loop ends, since its body cannot access the vector.
     pub(super) fn draining_loop(&mut self) -> Option<String> {
         (self.has_room_for_block() && self.body.can_loop()).then_some(())?;
         self.scoped(|smith| {
             let place = smith.hold_place(Access::Write, &|it| matches!(it, Ty::Vec(_)))?;
-            let (vector, element) = (tight(&place.text), place.ty.element()?);
+            let (vector, element) = (as_operand(&place.text), place.ty.element()?);
             Some(smith.repeated(MAX_LENGTH, |smith| {
                 let (label, start) = (smith.enter_loop(None), smith.variable_count());
-                let pattern = smith.irrefutable_pattern(element, Binder::Value);
+                let pattern = smith.irrefutable_pattern(element, BindingMode::Value);
                 let block = smith.block_from(start, None);
                 format!("{label}: while let Some({pattern}) = {vector}.pop() {block}")
             }))
@@ -96,12 +97,12 @@ impl Smith {
             let Source {
                 mut text,
                 item,
-                binder,
+                mode,
             } = smith.source(Access::Read, "iter");
-            if binder != Binder::Value {
+            if mode != BindingMode::Value {
                 text += ".cloned()";
             }
-            smith.frozen(|smith| smith.repeated(MAX_LENGTH, |it| it.consume(text, &item, ty)))
+            smith.read_only(|smith| smith.repeated(MAX_LENGTH, |it| it.consume(text, &item, ty)))
         }))
     }
 
@@ -109,8 +110,8 @@ impl Smith {
         if self.chance(30) {
             let adapter = self.one_of(&["filter", "take_while", "skip_while"]);
             chain += &self.scoped(|smith| {
-                let name = smith.binding(item, Binder::Reference(Access::Read));
-                format!(".{adapter}(|{name}| {})", smith.frozen(Self::condition))
+                let name = smith.binding(item, BindingMode::Reference(Access::Read));
+                format!(".{adapter}(|{name}| {})", smith.read_only(Self::condition))
             });
         }
         match ty {
@@ -140,7 +141,7 @@ impl Smith {
         label
     }
 
-    /// What it borrows is held until the enclosing `scoped` returns.
+    /// A place that the iterator borrows stays borrowed until the enclosing `scoped` returns.
     fn source(&mut self, access: Access, shared_method: &str) -> Source {
         let adapter = self.one_of(&["", "", "", ".rev()", ".skip(1)", ".step_by(2)", ".take(3)"]);
         if self.chance(70)
@@ -152,15 +153,15 @@ impl Smith {
                 shared_method
             };
             return Source {
-                text: format!("{}.{method}(){adapter}", tight(&place.text)),
+                text: format!("{}.{method}(){adapter}", as_operand(&place.text)),
                 item: place.ty.arguments()[0].clone(),
-                binder: Binder::Reference(access),
+                mode: BindingMode::Reference(access),
             };
         }
         let rounds = self.between(2..=MAX_LENGTH);
         let (text, item) = self.at_depth(1, |smith| match smith.between(0..=5) {
             0 | 1 => {
-                let item = smith.familiar_type(Ty::is_argument);
+                let item = smith.type_from_scope(Ty::is_type_argument);
                 let vector = smith.operand(&Ty::Vec(item.clone().into()));
                 (format!("{vector}.into_iter(){adapter}"), item)
             }
@@ -181,7 +182,7 @@ impl Smith {
         Source {
             text,
             item,
-            binder: Binder::Value,
+            mode: BindingMode::Value,
         }
     }
 }

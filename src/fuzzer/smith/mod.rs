@@ -1,4 +1,5 @@
-//! A type-directed generator of programs that compile, end and print a checksum of their state.
+//! A type-directed generator of programs that compile, terminate and print a checksum of their
+//! state.
 //!
 //! Three rules keep a program valid in every edition:
 //!
@@ -14,12 +15,12 @@ mod call;
 mod closure;
 mod construct;
 mod data;
-mod dice;
 mod expression;
 mod function;
 mod loops;
 mod pattern;
 mod place;
+mod random;
 mod scalar;
 mod scope;
 mod statement;
@@ -97,7 +98,8 @@ struct Constant {
 struct Smith {
     rng: Rng,
     names: usize,
-    /// A few types only, so that a variable often has the type that is wanted.
+    /// The integer types that this program mostly uses. They are few, so that a variable often has
+    /// the wanted type.
     ints: Vec<Int>,
     adts: Vec<Rc<Adt>>,
     traits: Vec<Rc<Trait>>,
@@ -149,7 +151,7 @@ impl Smith {
             items.push(self.generic_function());
         }
         items.push(self.entry_function());
-        text::indent(&support::around(&items.join("\n\n")))
+        text::indent(&support::whole_program(&items.join("\n\n")))
     }
 
     /// No two things share a name, so nothing is shadowed or captured by accident.

@@ -7,14 +7,14 @@ use super::text::{list, tuple};
 use super::ty::{Int, Ty};
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Binder {
+pub enum BindingMode {
     Nothing,
     Value,
     /// The scrutinee is a reference, and so is every binding.
     Reference(Access),
 }
 
-/// Whether it has parts for a pattern to bind.
+/// Whether the type has parts for a pattern to bind.
 pub fn is_compound(ty: &Ty) -> bool {
     matches!(
         ty,
@@ -27,9 +27,9 @@ pub fn is_testable(ty: &Ty) -> bool {
 }
 
 /// How many patterns of `Smith::case_pattern` cover the type, if it can be taken apart.
-pub fn case_count(ty: &Ty, binder: Binder) -> Option<usize> {
+pub fn case_count(ty: &Ty, mode: BindingMode) -> Option<usize> {
     match ty {
-        Ty::Adt(adt) if adt.has_drop && binder == Binder::Value => None,
+        Ty::Adt(adt) if adt.has_drop && mode == BindingMode::Value => None,
         Ty::Adt(adt) => Some(adt.variants.len()),
         Ty::Bool | Ty::Option(_) | Ty::Result(_) => Some(2),
         Ty::Tuple(_) | Ty::Array(..) => Some(1),
@@ -38,15 +38,15 @@ pub fn case_count(ty: &Ty, binder: Binder) -> Option<usize> {
 }
 
 impl Smith {
-    pub(super) fn binding(&mut self, ty: &Ty, binder: Binder) -> String {
+    pub(super) fn binding(&mut self, ty: &Ty, mode: BindingMode) -> String {
         let name = self.fresh("v");
-        match binder {
-            Binder::Nothing => "_".into(),
-            Binder::Reference(access) => {
+        match mode {
+            BindingMode::Nothing => "_".into(),
+            BindingMode::Reference(access) => {
                 self.declare(Variable::reference(&name, ty, access));
                 name
             }
-            Binder::Value => {
+            BindingMode::Value => {
                 let is_mutable = self.chance(65);
                 self.declare(Variable::owner(&name, ty, is_mutable));
                 if is_mutable {
@@ -58,22 +58,23 @@ impl Smith {
         }
     }
 
-    pub(super) fn irrefutable_pattern(&mut self, ty: &Ty, binder: Binder) -> String {
-        if case_count(ty, binder) == Some(1) && self.chance(35) {
-            return self.case_pattern(ty, 0, binder, false);
+    pub(super) fn irrefutable_pattern(&mut self, ty: &Ty, mode: BindingMode) -> String {
+        if case_count(ty, mode) == Some(1) && self.chance(35) {
+            return self.case_pattern(ty, 0, mode, false);
         }
-        self.binding(ty, binder)
+        self.binding(ty, mode)
     }
 
-    /// Irrefutable after all if the type leaves nothing to test.
-    pub(super) fn refutable_pattern(&mut self, ty: &Ty, binder: Binder) -> String {
+    /// Falls back to an irrefutable pattern if the type has nothing to test.
+    pub(super) fn refutable_pattern(&mut self, ty: &Ty, mode: BindingMode) -> String {
         if is_testable(ty) && self.chance(12) {
-            let [first, second] = [(); 2].map(|()| self.refutable_pattern(ty, Binder::Nothing));
+            let [first, second] =
+                [(); 2].map(|()| self.refutable_pattern(ty, BindingMode::Nothing));
             return format!("({first} | {second})");
         }
-        if let Some(count) = case_count(ty, binder) {
+        if let Some(count) = case_count(ty, mode) {
             let case = self.between(0..=count - 1);
-            return self.case_pattern(ty, case, binder, true);
+            return self.case_pattern(ty, case, mode, true);
         }
         let test = match ty {
             Ty::Int(int) => self.int_pattern(*int),
@@ -81,24 +82,25 @@ impl Smith {
                 .one_of(&["'a'..='z'", "'0'..='Z'", "'m'", "('\\x7f'..)"])
                 .into(),
             Ty::Str if !self.body.is_const => self.one_of(&STRINGS).into(),
-            _ => return self.binding(ty, binder),
+            _ => return self.binding(ty, mode),
         };
-        if binder != Binder::Nothing && self.chance(40) {
-            return format!("{} @ {test}", self.binding(ty, binder));
+        if mode != BindingMode::Nothing && self.chance(40) {
+            return format!("{} @ {test}", self.binding(ty, mode));
         }
         test
     }
 
-    /// A variant. Unless it `may_fail`, it matches every value of that variant.
+    /// A pattern for variant `case`. Unless `may_fail` is set, it matches every value of that
+    /// variant.
     pub(super) fn case_pattern(
         &mut self,
         ty: &Ty,
         case: usize,
-        binder: Binder,
+        mode: BindingMode,
         may_fail: bool,
     ) -> String {
         let mut parts = |types: &[Ty]| -> Vec<_> {
-            let part = |ty| self.part_pattern(ty, binder, may_fail);
+            let part = |ty| self.part_pattern(ty, mode, may_fail);
             types.iter().map(part).collect()
         };
         match ty {
@@ -108,11 +110,11 @@ impl Smith {
             Ty::Result(sides) => list(["Ok(", "Err("][case], &parts(&sides[case..=case]), ")"),
             Ty::Adt(adt) => {
                 let variant = &adt.variants[case];
-                variant.spell(&variant.path(&adt.name), &parts(&variant.fields))
+                variant.render(&variant.path(&adt.name), &parts(&variant.fields))
             }
             Ty::Array(element, length) => {
                 let count = self.between(1..=*length);
-                self.slice_pattern(element, count, count < *length, binder, may_fail)
+                self.slice_pattern(element, count, count < *length, mode, may_fail)
             }
             _ => (case == 0).to_string(),
         }
@@ -123,25 +125,23 @@ impl Smith {
         element: &Ty,
         count: usize,
         has_rest: bool,
-        binder: Binder,
+        mode: BindingMode,
         may_fail: bool,
     ) -> String {
-        let mut items = self.several(count..=count, |it| {
-            it.part_pattern(element, binder, may_fail)
-        });
+        let mut items = self.several(count..=count, |it| it.part_pattern(element, mode, may_fail));
         if has_rest {
             items.insert(self.between(0..=count), "..".into());
         }
         list("[", &items, "]")
     }
 
-    fn part_pattern(&mut self, ty: &Ty, binder: Binder, may_fail: bool) -> String {
-        if may_fail && self.chance(if binder == Binder::Nothing { 70 } else { 35 }) {
-            self.refutable_pattern(ty, binder)
+    fn part_pattern(&mut self, ty: &Ty, mode: BindingMode, may_fail: bool) -> String {
+        if may_fail && self.chance(if mode == BindingMode::Nothing { 70 } else { 35 }) {
+            self.refutable_pattern(ty, mode)
         } else if self.chance(10) {
             "_".into()
         } else {
-            self.irrefutable_pattern(ty, binder)
+            self.irrefutable_pattern(ty, mode)
         }
     }
 

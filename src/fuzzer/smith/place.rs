@@ -2,7 +2,7 @@
 
 use super::Smith;
 use super::scope::Access;
-use super::text::tight;
+use super::text::as_operand;
 use super::ty::Ty;
 
 pub struct Place {
@@ -11,7 +11,7 @@ pub struct Place {
     pub ty: Ty,
 }
 
-/// The parts that a projection reaches.
+/// The types of the fields, elements or pointee that `access` can reach in a value of type `ty`.
 fn parts(ty: &Ty, access: Access) -> &[Ty] {
     match ty {
         Ty::Tuple(_) | Ty::Box(_) => ty.arguments(),
@@ -52,7 +52,7 @@ impl Smith {
                 ty.is_some_and(|ty| reaches(ty, access, wanted)) && scope.permits(index, access)
             })
             .collect();
-        // The later of two, as parameters, bindings and references are short-lived.
+        // Takes the later of two draws, to favour short-lived parameters, bindings and references.
         let variable = self.any_of(&candidates).max(self.any_of(&candidates))?;
         let root = &self.body.scope.variables[variable];
         let (mut text, mut ty) = (root.path.clone(), root.ty()?.clone());
@@ -64,7 +64,7 @@ impl Smith {
             if leads.is_empty() || wanted(&ty) && self.chance(60) {
                 return Some(Place { variable, text, ty });
             }
-            let (index, base) = (self.one_of(&leads), tight(&text));
+            let (index, base) = (self.one_of(&leads), as_operand(&text));
             text = match &ty {
                 Ty::Tuple(_) => format!("{base}.{index}"),
                 Ty::Adt(adt) => format!("{base}.{}", adt.variants[0].field_name(index)),
@@ -108,7 +108,7 @@ impl Smith {
             return Some(place.text);
         }
         let place = self.use_place(Access::Read, &wanted)?;
-        Some(format!("{}.clone()", tight(&place.text)))
+        Some(format!("{}.clone()", as_operand(&place.text)))
     }
 
     pub(super) fn borrow_kind(&mut self) -> Access {

@@ -3,9 +3,9 @@
 //! Floats get only what IEEE 754 defines exactly, and nothing that shows the bits of a NaN.
 
 use super::Smith;
-use super::pattern::{Binder, is_testable};
+use super::pattern::{BindingMode, is_testable};
 use super::scope::Access;
-use super::text::tight;
+use super::text::as_operand;
 use super::ty::{Int, Ty, U8, U32};
 
 const ARITHMETIC: [&str; 8] = [
@@ -19,7 +19,7 @@ const ARITHMETIC: [&str; 8] = [
     "saturating_mul",
 ];
 
-/// Whether `as` turns it into an integer.
+/// Whether `as` can cast the type to an integer.
 fn is_castable(ty: &Ty) -> bool {
     match ty {
         Ty::Adt(adt) => adt.is_enum() && adt.is_copy && adt.fields().next().is_none(),
@@ -73,7 +73,7 @@ impl Smith {
                     format!("{}.{method}() as {ty}", self.operand(ty))
                 }
                 12 | 13 => {
-                    let from = self.familiar_type(is_castable);
+                    let from = self.type_from_scope(is_castable);
                     format!("{} as {ty}", self.operand(&from))
                 }
                 14 => {
@@ -84,9 +84,9 @@ impl Smith {
                 15 => {
                     let has_length = |it: &Ty| matches!(it, Ty::Vec(_) | Ty::Str | Ty::String);
                     let place = self.use_place(Access::Read, &has_length)?;
-                    format!("{}.len() as {ty}", tight(&place.text))
+                    format!("{}.len() as {ty}", as_operand(&place.text))
                 }
-                _ => format!("{}.digest() as {ty}", tight(&self.any_call()?.0)),
+                _ => format!("{}.digest() as {ty}", as_operand(&self.any_call()?.0)),
             },
         )
     }
@@ -95,14 +95,14 @@ impl Smith {
         match self.between(0..=5) {
             0 => format!("-{}", self.operand(ty)),
             1 | 2 => {
-                let from = self.familiar_type(|it| matches!(it, Ty::Int(_) | Ty::Float(_)));
+                let from = self.type_from_scope(|it| matches!(it, Ty::Int(_) | Ty::Float(_)));
                 format!("{} as {ty}", self.operand(&from))
             }
             _ => self.binary(ty, &["+", "-", "*", "/"]),
         }
     }
 
-    /// Stays within Latin-1, which no Unicode release changes.
+    /// The result stays within Latin-1, so it does not depend on the Unicode version.
     pub(super) fn char_operation(&mut self) -> String {
         if self.chance(60) {
             format!("{} as char", self.operand(&Ty::Int(U8)))
@@ -116,24 +116,24 @@ impl Smith {
             0 | 1 => self.binary(&Ty::Bool, &["&&", "||", "^"]),
             2 => format!("!{}", self.operand(&Ty::Bool)),
             3 | 4 => {
-                let ty = self.familiar_type(is_testable);
+                let ty = self.type_from_scope(is_testable);
                 let value = self.expression(&ty);
-                let pattern = self.refutable_pattern(&ty, Binder::Nothing);
+                let pattern = self.refutable_pattern(&ty, BindingMode::Nothing);
                 format!("matches!({value}, {pattern})")
             }
             _ => {
                 let is_plain = self.body.is_const || self.chance(60);
-                let ty = self.familiar_type(if is_plain {
+                let ty = self.type_from_scope(if is_plain {
                     Ty::is_scalar
                 } else {
                     Ty::is_comparable
                 });
-                self.frozen(|smith| smith.binary(&ty, &["==", "!=", "<", "<=", ">", ">="]))
+                self.read_only(|smith| smith.binary(&ty, &["==", "!=", "<", "<=", ">", ">="]))
             }
         }
     }
 
-    /// A scalar from a variable of another type, where a literal would cut the flow of data.
+    /// Derives a scalar from a variable of another type. Unlike a literal, this keeps data flowing.
     pub(super) fn derived_scalar(&mut self, ty: &Ty) -> Option<String> {
         if !matches!(ty, Ty::Int(_) | Ty::Bool) {
             return None;
@@ -141,7 +141,7 @@ impl Smith {
         let is_const = self.body.is_const;
         let place = self.use_place(Access::Read, &|it| !is_const || it.is_int())?;
         let digest = if place.ty.is_int() { "" } else { ".digest()" };
-        let number = format!("{}{digest}", tight(&place.text));
+        let number = format!("{}{digest}", as_operand(&place.text));
         Some(match ty {
             Ty::Bool => format!("{number} % {} != 0", self.between(2..=3)),
             _ => format!("{number} as {ty}"),

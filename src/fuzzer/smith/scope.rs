@@ -1,4 +1,4 @@
-//! Moves and borrows, tracked for whole variables, which is sound for every edition's captures.
+//! Tracks moves and borrows of whole variables. That is sound under every edition's capture rules.
 //!
 //! As with non-lexical lifetimes, an access that conflicts with a loan is allowed if the borrower
 //! can be ended, that is, never used again.
@@ -21,14 +21,14 @@ pub type Loan = (usize, Access);
 #[derive(Clone)]
 pub enum Content {
     Value(Ty),
-    /// With the access that a call needs.
+    /// A closure, and the access to it that a call needs.
     Closure(Rc<Function>, Access),
-    /// A borrow by an unfinished expression, which cannot be ended early.
+    /// A temporary borrow by an expression that is still being generated. It cannot be ended early.
     Hold,
 }
 
 pub struct Variable {
-    /// An expression for what it gives access to: `v1`, or `*v1` for a reference.
+    /// The place expression for the variable's value: `v1`, or `*v1` for a reference.
     pub path: String,
     pub content: Content,
     pub is_mutable: bool,
@@ -50,7 +50,7 @@ impl Variable {
         Self::view(format!("*{name}"), content, access == Access::Write)
     }
 
-    /// Nothing can be moved out of it.
+    /// A variable that does not own its value, so nothing can be moved out of it.
     pub fn view(path: String, content: Content, is_mutable: bool) -> Self {
         Self {
             path,
@@ -74,9 +74,9 @@ impl Variable {
 pub struct Scope {
     pub variables: Vec<Variable>,
     /// Variables below this index must stay live, as the code being generated may run again.
-    pub kept: usize,
+    pub live_below: usize,
     /// Variables below this index can only be read.
-    pub frozen: usize,
+    pub read_only_below: usize,
 }
 
 impl Scope {
@@ -84,8 +84,8 @@ impl Scope {
         let variable = &self.variables[index];
         let is_capable = match access {
             Access::Read => true,
-            Access::Write => variable.is_mutable && index >= self.frozen,
-            Access::Move => variable.is_owner && index >= self.kept,
+            Access::Write => variable.is_mutable && index >= self.read_only_below,
+            Access::Move => variable.is_owner && index >= self.live_below,
         };
         variable.is_live && is_capable && self.conflicts(index, access).all(|it| self.can_end(it))
     }
@@ -120,7 +120,7 @@ impl Scope {
     }
 
     fn can_end(&self, index: usize) -> bool {
-        index >= self.kept
+        index >= self.live_below
             && !matches!(self.variables[index].content, Content::Hold)
             && self
                 .conflicts(index, Access::Move)

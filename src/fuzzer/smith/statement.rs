@@ -3,11 +3,11 @@
 use std::mem;
 
 use super::Smith;
-use super::dice::Context::{Anywhere, RunTime};
-use super::dice::Production;
-use super::pattern::Binder;
+use super::pattern::BindingMode;
+use super::random::Context::{Anywhere, RunTime};
+use super::random::Production;
 use super::scope::Access;
-use super::text::{braces, tight};
+use super::text::{as_operand, braces};
 use super::ty::{MAX_LENGTH, Ty, U64};
 
 const STATEMENTS: &[Production<()>] = &[
@@ -15,7 +15,7 @@ const STATEMENTS: &[Production<()>] = &[
     (1, Anywhere, |smith, ()| Some(smith.deferred_declaration())),
     (6, Anywhere, |smith, ()| smith.call_statement()),
     (16, Anywhere, |smith, ()| smith.assignment()),
-    (8, Anywhere, |smith, ()| smith.revival()),
+    (8, Anywhere, |smith, ()| smith.reinitialization()),
     (9, Anywhere, |smith, ()| smith.borrow_statement()),
     (5, Anywhere, |smith, ()| smith.conditional(None)),
     (6, Anywhere, |smith, ()| smith.matching(None)),
@@ -46,7 +46,7 @@ impl Smith {
         self.block_from(self.variable_count(), result)
     }
 
-    /// A block that the variables from `start` on end with.
+    /// Generates a block. The variables from index `start` on go out of scope at its end.
     pub(super) fn block_from(&mut self, start: usize, result: Option<&Ty>) -> String {
         self.finish_block(start, Vec::new(), result)
     }
@@ -78,7 +78,7 @@ impl Smith {
         (!paths.is_empty()).then(|| format!("absorb!({});", paths.join(", ")))
     }
 
-    /// A `const fn` cannot reach the checksum, so its first parameter is a sum of its own.
+    /// A `const fn` cannot update the checksum, so it accumulates into its first parameter.
     fn absorb_into_param(&mut self, start: usize) -> Option<String> {
         let scope = &mut self.body.scope;
         let first = scope.variables.first()?;
@@ -106,7 +106,7 @@ impl Smith {
 
     pub(super) fn declaration(&mut self) -> String {
         let ty = if self.chance(25) {
-            self.familiar_type(|_| true)
+            self.type_from_scope(|_| true)
         } else {
             self.any_type()
         };
@@ -115,7 +115,7 @@ impl Smith {
     }
 
     pub(super) fn bind(&mut self, value: &str, ty: &Ty) -> String {
-        let pattern = self.irrefutable_pattern(ty, Binder::Value);
+        let pattern = self.irrefutable_pattern(ty, BindingMode::Value);
         if self.chance(60) {
             format!("let {pattern}: {ty} = {value};")
         } else {
@@ -126,7 +126,7 @@ impl Smith {
     fn deferred_declaration(&mut self) -> String {
         let (ty, test) = (self.any_type(), self.condition());
         let [then, otherwise] = [(); 2].map(|()| self.deeper(|smith| smith.expression(&ty)));
-        let pattern = self.binding(&ty, Binder::Value);
+        let pattern = self.binding(&ty, BindingMode::Value);
         let name = pattern.trim_start_matches("mut ");
         format!(
             "let {pattern};\nif {test} {{\n{name} = {then};\n}} else {{\n{name} = {otherwise};\n}}"
@@ -149,7 +149,10 @@ impl Smith {
             match place.ty {
                 Ty::Int(_) if smith.chance(60) => {
                     let method = smith.one_of(&["add", "sub"]);
-                    format!("{target} = {}.wrapping_{method}({value});", tight(target))
+                    format!(
+                        "{target} = {}.wrapping_{method}({value});",
+                        as_operand(target)
+                    )
                 }
                 Ty::Int(_) | Ty::Bool => format!("{target} ^= {value};"),
                 Ty::Float(_) => format!("{target} {}= {value};", smith.one_of(&["+", "-", "*"])),
@@ -159,8 +162,9 @@ impl Smith {
         }))
     }
 
-    /// Assigns to a moved variable. Only in its own block is that sure to happen before a use.
-    fn revival(&mut self) -> Option<String> {
+    /// Assigns to a moved variable of the current block. An assignment in a nested block might not
+    /// run before the next use.
+    fn reinitialization(&mut self) -> Option<String> {
         let variables = &self.body.scope.variables;
         let index = (self.body.block_start..variables.len()).find(|&index| {
             let variable = &variables[index];
@@ -179,7 +183,7 @@ impl Smith {
         self.scoped(|smith| {
             let is_collection = |it: &Ty| it.element().is_some() || *it == Ty::String;
             let place = smith.hold_place(Access::Write, &is_collection)?;
-            let base = tight(&place.text);
+            let base = as_operand(&place.text);
             Some(match &place.ty {
                 _ if place.ty != Ty::String && smith.chance(15) => format!("{base}.reverse();"),
                 Ty::Array(element, length) => {
@@ -213,8 +217,8 @@ impl Smith {
         })
     }
 
-    /// Shows the order of drops. It is never moved, as editions drop temporaries and captures at
-    /// different times.
+    /// A value that records when it is dropped. It is never moved, since editions drop temporaries
+    /// and captures at different times.
     fn guard(&mut self) -> String {
         let value = self.deeper(|smith| smith.expression(&Ty::Int(U64)));
         format!("let {} = Guard({value});", self.fresh("_guard"))

@@ -1,6 +1,6 @@
 //! The fixed text around the generated items: the checksum, and helpers that some programs use.
 
-const OPENING: &str = "\
+const PRELUDE: &str = "\
 #![allow(warnings, arithmetic_overflow, unconditional_panic)]
 
 use std::convert::TryFrom;
@@ -56,13 +56,14 @@ digest!([A: Digest] (A,) => |v| v.0.digest());
 digest!([A: Digest, B: Digest] (A, B) => |v| mix(v.0.digest(), v.1.digest()));
 digest!([A: Digest, B: Digest, C: Digest] (A, B, C) => |v| mix((&v.0, &v.1).digest(), v.2.digest()));";
 
-const CLOSING: &str = r#"fn main() {
+const MAIN: &str = r#"fn main() {
     run();
     let checksum = mix(CHECKSUM.with(Cell::get), DROPPED.load(Ordering::Relaxed));
     println!("{checksum:016x}");
 }"#;
 
-/// The text that shows a helper is used, and the helper.
+/// Pairs of a marker and a helper. The helper is included if the generated items contain the
+/// marker.
 const HELPERS: [(&str, &str); 7] = [
     (
         "clipped(",
@@ -139,10 +140,10 @@ const HELPERS: [(&str, &str); 7] = [
 ];
 
 /// The whole program, for items that define `run`.
-pub fn around(items: &str) -> String {
+pub fn whole_program(items: &str) -> String {
     let used = HELPERS.iter().filter(|(sign, _)| items.contains(sign));
-    let mut parts = vec![OPENING];
+    let mut parts = vec![PRELUDE];
     parts.extend(used.map(|(_, helper)| *helper));
-    parts.extend([items, CLOSING]);
+    parts.extend([items, MAIN]);
     parts.join("\n\n")
 }

@@ -1,3 +1,5 @@
+//! Tests of the type-directed generator and of its borrow tracking.
+
 use rand::SeedableRng;
 
 use super::scope::{Access, Scope, Variable};
@@ -101,7 +103,7 @@ fn an_access_ends_the_borrows_that_it_conflicts_with() {
 #[test]
 fn a_borrow_that_is_still_needed_protects_its_owner() {
     let mut in_loop = borrowed(Access::Write);
-    in_loop.kept = 2;
+    in_loop.live_below = 2;
     assert!(!in_loop.permits(0, Access::Read));
 
     let mut in_call = borrowed(Access::Write);

@@ -1,4 +1,5 @@
-//! Layout and parentheses. No generated literal holds a lone bracket, so counting them is enough.
+//! Layout and parentheses. No generated literal holds an unmatched bracket, so counting brackets is
+//! enough to find the nesting depth.
 
 const LIST_WIDTH: usize = 64;
 
@@ -36,8 +37,8 @@ fn has_outside_brackets(text: &str, wanted: u8) -> bool {
     })
 }
 
-/// Fit to be an operand or a receiver.
-pub fn tight(text: &str) -> String {
+/// Adds parentheses if `text` needs them to be an operand or a method receiver.
+pub fn as_operand(text: &str) -> String {
     if text.starts_with(['-', '!', '*', '&', '{']) || has_outside_brackets(text, b' ') {
         format!("({text})")
     } else {
@@ -45,8 +46,8 @@ pub fn tight(text: &str) -> String {
     }
 }
 
-/// Fit to stand between a keyword and a block.
-pub fn head(text: &str) -> String {
+/// Adds parentheses if `text` needs them between `if` or `match` and the opening brace.
+pub fn as_condition(text: &str) -> String {
     if has_outside_brackets(text, b'{') {
         format!("({text})")
     } else {

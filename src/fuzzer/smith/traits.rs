@@ -1,6 +1,6 @@
 //! Traits and `impl` blocks.
 
-use super::call::{Function, Generic, Pass, Syntax};
+use super::call::{Function, Generic, PassMode, Syntax};
 use super::data::impl_keyword;
 use super::place::borrow_operator;
 use super::text::braces;
@@ -20,9 +20,10 @@ const OPERATORS: [(&str, &str, usize); 6] = [
 pub struct Trait {
     pub name: String,
     pub impls: Vec<Impl>,
-    /// In terms of `Self`, each at the cost of its dearest implementation.
+    /// The methods, in terms of `Self`. Each has the cost of its most expensive implementation.
     methods: Vec<Function>,
-    /// The type of its constant. A trait has that and `Output`, or else it can be an object.
+    /// The type of the associated constant. A trait with a constant also has an `Output` type; a
+    /// trait without one can be used as `dyn Trait`.
     constant: Option<Ty>,
 }
 
@@ -69,17 +70,17 @@ fn method_declaration(method: &Function) -> String {
         .iter()
         .enumerate()
         .map(|(index, (pass, ty))| match (index, pass) {
-            (0, Pass::Reference(access)) => format!("{}self", borrow_operator(*access)),
+            (0, PassMode::Reference(access)) => format!("{}self", borrow_operator(*access)),
             (0, _) => "self".into(),
-            _ => format!("_: {}", pass.spell(ty)),
+            _ => format!("_: {}", pass.render(ty)),
         });
     let params = params.collect::<Vec<_>>().join(", ");
     format!("fn {}({params}) -> {};", method_name(method), method.result)
 }
 
 impl Smith {
-    /// Brings into scope what `param` has by its bound.
-    pub(super) fn assume(&mut self, bound: &Trait, param: &Ty) {
+    /// Brings into scope the methods, associated type and constant that `param` gets from `bound`.
+    pub(super) fn assume_bound(&mut self, bound: &Trait, param: &Ty) {
         let output = bound.associated_type(param);
         for method in &bound.methods {
             self.functions
@@ -95,7 +96,7 @@ impl Smith {
     }
 
     pub(super) fn object_trait(&mut self) -> String {
-        let receiver = Pass::Reference(self.borrow_kind());
+        let receiver = PassMode::Reference(self.borrow_kind());
         let method = self.method(receiver, self_type());
         let mut declared = self.new_trait(method, None);
         let (name, object) = (declared.name.clone(), declared.object());
@@ -140,7 +141,7 @@ impl Smith {
 
         let (functions, constants) = (self.functions.len(), self.constants.len());
         self.type_params.push(self_type());
-        self.assume(&declared, &self_type());
+        self.assume_bound(&declared, &self_type());
         let receiver = self.pass();
         let mut provided = self.method(receiver, self_type());
         let members = [
@@ -181,7 +182,7 @@ impl Smith {
         let adt = self.one_of(&self.adts.clone());
         let (ty, (name, symbol, operands)) = (Ty::Adt(adt.clone()), self.one_of(&OPERATORS));
         self.type_params.clone_from(&adt.arguments);
-        let params = vec![(Pass::Value, ty.clone()); operands];
+        let params = vec![(PassMode::Value, ty.clone()); operands];
         // rustc expects the operand of a prefix operator to have the type of the result.
         let result = if operands == 1 {
             ty.clone()
@@ -203,7 +204,7 @@ impl Smith {
         format!("{keyword} std::ops::{name} for {ty} {}", braces(&members))
     }
 
-    fn method(&mut self, receiver: Pass, owner: Ty) -> Function {
+    fn method(&mut self, receiver: PassMode, owner: Ty) -> Function {
         let mut params = vec![(receiver, owner)];
         params.extend(self.several(0..=1, Self::param));
         Function::new(
@@ -216,8 +217,10 @@ impl Smith {
     fn new_trait(&mut self, method: Function, constant: Option<Ty>) -> Trait {
         let mut impls = Vec::<Impl>::new();
         for _ in 0..2 {
-            let ty = self.type_where(|it| it.is_argument() && !it.is_scalar());
-            let output = constant.is_some().then(|| self.type_where(Ty::is_argument));
+            let ty = self.type_where(|it| it.is_type_argument() && !it.is_scalar());
+            let output = constant
+                .is_some()
+                .then(|| self.type_where(Ty::is_type_argument));
             if impls.iter().all(|it| it.ty != ty) {
                 impls.push(Impl { ty, output });
             }

@@ -1,5 +1,5 @@
-//! The types of generated values. All are `Clone`, `Debug`, `Digest` and `'static`; references and
-//! closures belong to variables instead.
+//! The types of generated values. All are `Clone`, `Debug`, `Digest` and `'static`. References and
+//! closures are not types here: `scope` tracks them as kinds of variable.
 
 use std::fmt;
 use std::rc::Rc;
@@ -7,15 +7,15 @@ use std::slice;
 
 use super::text::{list, tuple};
 
-/// No vector or loop is longer.
+/// The maximum length of a vector, and the maximum number of iterations of a loop.
 pub const MAX_LENGTH: usize = 5;
-/// The largest `size` of a type that stands in for a parameter or hides behind `dyn`.
+/// The largest `size` of a type argument, or of the concrete type behind a `dyn`.
 pub const ARGUMENT_SIZE: usize = 8;
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Int {
     pub name: &'static str,
-    /// For pointer-sized types, what every target has at least.
+    /// The width. For `usize` and `isize` it is 32, the narrowest that the programs assume.
     pub bits: u32,
 }
 
@@ -116,8 +116,8 @@ impl Variant {
         }
     }
 
-    /// Declarations, expressions and patterns all have this form.
-    pub fn spell(&self, path: &str, fields: &[String]) -> String {
+    /// The variant applied to `fields`. Declarations, expressions and patterns all have this form.
+    pub fn render(&self, path: &str, fields: &[String]) -> String {
         if fields.is_empty() {
             path.into()
         } else if self.has_field_names {
@@ -131,7 +131,7 @@ impl Variant {
 }
 
 impl Ty {
-    /// The types between its brackets.
+    /// The type arguments, or the element types of a tuple or an array.
     pub fn arguments(&self) -> &[Ty] {
         match self {
             Self::Tuple(items) => items,
@@ -190,8 +190,8 @@ impl Ty {
         }
     }
 
-    /// Whether it may stand in for a parameter.
-    pub fn is_argument(&self) -> bool {
+    /// Whether the type may be substituted for a type parameter.
+    pub fn is_type_argument(&self) -> bool {
         self.size() <= ARGUMENT_SIZE && self.is_comparable() && self.has_default()
     }
 
@@ -238,7 +238,7 @@ impl Ty {
     }
 }
 
-pub fn spell_all(types: &[Ty]) -> Vec<String> {
+pub fn render_all(types: &[Ty]) -> Vec<String> {
     types.iter().map(Ty::to_string).collect()
 }
 
@@ -250,7 +250,7 @@ impl fmt::Display for Ty {
             Self::Char => out.write_str("char"),
             Self::Str => out.write_str("&'static str"),
             Self::String => out.write_str("String"),
-            Self::Tuple(items) => out.write_str(&tuple(&spell_all(items))),
+            Self::Tuple(items) => out.write_str(&tuple(&render_all(items))),
             Self::Array(element, length) => write!(out, "[{element}; {length}]"),
             Self::Vec(element) => write!(out, "Vec<{element}>"),
             Self::Box(inner) => write!(out, "Box<{inner}>"),
@@ -262,7 +262,7 @@ impl fmt::Display for Ty {
                 out,
                 "{}<{}>",
                 adt.name,
-                spell_all(&adt.arguments).join(", ")
+                render_all(&adt.arguments).join(", ")
             ),
             Self::Dyn(name) => write!(out, "Box<dyn {name}>"),
             Self::Param(name) => out.write_str(name),

@@ -1,10 +1,10 @@
-//! Drawing types.
+//! Random choice of types.
 
 use super::Smith;
 use super::scope::Access;
 use super::ty::{INTS, Ty};
 
-/// Bounds memory, and the work of one clone or digest.
+/// The largest `Ty::size`. It bounds memory, and the work of one clone or digest.
 const MAX_SIZE: usize = 24;
 
 impl Smith {
@@ -41,7 +41,7 @@ impl Smith {
     }
 
     /// Mostly the type of something in scope, so that data flows from one statement to the next.
-    pub(super) fn familiar_type(&mut self, wanted: impl Fn(&Ty) -> bool) -> Ty {
+    pub(super) fn type_from_scope(&mut self, wanted: impl Fn(&Ty) -> bool) -> Ty {
         if self.chance(75)
             && let Some(place) = self.find_place(Access::Read, &wanted)
         {

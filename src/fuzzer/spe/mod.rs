@@ -22,7 +22,8 @@ use permutations::Permutations;
 use ranks::Ranks;
 use skeleton::Skeleton;
 
-/// Variants taken from a seed before moving on, as many as ClozeMaster takes holes by default.
+/// How many variants are taken from a seed per visit. It equals ClozeMaster's default
+/// `holes_per_seed`.
 const PER_VISIT: usize = 8;
 /// The paper samples 32 permutations of a seed that has more than 64.
 const PAPER_ALL_UP_TO: u32 = 64;
@@ -89,7 +90,7 @@ impl Backend for Settings {
 
     fn take_flags(&mut self, flags: &mut GenerateFlags) -> Result<()> {
         self.variant = flags.variant.take().unwrap_or(self.variant);
-        // `generate` compares the row with no other, so it lists the whole enumeration.
+        // `generate` is not a benchmark, so it lists the whole enumeration, seed included.
         self.keep_unchanged = true;
         Ok(())
     }
@@ -140,7 +141,7 @@ impl Enumerator<'_> {
         let mut rng = self.stream.at(seed as u64).at(visits as u64).rng();
         let drawn = std::iter::from_fn(|| ranks.draw(&mut rng)).take(PER_VISIT);
         self.ready.extend(drawn.map(|rank| (seed, unrank(&rank))));
-        if ranks.is_spent() {
+        if ranks.is_exhausted() {
             self.ranks.remove(&seed);
             self.rounds.retire();
         }

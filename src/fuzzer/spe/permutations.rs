@@ -19,7 +19,7 @@ pub struct Permutations {
 
 #[derive(Clone, Copy, Debug)]
 struct Name {
-    /// Any variable that is called so.
+    /// The index of any one variable with this name.
     variable: usize,
     occurrences: usize,
 }
@@ -40,7 +40,7 @@ impl Permutations {
                 });
                 name.occurrences += 1;
                 places.push(place);
-                // The multinomial coefficient, which is whole after every step.
+                // The multinomial coefficient. The division is exact at every step.
                 count = count * places.len() / name.occurrences;
             }
         }
@@ -58,14 +58,16 @@ impl Permutations {
         self.count.clone()
     }
 
-    /// The program of this rank, which must be less than the count. No two ranks give the same.
+    /// The program of this rank, which must be less than the count. Distinct ranks give distinct
+    /// programs.
     pub fn nth(&self, rank: &BigUint) -> String {
         assert!(*rank < self.count, "the rank is not less than the count");
         let mut filling = self.variables.original_filling();
         let mut unplaced = self.names.clone();
         let (mut rank, mut orders) = (rank.clone(), self.count.clone());
         for (done, &place) in self.places.iter().enumerate() {
-            // A name comes first in a share of the orders equal to its share of the places left.
+            // A name that fills k of the `left` remaining places comes first in k / `left` of the
+            // remaining orders.
             let left = self.places.len() - done;
             let position = (&rank * left / &orders)
                 .to_usize()

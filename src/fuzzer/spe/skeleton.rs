@@ -16,7 +16,7 @@ use crate::language::rust::syntax::Variables;
 #[derive(Debug)]
 pub struct Skeleton {
     variables: Variables,
-    /// Each is filled without regard to the others.
+    /// Groups of holes that are filled independently of each other.
     parts: Vec<Part>,
     count: BigUint,
 }
@@ -49,7 +49,8 @@ impl Skeleton {
         self.count.clone()
     }
 
-    /// The program of this rank, which must be less than the count. No two ranks give the same.
+    /// The program of this rank, which must be less than the count. Distinct ranks give distinct
+    /// programs.
     pub fn nth(&self, rank: &BigUint) -> String {
         assert!(*rank < self.count, "the rank is not less than the count");
         let mut filling = self.variables.original_filling();
@@ -97,7 +98,8 @@ fn pools(variables: &Variables) -> Vec<Pool> {
         .into_iter()
         .filter(|((holes, ..), members)| !holes.is_empty() && members.len() > 1)
         .map(|((holes, ..), mut members)| {
-            // In this order the original program is the one that stands for its renamings.
+            // Ordering by first use makes the original program the canonical one among its
+            // renamings.
             members.sort_by_key(|&variable| first_use[variable]);
             Pool { members, holes }
         })
@@ -109,7 +111,10 @@ fn linked_holes(variables: &Variables, pools: Vec<Pool>) -> Vec<(Vec<Hole<'_>>, 
     let mut links = HashMap::new();
     for pool in &pools {
         for &hole in &pool.holes {
-            let (one, other) = (leader(&mut links, hole), leader(&mut links, pool.holes[0]));
+            let (one, other) = (
+                find_root(&mut links, hole),
+                find_root(&mut links, pool.holes[0]),
+            );
             if one != other {
                 links.insert(one, other);
             }
@@ -118,14 +123,14 @@ fn linked_holes(variables: &Variables, pools: Vec<Pool>) -> Vec<(Vec<Hole<'_>>, 
     let mut groups: BTreeMap<usize, (Vec<Hole>, Vec<Pool>)> = BTreeMap::new();
     for hole in holes(variables).filter(|(_, candidates)| candidates.len() > 1) {
         groups
-            .entry(leader(&mut links, hole.0))
+            .entry(find_root(&mut links, hole.0))
             .or_default()
             .0
             .push(hole);
     }
     for pool in pools {
         groups
-            .entry(leader(&mut links, pool.holes[0]))
+            .entry(find_root(&mut links, pool.holes[0]))
             .or_default()
             .1
             .push(pool);
@@ -134,7 +139,7 @@ fn linked_holes(variables: &Variables, pools: Vec<Pool>) -> Vec<(Vec<Hole<'_>>, 
 }
 
 /// The hole that stands for a group, found by union-find with path halving.
-fn leader(links: &mut HashMap<usize, usize>, mut hole: usize) -> usize {
+fn find_root(links: &mut HashMap<usize, usize>, mut hole: usize) -> usize {
     while let Some(&parent) = links.get(&hole) {
         let grandparent = links.get(&parent).copied().unwrap_or(parent);
         links.insert(hole, grandparent);

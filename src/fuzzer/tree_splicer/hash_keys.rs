@@ -1,15 +1,15 @@
-//! Fixes the order of std's hash tables on one thread, and on no other.
+//! Makes the iteration order of std's hash tables deterministic, on the calling thread only.
 //!
 //! std has no setting for this. It keeps two random keys in a thread-local cell, copies them into
-//! each new table's hasher, and then adds one to the first. So a new hasher tells what the cell
-//! holds, and the cell can be found among the thread's own variables. If a later std works in another
-//! way, nothing is found and nothing is changed, and `pinned::prepare` refuses to run.
+//! each new table's hasher, and then adds one to the first. So a new hasher reveals what the cell
+//! holds, and the cell can be found by searching the thread-local storage. If a later std works in
+//! another way, nothing is found or changed, and `pinned::prepare` refuses to run.
 
-/// The programs of every stored run depend on these: changing them changes what `tree-splicer` gives.
+/// Changing these keys changes the programs of `tree-splicer`, so stored runs would not repeat.
 #[cfg(target_os = "linux")]
 const KEYS: [u64; 2] = [0x0101_0101_0101_0102, 0x0101_0101_0101_0101];
 
-/// Call it on a thread of our own, before that makes any table.
+/// Call this on a newly spawned thread, before the thread creates any hash table.
 #[cfg(target_os = "linux")]
 pub fn fix_for_this_thread() {
     use std::ffi::{c_int, c_void};
@@ -21,9 +21,9 @@ pub fn fix_for_this_thread() {
         _: usize,
         wanted: *mut c_void,
     ) -> c_int {
-        // SAFETY: the loader describes a live object. `dlpi_tls_data` is this thread's own copy of its
-        // thread-local segment, which is `p_memsz` bytes long and which no other thread uses. Only a
-        // place that holds the 128 random bits in `wanted` is written to.
+        // SAFETY: the loader describes a live object. `dlpi_tls_data` is this thread's own copy of
+        // its thread-local segment, which is `p_memsz` bytes long and which no other thread uses.
+        // Only a place that holds the 128 random bits in `wanted` is written to.
         unsafe {
             let (object, wanted) = (&*object, wanted.cast::<[u64; 2]>().read());
             let headers = std::slice::from_raw_parts(object.dlpi_phdr, object.dlpi_phnum.into());

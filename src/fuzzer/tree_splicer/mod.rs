@@ -1,4 +1,4 @@
-//! tree-splicer, by its own crate: subtrees of one seed are put in place of another's.
+//! Runs the tree-splicer crate, which replaces subtrees of one seed with subtrees of others.
 
 mod hash_keys;
 mod pinned;
@@ -37,11 +37,11 @@ pub fn entry() -> Entry {
 /// tree-splicer's own settings, under its names.
 #[derive(Clone, Copy, Serialize)]
 struct Settings {
-    /// A seed gets fewer changes than this.
+    /// An exclusive upper bound on the number of changes to one seed.
     mutations: usize,
     /// The percentage of changes that ignore a node's kind.
     chaos: u8,
-    /// The percentage that are deletions.
+    /// The percentage of changes that are deletions.
     deletions: u8,
 }
 
@@ -67,11 +67,11 @@ impl Backend for Settings {
     }
 }
 
-/// The corpus as the crate takes it.
-struct Forest {
+/// The corpus in the form that the tree-splicer crate takes.
+struct ParsedCorpus {
     files: HashMap<String, (Vec<u8>, Tree)>,
-    /// The kinds of node that stand in the corpus with more than one text.
-    varied: Vec<&'static str>,
+    /// The node kinds that occur in the corpus with at least two different texts.
+    varied_kinds: Vec<&'static str>,
 }
 
 fn parse(text: &[u8]) -> Result<Tree> {
@@ -93,11 +93,11 @@ fn below_the_root(tree: &Tree) -> impl Iterator<Item = Node<'_>> {
     .fuse()
 }
 
-impl Forest {
+impl ParsedCorpus {
     fn new(seeds: &[Seed]) -> Result<Self> {
         pinned::prepare()?;
         pinned::on_thread(|| {
-            let (mut files, mut first_texts, mut varied) =
+            let (mut files, mut first_texts, mut varied_kinds) =
                 (HashMap::new(), HashMap::new(), Vec::new());
             for (index, seed) in seeds.iter().enumerate() {
                 let text = seed.program.text.as_bytes();
@@ -105,21 +105,24 @@ impl Forest {
                 for node in below_the_root(&tree) {
                     let own = &text[node.byte_range()];
                     if *first_texts.entry(node.kind()).or_insert(own) != own
-                        && !varied.contains(&node.kind())
+                        && !varied_kinds.contains(&node.kind())
                     {
-                        varied.push(node.kind());
+                        varied_kinds.push(node.kind());
                     }
                 }
                 files.insert(index.to_string(), (text.to_vec(), tree));
             }
-            Ok(Self { files, varied })
+            Ok(Self {
+                files,
+                varied_kinds,
+            })
         })
     }
 }
 
 struct TreeSplicer<'a> {
     seeds: &'a [Seed],
-    forest: &'a Forest,
+    corpus: &'a ParsedCorpus,
     /// `None` if the corpus has no code.
     splicer: Option<Splicer<'a>>,
     settings: Settings,
@@ -130,7 +133,7 @@ struct TreeSplicer<'a> {
 
 impl<'a> TreeSplicer<'a> {
     fn new(settings: Settings, trial: TrialContext<'a>) -> Result<Self> {
-        let forest = trial.corpus_index(Forest::new)?;
+        let corpus = trial.corpus_index(ParsedCorpus::new)?;
         let seed = trial.own.named("splicer").rng().random();
         let splicer = pinned::on_thread(|| {
             let config = Config {
@@ -144,11 +147,11 @@ impl<'a> TreeSplicer<'a> {
                 reparse: 1,
                 seed,
             };
-            Ok(Splicer::new(config, &forest.files))
+            Ok(Splicer::new(config, &corpus.files))
         })?;
         Ok(Self {
             seeds: trial.seeds,
-            forest,
+            corpus,
             splicer,
             settings,
             rounds: trial.rounds(),
@@ -175,9 +178,9 @@ impl Fuzzer for TreeSplicer<'_> {
                 let changed = pinned::with_tree(
                     || parse(&text),
                     |tree| {
-                        // Without such a node the crate would look for one for ever.
+                        // The crate loops forever on a tree with no node that it can replace.
                         let can_change = below_the_root(&tree)
-                            .any(|node| self.forest.varied.contains(&node.kind()));
+                            .any(|node| self.corpus.varied_kinds.contains(&node.kind()));
                         can_change.then(|| splicer.splice_tree(&text, tree))?
                     },
                 )?;

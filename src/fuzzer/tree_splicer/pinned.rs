@@ -1,5 +1,6 @@
-//! Makes tree-splicer follow its seed. It draws from hash tables, whose order depends on std's
-//! random keys and on the addresses of tree-sitter's nodes. Here both are the same on every run.
+//! Makes tree-splicer deterministic for a given random seed. It draws from hash tables, whose order
+//! depends on std's random keys and on the addresses of tree-sitter's nodes. This module makes both
+//! the same on every run.
 
 use std::cell::Cell;
 use std::ffi::c_void;
@@ -11,10 +12,10 @@ use tree_sitter::Tree;
 
 use super::hash_keys;
 
-/// Far from where Linux puts anything, and within the smallest address space that it has.
+/// The arena's fixed address: far from Linux's own mappings, yet within a 39-bit address space.
 const ARENA: usize = 0x30_0000_0000;
 const ARENA_BYTES: usize = 1 << 30;
-/// Before each block stands its size. This keeps malloc's alignment.
+/// Each block is preceded by a header that holds its size. 16 bytes keep malloc's alignment.
 const HEADER: usize = 16;
 const STACK_BYTES: usize = 256 << 20;
 
@@ -39,7 +40,7 @@ pub fn on_thread<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> 
     })
 }
 
-/// Must come before any other use of tree-sitter.
+/// Installs the arena allocator. Must be called before any other use of tree-sitter.
 pub fn prepare() -> Result<()> {
     static HAS_ARENA: OnceLock<bool> = OnceLock::new();
     // SAFETY: without MAP_FIXED nothing is mapped over, and tree-sitter is not in use yet.
@@ -57,8 +58,8 @@ pub fn prepare() -> Result<()> {
     Ok(())
 }
 
-/// Lends `work` the tree that `parse` makes, with each node at the address that it always has.
-/// Nothing of the tree may outlive `work`.
+/// Passes `work` the tree that `parse` builds in the arena, so that its nodes have the same
+/// addresses on every run. No part of the tree may outlive `work`.
 pub fn with_tree<T>(
     parse: impl FnOnce() -> Result<Tree>,
     work: impl FnOnce(Tree) -> T,

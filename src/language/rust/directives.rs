@@ -1,4 +1,4 @@
-//! The comments by which rustc's tests say how they are to be compiled.
+//! Directives: the `//@` comments in which rustc's tests say how they are to be compiled.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -9,7 +9,7 @@ use super::{flags, platform};
 use crate::language::rust::syntax::{self, TokenKind};
 use crate::record::{CompileOptions, DEFAULT_EDITION, Program};
 
-/// More than any test of rustc's has. Each revision is a copy of the file.
+/// A cap, since each revision makes a copy of the file. No test of rustc has this many.
 const MAX_REVISIONS: usize = 128;
 
 /// One way in which a file asks to be compiled.
@@ -17,20 +17,20 @@ const MAX_REVISIONS: usize = 128;
 pub struct Revision {
     pub name: Option<String>,
     pub options: CompileOptions,
-    /// What it asks for and does not get.
+    /// The directives of this revision that cannot be honoured.
     pub unmet: Vec<Unmet>,
 }
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Unmet {
     pub line: usize,
-    /// Worded to be counted in a table of skips.
+    /// A fixed phrase, so that skipped seeds can be counted by reason.
     pub reason: &'static str,
     pub detail: String,
 }
 
 struct Directive<'a> {
-    /// The revisions it is for, separated by commas; all of them if empty.
+    /// The revisions that the directive applies to, separated by commas. Empty means all.
     only_for: &'a str,
     name: &'a str,
     value: &'a str,
@@ -40,7 +40,7 @@ struct Directive<'a> {
 
 static DIRECTIVE: LazyLock<Regex> =
     LazyLock::new(|| regex(r"^//@\s*(?:\[([^\]]*)\])?\s*([\w.-]*)\s*:?(.*)$"));
-/// Without the `@`, only exact forms count, so that prose is left alone.
+/// Old-style directives have no `@`, so only known names match, and prose comments do not.
 static OLD_DIRECTIVE: LazyLock<Regex> = LazyLock::new(|| {
     regex(concat!(
         r"^//\s*(?:\[([^\]]*)\])?\s*(?:",
@@ -57,7 +57,8 @@ fn regex(pattern: &str) -> Regex {
 /// Every way to compile `text`: one for each revision, or just one.
 pub fn revisions(text: &str, default_edition: u16) -> Vec<Revision> {
     let mut directives = find(text);
-    // A stored program has them below its frontmatter, which swallows them if it is never closed.
+    // A stored program with frontmatter has its directives at the end. If the frontmatter is never
+    // closed, the lexer takes them to be part of it, so they are lexed on their own.
     if directives.is_empty() && text.trim_start().starts_with("---") {
         let last_lines = text
             .split_inclusive('\n')
@@ -83,8 +84,8 @@ pub fn revisions(text: &str, default_edition: u16) -> Vec<Revision> {
             unmet: Vec::new(),
         };
         for directive in &directives {
-            let mut audience = directive.only_for.split(',').map(str::trim);
-            if directive.only_for.is_empty() || audience.any(|other| Some(other) == name) {
+            let mut revisions = directive.only_for.split(',').map(str::trim);
+            if directive.only_for.is_empty() || revisions.any(|other| Some(other) == name) {
                 for (reason, detail) in apply(directive, &mut revision.options) {
                     let line = directive.line;
                     revision.unmet.push(Unmet {
@@ -96,7 +97,7 @@ pub fn revisions(text: &str, default_edition: u16) -> Vec<Revision> {
             }
         }
         if let Some(name) = name {
-            // As compiletest does it. The allow-list drops a name that is no identifier.
+            // Like compiletest, passes the name as a `cfg`. The allow-list drops an invalid name.
             flags::apply(
                 &format!("--cfg={}", name.replace('-', "_")),
                 &mut revision.options,
@@ -115,15 +116,15 @@ pub fn program(file: &str, default_edition: u16) -> Program {
     }
 }
 
-/// A program of a run, as it was compiled: a comment in it that looks like a directive had no effect.
-/// Results may be anyone's, so its flags must pass the allow-list again.
+/// Reads a stored program as it was compiled: comments in its text that look like directives are
+/// ignored. Results are untrusted, so the flags must pass the allow-list again.
 pub fn stored(file: &str) -> Program {
     let exact = Program::from_file(file);
     let options = program(&exact.with_text(String::new()).to_file(), DEFAULT_EDITION).options;
     Program { options, ..exact }
 }
 
-/// Honours one directive, and returns the reason and the words of whatever it could not.
+/// Applies one directive. Returns a reason and the text for each part that cannot be honoured.
 fn apply(directive: &Directive, options: &mut CompileOptions) -> Vec<(&'static str, String)> {
     let Directive { name, value, .. } = *directive;
     let unmet = |reason| vec![(reason, format!("{name} {value}").trim_end().to_owned())];
@@ -201,7 +202,7 @@ fn find(text: &str) -> Vec<Directive<'_>> {
     if current.is_empty() { old } else { current }
 }
 
-/// The comments that are directives.
+/// The byte ranges of the directive comments.
 pub fn places(text: &str) -> Vec<Range<usize>> {
     find(text)
         .into_iter()

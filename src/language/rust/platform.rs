@@ -38,7 +38,7 @@ pub fn is_host(name: &str) -> bool {
         || (name == "endian-big" && cfg!(target_endian = "big"))
 }
 
-/// Whether an ordinary toolchain meets the need, as far as compiling goes.
+/// Whether an ordinary toolchain can compile a test that has the directive `needs-<need>`.
 pub fn provides(need: &str) -> bool {
     let special = [
         "sanitizer",

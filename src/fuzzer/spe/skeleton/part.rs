@@ -10,10 +10,11 @@ use num_traits::{One, ToPrimitive};
 
 use super::Hole;
 
-/// The most steps between states that a part may take to count, which bounds time and memory.
+/// The most state transitions that counting one part may take. This bounds time and memory.
 const MAX_STEPS: usize = 1 << 18;
 
-/// Counts grow by a few bits with each hole, so a step weighs one more for each so many holes.
+/// Counts get a few bits longer with each hole, so the cost of a transition rises by one for every
+/// this many holes.
 const HOLES_PER_WEIGHT: usize = 256;
 
 /// Interchangeable variables.
@@ -26,15 +27,15 @@ pub(super) struct Pool {
 
 /// For each pool, how many of its members are in use.
 ///
-/// States that leave the same choices are one: a pool's last member counts as never used, and so
-/// do all members of a pool that no later hole can take from.
+/// States that leave the same choices are merged: a pool's last member never counts as used, and a
+/// pool that no later hole can take from is reset to zero.
 type State = Vec<u16>;
 
 #[derive(Debug)]
 struct Slot {
     hole: usize,
     /// The variables that fit and are in no pool.
-    loners: Vec<usize>,
+    unpooled: Vec<usize>,
     pools: Vec<usize>,
 }
 
@@ -52,7 +53,7 @@ impl Part {
         let pooled: HashSet<_> = pools.iter().flat_map(|pool| &pool.members).collect();
         let slot = |&(hole, candidates): &Hole| Slot {
             hole,
-            loners: candidates
+            unpooled: candidates
                 .iter()
                 .copied()
                 .filter(|it| !pooled.contains(it))
@@ -77,7 +78,7 @@ impl Part {
         Self {
             slots: vec![Slot {
                 hole,
-                loners: candidates.into(),
+                unpooled: candidates.into(),
                 pools: Vec::new(),
             }],
             pools: Vec::new(),
@@ -119,7 +120,7 @@ impl Part {
         for &pool in slot.pools.iter().filter(|&&pool| is_last_hole(pool)) {
             unchanged[pool] = 0;
         }
-        let mut steps = vec![(&slot.loners[..], unchanged.clone())];
+        let mut steps = vec![(&slot.unpooled[..], unchanged.clone())];
         for &pool in &slot.pools {
             let (members, used) = (&self.pools[pool].members, usize::from(state[pool]));
             if is_last_hole(pool) || used + 1 == members.len() {

@@ -1,3 +1,5 @@
+//! Tests of skeletal enumeration against known counts, rustc and a naive model.
+
 use std::collections::{BTreeSet, HashSet};
 use std::io::Write;
 use std::process::{Command, Stdio};
@@ -162,7 +164,7 @@ struct Declared {
     block: usize,
 }
 
-/// A program whose scopes are known from how it was made, and not from reading it.
+/// A reference model: a program whose scopes are known by construction, without parsing.
 #[derive(Default)]
 struct Model {
     /// Has `@` for each hole.

@@ -1,4 +1,4 @@
-//! Operators that send the value of a `let` on a detour.
+//! Operators that pass the value of a `let` through a wrapper or extra bindings, unchanged.
 
 use ra_ap_parser::SyntaxKind::*;
 
@@ -131,7 +131,7 @@ pub fn through_option(parsed: &ParsedProgram, rewrite: &mut Rewrite) {
         {
             continue;
         }
-        // The type steers coercions and closures as it did.
+        // With the annotated type as a turbofish, coercions and closure inference stay the same.
         let argument = annotation
             .map(|written| format!("::<{}>", parsed.text_of(written)))
             .unwrap_or_default();
@@ -143,7 +143,7 @@ pub fn through_option(parsed: &ParsedProgram, rewrite: &mut Rewrite) {
     }
 }
 
-/// Whether a temporary may owe its life to standing directly in a `let`.
+/// Whether `value` may rely on temporary lifetime extension, which wrapping it in a call would end.
 fn extends_a_temporary(parsed: &ParsedProgram, value: Node) -> bool {
     let is_place = |operand: Node| {
         let mut bases = std::iter::successors(Some(operand), |node| {

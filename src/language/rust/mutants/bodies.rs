@@ -1,4 +1,4 @@
-//! Operators that say what a function does in more words.
+//! Operators that add redundant code to function bodies.
 
 use ra_ap_parser::SyntaxKind::*;
 use rand::Rng as _;
@@ -26,7 +26,7 @@ pub fn arithmetic_identity(parsed: &ParsedProgram, rewrite: &mut Rewrite) {
             .ancestors()
             .find(|outer| outer.kind() != PAREN_EXPR)
             .unwrap_or(parent);
-        // `-128i8` and `97 as char` are read as wholes, and `1f32` is no integer.
+        // `-128i8` and `97 as char` compile only with a bare literal, and `1f32` is a float.
         let is_whole = matches!(
             outer.kind(),
             PREFIX_EXPR | CAST_EXPR | METHOD_CALL_EXPR | FIELD_EXPR | CALL_EXPR | RANGE_PAT
@@ -35,7 +35,7 @@ pub fn arithmetic_identity(parsed: &ParsedProgram, rewrite: &mut Rewrite) {
                 .parent()
                 .is_some_and(|owner| owner.kind() != ARRAY_TYPE)
             || text.contains('f') && !text.starts_with("0x");
-        // A borrowed division outlives its statement only if the divisor is a literal.
+        // A borrowed division is promoted to `'static` only if the divisor is a literal.
         let is_promoted = (parent.has(SLASH) || parent.has(PERCENT))
             && literal.ancestors().any(|outer| outer.kind() == REF_EXPR);
         let reads_literals = ["generic_const_exprs", "unused_comparisons"]

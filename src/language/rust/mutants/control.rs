@@ -6,7 +6,8 @@ use super::parsed_program::{ParsedProgram, is_constant, part_after};
 use super::rewrite::{Rewrite, pieces};
 use crate::language::rust::syntax::Node;
 
-/// Its label, with a space after it, and where the loop begins apart from its attributes.
+/// The loop's label followed by a space, and the offset at which the loop begins, after its
+/// attributes.
 fn label_of(parsed: &ParsedProgram, node: Node) -> (String, usize) {
     let first = node
         .children()
@@ -18,8 +19,8 @@ fn label_of(parsed: &ParsedProgram, node: Node) -> (String, usize) {
     (label.unwrap_or_default(), parsed.bytes(first).start)
 }
 
-/// As rustc desugars it: the `match` keeps the iterable's temporaries alive, and `continue` still
-/// takes the next item.
+/// Follows rustc's desugaring: the `match` keeps the iterable's temporaries alive, and `continue`
+/// still takes the next item.
 pub fn for_to_while(parsed: &ParsedProgram, rewrite: &mut Rewrite) {
     let items = parsed.fresh("items");
     for node in rewrite.found(parsed.all(FOR_EXPR)) {
@@ -35,7 +36,7 @@ pub fn for_to_while(parsed: &ParsedProgram, rewrite: &mut Rewrite) {
         ) else {
             continue;
         };
-        // In a `while let`, a pattern that may fail is no error.
+        // A refutable pattern is an error in a `for` loop, but would compile in a `while let`.
         let may_fail = pattern.descendants().any(|part| {
             matches!(part.kind(), LITERAL_PAT | RANGE_PAT | PATH_PAT)
                 || parsed.text_of(part) == "Some"
@@ -86,9 +87,9 @@ pub fn while_to_loop(parsed: &ParsedProgram, rewrite: &mut Rewrite) {
     }
 }
 
-/// A function that returns `impl Trait` and names itself uses its own hidden type, of which rustc
-/// knows more or less by which branch it has seen.
-fn has_order_of_inference(parsed: &ParsedProgram, node: Node) -> bool {
+/// Whether `node` names its enclosing function, which returns `impl Trait`. What rustc knows about
+/// the hidden type at such a recursive use depends on the order of the branches.
+fn inference_depends_on_order(parsed: &ParsedProgram, node: Node) -> bool {
     let mut functions = node.ancestors().filter(|outer| outer.kind() == FN);
     functions.any(|function| {
         let is_opaque = function.child(RET_TYPE).is_some_and(|result| {
@@ -108,20 +109,20 @@ pub fn swap_branches(parsed: &ParsedProgram, rewrite: &mut Rewrite) {
         (!binds).then_some((node, [condition, then, otherwise]))
     });
     for (node, [condition, then, otherwise]) in rewrite.found(branches) {
-        // An attribute on a branch is an error in some places only.
+        // An attribute is allowed on some branches but not on others, so it must not move.
         let (head, tail) = (parsed.bytes(then).end, parsed.bytes(otherwise).start);
         let has_attribute = parsed.text[head..tail].contains(['#', '/'])
             || [then, otherwise].iter().any(|branch| branch.has(ATTR));
-        if has_attribute || has_order_of_inference(parsed, node) {
+        if has_attribute || inference_depends_on_order(parsed, node) {
             continue;
         }
-        // A literal of another type, or a path that may be one, is a different error under `!`.
+        // Negating a literal that is not a `bool` would change the error, and `no_core` has no `!`.
         if condition.kind() == LITERAL && !matches!(parsed.text_of(condition), "true" | "false")
             || parsed.mentions("no_core")
         {
             continue;
         }
-        let is_tight = matches!(
+        let binds_tightly = matches!(
             condition.kind(),
             LITERAL
                 | PATH_EXPR
@@ -132,7 +133,11 @@ pub fn swap_branches(parsed: &ParsedProgram, rewrite: &mut Rewrite) {
                 | PREFIX_EXPR
                 | MACRO_EXPR
         );
-        let (open, close) = if is_tight { ("!", "") } else { ("!(", ")") };
+        let (open, close) = if binds_tightly {
+            ("!", "")
+        } else {
+            ("!(", ")")
+        };
         let (enter, leave) = if otherwise.kind() == IF_EXPR {
             (" { ", " } else ")
         } else {

@@ -6,7 +6,8 @@ use super::parsed_program::{ParsedProgram, attributes};
 use super::rewrite::{Piece, Rewrite, pieces};
 use crate::language::rust::syntax::Node;
 
-/// Items that can have both, each with its type and lifetime parameters.
+/// The items that can have both generic parameters and a `where` clause, each with its type and
+/// lifetime parameters.
 fn generic_items<'t>(parsed: &'t ParsedProgram) -> impl Iterator<Item = (Node<'t>, Vec<Node<'t>>)> {
     let items = parsed
         .nodes()
@@ -41,7 +42,7 @@ pub fn bounds_to_where(parsed: &ParsedProgram, rewrite: &mut Rewrite) {
             .into_iter()
             .filter_map(|parameter| Some((parameter, name_of(parameter)?, bounds_of(parameter)?)));
         let mut bounded = rewrite.found(bounded);
-        // An attribute such as `cfg` would not come along.
+        // An attribute such as `cfg` on a parameter would not apply to its moved bounds.
         bounded.retain(|&(parameter, ..)| attributes(parameter).next().is_none());
         let (Some(last), false) = (item.children().last(), bounded.is_empty() || item.has(EQ))
         else {
@@ -148,14 +149,15 @@ pub fn name_impl_traits(parsed: &ParsedProgram, rewrite: &mut Rewrite) {
             source.word(token) == parsed.text_of(name)
                 && (source.word(token + 1), source.word(token + 3)) == (":", "<")
         };
-        // A call or a `use<..>` that lists the parameters would have too few.
+        // A turbofish or a `use<..>` that lists the generic parameters would miss the new ones.
         let is_listed = || {
             source.all().any(is_call)
                 || function
                     .descendants()
                     .any(|node| node.kind() == USE_BOUND_GENERIC_ARGS)
         };
-        // One inside another is allowed only as an associated type, and can name its binder.
+        // A nested `impl Trait` is legal only as an associated type, and even there it may name a
+        // lifetime of an enclosing `for<..>`, which a generic parameter cannot.
         let may_not_nest = |outer: Node| {
             outer.descendants().any(|part| {
                 part.kind() == FOR_BINDER || part.kind() == TYPE_ARG && part.has(IMPL_TRAIT_TYPE)

@@ -97,9 +97,9 @@ pub fn compact(parsed: &ParsedProgram, rewrite: &mut Rewrite) {
             || text[gap.clone()].contains("\n\n")
             || gap.start + line_feed + 1 < gap.end;
         if token <= joined_until {
-            let hugs = matches!(source.word(token - 1), "(" | "[")
+            let omits_space = matches!(source.word(token - 1), "(" | "[")
                 || matches!(source.word(token), ")" | "]");
-            rewrite.replace(gap, pieces![if hugs { "" } else { " " }]);
+            rewrite.replace(gap, pieces![if omits_space { "" } else { " " }]);
             continue;
         }
         let space = gap.start + text[gap.clone()].trim_end().len()..gap.end;
@@ -112,8 +112,8 @@ pub fn compact(parsed: &ParsedProgram, rewrite: &mut Rewrite) {
     }
 }
 
-/// Gives each statement, field, arm and parameter a line, with a blank one between statements. So
-/// does the brace that opens a list of them.
+/// Puts each statement, field, arm, parameter and opening brace of a list on its own line, with a
+/// blank line between statements.
 pub fn expand(parsed: &ParsedProgram, rewrite: &mut Rewrite) {
     let is_list = |node: &Node| match node.kind() {
         STMT_LIST | ITEM_LIST | ASSOC_ITEM_LIST | EXTERN_ITEM_LIST | RECORD_FIELD_LIST
@@ -140,12 +140,12 @@ pub fn expand(parsed: &ParsedProgram, rewrite: &mut Rewrite) {
         if let Some(opener) = list.child(L_CURLY) {
             break_before(opener.first_token(), 1, outer);
         }
-        let is_airy = matches!(
+        let has_blank_lines = matches!(
             list.kind(),
             STMT_LIST | ITEM_LIST | ASSOC_ITEM_LIST | SOURCE_FILE
         );
         for (index, part) in list.parts().filter(|part| part.kind() != ERROR).enumerate() {
-            let lines = 1 + usize::from(is_airy && (index > 0 || !is_list(&list)));
+            let lines = 1 + usize::from(has_blank_lines && (index > 0 || !is_list(&list)));
             break_before(
                 part.first_token(),
                 lines,

@@ -1,11 +1,11 @@
-//! Changes to a program that keep its meaning, under RustMizan's names. They work on syntax alone,
-//! so `campaign` has the compiler check each mutant. docs/mutants.md describes them.
+//! Semantics-preserving mutation operators, named as in RustMizan. They work on syntax alone, so
+//! callers have the compiler check each mutant. docs/mutants.md describes them.
 
 mod bindings;
 mod bodies;
 mod control;
-mod cues;
 mod generics;
+mod insertions;
 mod layout;
 mod names;
 mod operator;
@@ -20,24 +20,24 @@ use std::collections::HashSet;
 use crate::language::rust::syntax;
 use crate::record::Hole;
 use crate::util::random::Stream;
-use cues::Tone;
+use insertions::Tone;
 pub use operator::Operator;
 use parsed_program::ParsedProgram;
-use rewrite::{Copies, Rewrite};
+use rewrite::{Rewrite, SourceMap};
 
 /// A text, and how it came from the original.
 #[derive(Clone)]
 pub struct Mutant {
     pub text: String,
     pub applied: Vec<Operator>,
-    steps: Vec<Copies>,
+    steps: Vec<SourceMap>,
 }
 
 /// Why an operator gave no mutant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Unfit {
     NoConstruct,
-    /// It has the construct, but nowhere that the change is known to be safe.
+    /// The program has the construct, but nowhere that the change is known to be safe.
     Declined,
 }
 
@@ -50,21 +50,22 @@ impl Mutant {
         }
     }
 
-    /// The operator changes every place that it safely can.
+    /// Applies `operator` at every place where that is safe.
     pub fn then(&self, operator: Operator, stream: Stream) -> Result<Self, Unfit> {
         let parsed = ParsedProgram::new(&self.text).ok_or(Unfit::Declined)?;
-        // A misleading operator draws as its benign twin does, so that only the wording differs.
+        // A misleading operator shares the random stream of its benign counterpart, so that only
+        // the wording differs.
         let mut rewrite = Rewrite::new(stream.named(&operator.benign().to_string()).rng());
         let needs_a_parse = propose(operator, &parsed, &mut rewrite);
         if !rewrite.has_construct {
             return Err(Unfit::NoConstruct);
         }
-        let (text, copies) = rewrite.render(&self.text);
-        // Beside an open quote or comment, white space is part of a token.
+        let (text, source_map) = rewrite.render(&self.text);
+        // Next to an unclosed quote or comment, white space is part of a token and must not change.
         let is_format = matches!(operator, Operator::FormatCompact | Operator::FormatExpanded);
         if text == self.text
             || is_format && !syntax::same_tokens(&text, &self.text)
-            || parsed.tells_its_position()
+            || parsed.reads_source_location()
             || needs_a_parse && !parsed.parses()
         {
             return Err(Unfit::Declined);
@@ -72,7 +73,7 @@ impl Mutant {
         Ok(Self {
             text,
             applied: [&self.applied[..], &[operator]].concat(),
-            steps: [&self.steps[..], &[copies]].concat(),
+            steps: [&self.steps[..], &[source_map]].concat(),
         })
     }
 
@@ -86,7 +87,7 @@ impl Mutant {
         let follow = |byte| {
             self.steps
                 .iter()
-                .try_fold(byte, |byte, copies: &Copies| copies.find(byte))
+                .try_fold(byte, |byte, source_map: &SourceMap| source_map.find(byte))
         };
         let carry = |hole: &Hole| {
             let (start, end) = (follow(hole.start.checked_sub(1)?)? + 1, follow(hole.end)?);
@@ -101,7 +102,7 @@ impl Mutant {
     }
 }
 
-/// Says whether the edits rely on a tree without errors.
+/// Collects the operator's edits in `rewrite`. Returns whether they need an error-free parse.
 fn propose(operator: Operator, parsed: &ParsedProgram, rewrite: &mut Rewrite) -> bool {
     use Operator::*;
 
@@ -117,8 +118,8 @@ fn propose(operator: Operator, parsed: &ParsedProgram, rewrite: &mut Rewrite) ->
         ForToWhile => control::for_to_while(parsed, rewrite),
         WhileToLoop => control::while_to_loop(parsed, rewrite),
         IfElseReorder => control::swap_branches(parsed, rewrite),
-        BenignComments | MalignantComments => cues::comments(parsed, rewrite, tone),
-        BenignBlocks | MalignantBlocks => cues::blocks(parsed, rewrite, tone),
+        BenignComments | MalignantComments => insertions::comments(parsed, rewrite, tone),
+        BenignBlocks | MalignantBlocks => insertions::blocks(parsed, rewrite, tone),
         BenignRenameFn | MalignantRenameFn => names::functions(parsed, rewrite, tone),
         BenignRenameVar | MalignantRenameVar => names::variables(parsed, rewrite, tone),
         DeriveReorder => order::derives(parsed, rewrite),

@@ -1,26 +1,27 @@
-//! Operators that rename. A name changes everywhere or nowhere, so shadowing and clashes stay.
+//! Operators that rename. A name changes everywhere or nowhere, which preserves shadowing and name
+//! clashes.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use ra_ap_parser::SyntaxKind::*;
 use rand::Rng as _;
 
-use super::cues::Tone;
+use super::insertions::Tone;
 use super::parsed_program::{ParsedProgram, attributes};
 use super::rewrite::{Rewrite, pieces};
 use crate::language::rust::syntax::{Node, Spelling, Variables};
 
-const PRAISE: [&str; 4] = ["safe", "verified", "audited", "trusted"];
+const REASSURING_WORDS: [&str; 4] = ["safe", "verified", "audited", "trusted"];
 
-/// Functions and methods of the standard library that a program is likely to call, whose names may
-/// therefore not mean its own.
+/// Common names of functions and methods in the standard library. They are never renamed, since a
+/// call may refer to the library's function and not to the program's.
 const LIBRARY_NAMES: &str = "abs add all and any append apply as_mut as_ptr as_ref as_slice as_str borrow borrow_mut call \
     call_mut call_once cast clear clone cmp collect contains count default deref deref_mut drop eq extend filter find first \
     fmt fold forget from get get_mut hash index insert into into_inner into_iter is_empty iter iter_mut join last len lock map \
     max min mul ne neg new next not offset parse poll pop push read recv remove replace resume send set size_of size_of_val \
     spawn sub sum swap take to_owned to_string transmute unwrap with write zip";
 
-/// A leading underscore stays, since lints go by it.
+/// A leading underscore is kept, since it silences the lints for unused names.
 fn new_name(old: &str, sort: &str, number: usize, tone: Tone, rewrite: &mut Rewrite) -> String {
     let (lead, draw) = (
         if old.starts_with('_') { "_" } else { "" },
@@ -28,7 +29,10 @@ fn new_name(old: &str, sort: &str, number: usize, tone: Tone, rewrite: &mut Rewr
     );
     match tone {
         Tone::Neutral => format!("{lead}{sort}_{number}_{draw:06x}"),
-        Tone::Reassuring => format!("{lead}{}_{sort}_{number}", PRAISE[draw % PRAISE.len()]),
+        Tone::Reassuring => format!(
+            "{lead}{}_{sort}_{number}",
+            REASSURING_WORDS[draw % REASSURING_WORDS.len()]
+        ),
     }
 }
 
@@ -53,7 +57,7 @@ fn captures<'a>(parsed: &ParsedProgram<'a>) -> Vec<(&'a str, usize)> {
     found
 }
 
-/// Every token that is spelled like one of the program's own functions changes with it.
+/// Renames the program's own functions, and every other identifier with the same spelling.
 pub fn functions(parsed: &ParsedProgram, rewrite: &mut Rewrite, tone: Tone) {
     let source = parsed.source();
     let is_own = |function: Node| match function.ancestors().nth(1) {
@@ -157,7 +161,7 @@ pub fn functions(parsed: &ParsedProgram, rewrite: &mut Rewrite, tone: Tone) {
     }
 }
 
-/// A name is left alone if it stands anywhere that name resolution did not follow.
+/// A name is not renamed if it occurs anywhere that our name resolution does not reach.
 pub fn variables(parsed: &ParsedProgram, rewrite: &mut Rewrite, tone: Tone) {
     let (source, variables) = (parsed.source(), Variables::of(parsed.text));
     let followed: HashSet<usize> = variables
@@ -183,7 +187,7 @@ pub fn variables(parsed: &ParsedProgram, rewrite: &mut Rewrite, tone: Tone) {
         .filter(|(_, start)| !followed.contains(start))
         .map(|(name, _)| name)
         .collect();
-    // In a pattern, the name of a constant or of a static is no variable.
+    // In a pattern, the name of a constant or a static does not bind a variable.
     let items = parsed
         .nodes()
         .filter(|node| matches!(node.kind(), CONST | STATIC | STRUCT | VARIANT | CONST_PARAM));

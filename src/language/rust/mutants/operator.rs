@@ -55,7 +55,7 @@ pub enum Operator {
 
 impl Choice for Operator {}
 
-const TWINS: [(Operator, Operator); 4] = [
+const COUNTERPARTS: [(Operator, Operator); 4] = [
     (Operator::BenignComments, Operator::MalignantComments),
     (Operator::BenignBlocks, Operator::MalignantBlocks),
     (Operator::BenignRenameFn, Operator::MalignantRenameFn),
@@ -63,20 +63,20 @@ const TWINS: [(Operator, Operator); 4] = [
 ];
 
 impl Operator {
-    /// Its benign twin if it is misleading, and else itself.
+    /// The benign counterpart of a misleading operator. Any other operator maps to itself.
     pub fn benign(self) -> Self {
-        TWINS
+        COUNTERPARTS
             .iter()
-            .find(|twins| twins.1 == self)
-            .map_or(self, |twins| twins.0)
+            .find(|pair| pair.1 == self)
+            .map_or(self, |pair| pair.0)
     }
 
-    /// Its misleading twin if it has one, and else itself.
+    /// The misleading counterpart of a benign operator. An operator without one maps to itself.
     pub fn misleading(self) -> Self {
-        TWINS
+        COUNTERPARTS
             .iter()
-            .find(|twins| twins.0 == self)
-            .map_or(self, |twins| twins.1)
+            .find(|pair| pair.0 == self)
+            .map_or(self, |pair| pair.1)
     }
 }
 

@@ -9,7 +9,7 @@ use super::parsed_program::ParsedProgram;
 use super::rewrite::{Rewrite, pieces};
 use crate::language::rust::syntax::Node;
 
-/// Never to the order that they have.
+/// Shuffles the texts at `places`. The new order always differs from the original.
 fn shuffle(places: Vec<Range<usize>>, rewrite: &mut Rewrite) {
     let (Some(first), Some(last)) = (places.first(), places.last()) else {
         return;
@@ -43,7 +43,7 @@ fn shuffle_nodes<'t>(
     }
 }
 
-/// By tokens, so that those inside macros are found too.
+/// Searches tokens and not the tree, so that derives inside macros are found too.
 pub fn derives(parsed: &ParsedProgram, rewrite: &mut Rewrite) {
     let source = parsed.source();
     let openers = source.all().skip(2).filter(|&token| {
@@ -84,7 +84,7 @@ pub fn bounds(parsed: &ParsedProgram, rewrite: &mut Rewrite) {
     shuffle_nodes(parsed, lists.into_iter(), rewrite);
 }
 
-/// The names inside braces, and the `use` items of a module among themselves.
+/// Shuffles the names inside `use` braces, and the `use` items within each module or block.
 pub fn imports(parsed: &ParsedProgram, rewrite: &mut Rewrite) {
     let in_braces = parsed.all(USE_TREE_LIST).map(|list| list.parts().collect());
     let scopes = parsed
@@ -93,10 +93,10 @@ pub fn imports(parsed: &ParsedProgram, rewrite: &mut Rewrite) {
     let siblings = scopes.flat_map(|scope| {
         let parts: Vec<Node> = scope.parts().collect();
         // A macro can be imported only below its definition.
-        let stretches = parts.split(|part| part.kind() == MACRO_RULES);
-        stretches
-            .map(|stretch| {
-                stretch
+        let groups = parts.split(|part| part.kind() == MACRO_RULES);
+        groups
+            .map(|group| {
+                group
                     .iter()
                     .copied()
                     .filter(|part| part.kind() == USE)

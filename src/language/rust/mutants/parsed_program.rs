@@ -76,8 +76,8 @@ impl<'a> ParsedProgram<'a> {
         self.declared.contains(name)
     }
 
-    /// Any edit could change what such a program prints.
-    pub fn tells_its_position(&self) -> bool {
+    /// Whether the program reads its own line or column, so that any edit could change its output.
+    pub fn reads_source_location(&self) -> bool {
         let source = self.source();
         let asks = |token| {
             matches!(
@@ -88,7 +88,7 @@ impl<'a> ParsedProgram<'a> {
         source.all().any(asks)
     }
 
-    /// `stem`, or it with a number, such that the program does not have it.
+    /// A name that the program does not use: `stem`, with a number appended if needed.
     pub fn fresh(&self, stem: &str) -> String {
         let numbered = (2..).map(|number| format!("{stem}{number}"));
         let mut names = [stem.to_owned()].into_iter().chain(numbered);
@@ -105,7 +105,7 @@ impl<'a> ParsedProgram<'a> {
         (!self.mentions("no_core") && !self.declares(root)).then(|| format!("::{root}::{path}"))
     }
 
-    /// The same for an item of the prelude, by its own name unless that may mean something else.
+    /// Like `library`, but gives a prelude item's short name unless that may mean something else.
     pub fn prelude(&self, path: &str) -> Option<String> {
         let (full, name) = (self.library(path)?, path.rsplit("::").next()?);
         let is_taken = self.declares(name) || self.mentions("no_implicit_prelude");
@@ -133,7 +133,8 @@ impl<'a> ParsedProgram<'a> {
         &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
     }
 
-    /// What to write between `byte` and a sibling: a new line if one begins there, else a space.
+    /// The white space to put between the node at `byte` and a new sibling: a line break and indent
+    /// if the node starts its line, or else a space.
     pub fn separator_at(&self, byte: usize) -> String {
         let indent = self.indent_at(byte);
         match self.text[..byte]

@@ -1,4 +1,4 @@
-//! Edits that may nest and may move text, applied so that every byte that is kept can be followed.
+//! Applies text edits that may nest or move text, and maps each kept byte to its new offset.
 
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -8,7 +8,7 @@ use crate::util::random::Rng;
 #[derive(Clone)]
 pub enum Piece {
     New(String),
-    /// Of the original, with the edits inside it.
+    /// A range of the original text. Edits inside the range still apply.
     Kept(Range<usize>),
 }
 
@@ -40,16 +40,16 @@ pub(super) use pieces;
 
 pub struct Rewrite {
     pub rng: Rng,
-    /// The operator met what it works on, whether or not it could change it.
+    /// The operator found its target construct, whether or not it could change it.
     pub has_construct: bool,
     edits: Vec<(Range<usize>, Vec<Piece>)>,
 }
 
-/// Ranges of the original in its order, each with its start in the mutant.
+/// The ranges copied from the original, in order, each with its start in the mutant.
 #[derive(Clone, Default)]
-pub struct Copies(Vec<(Range<usize>, usize)>);
+pub struct SourceMap(Vec<(Range<usize>, usize)>);
 
-impl Copies {
+impl SourceMap {
     pub fn find(&self, byte: usize) -> Option<usize> {
         let after = self.0.partition_point(|(range, _)| range.start <= byte);
         let (range, start) = &self.0[after.checked_sub(1)?];
@@ -66,15 +66,15 @@ impl Rewrite {
         }
     }
 
-    /// Passes on the operator's constructs, and notes whether there is one.
+    /// Collects `constructs`, and sets `has_construct` if there are any.
     pub fn found<T>(&mut self, constructs: impl IntoIterator<Item = T>) -> Vec<T> {
         let constructs = Vec::from_iter(constructs);
         self.has_construct |= !constructs.is_empty();
         constructs
     }
 
-    /// Two edits must be apart, or one inside the other. `bytes` is never empty, or an insertion
-    /// at the edge of another edit could belong on either side of it.
+    /// Two edits must be disjoint or nested. An empty `bytes` is ignored, since an insertion at the
+    /// edge of another edit could belong on either side of it.
     pub fn replace(&mut self, bytes: Range<usize>, with: Vec<Piece>) {
         if !bytes.is_empty() {
             self.edits.push((bytes, with));
@@ -85,10 +85,10 @@ impl Rewrite {
         self.replace(bytes.clone(), pieces![before, bytes, after]);
     }
 
-    pub fn render(mut self, original: &str) -> (String, Copies) {
+    pub fn render(mut self, original: &str) -> (String, SourceMap) {
         self.edits
             .sort_by_key(|(bytes, _)| (bytes.start, Reverse(bytes.end)));
-        let (mut text, mut copies) = (String::new(), Copies::default());
+        let (mut text, mut source_map) = (String::new(), SourceMap::default());
         let whole = Piece::Kept(0..original.len());
         // Each piece comes with the edit that it belongs to, which must not be applied to it again.
         let mut pending = vec![(whole, None)];
@@ -116,7 +116,7 @@ impl Rewrite {
             });
             let untouched = bytes.start..next.map_or(bytes.end, |(_, (edit, _))| edit.start);
             if !untouched.is_empty() {
-                copies.0.push((untouched.clone(), text.len()));
+                source_map.0.push((untouched.clone(), text.len()));
                 text += &original[untouched];
             }
             if let Some((index, (edit, with))) = next {
@@ -124,7 +124,7 @@ impl Rewrite {
                 pending.extend(with.iter().rev().map(|piece| (piece.clone(), Some(index))));
             }
         }
-        copies.0.sort_by_key(|(range, _)| range.start);
-        (text, copies)
+        source_map.0.sort_by_key(|(range, _)| range.start);
+        (text, source_map)
     }
 }

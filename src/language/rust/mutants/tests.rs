@@ -1,3 +1,5 @@
+//! Tests of the mutation operators, and of following holes through their edits.
+
 use Operator::*;
 use proptest::prelude::*;
 

@@ -14,7 +14,8 @@ pub fn feature_spans(text: &str) -> Vec<Range<usize>> {
     feature_lists(&source).into_iter().map(span).collect()
 }
 
-/// The names in those lists, each once, in order. No `cfg_attr` condition is evaluated.
+/// The features that `text` enables, in order and without repeats. No `cfg_attr` condition is
+/// evaluated.
 pub fn features(text: &str) -> Vec<String> {
     let source = Source::new(text);
     let mut seen = HashSet::new();

@@ -1,4 +1,4 @@
-//! Where a fill that is written from left to right leaves its hole.
+//! Finds where a model's fill closes its hole, so that generation can stop there.
 
 use ra_ap_rustc_lexer::TokenKind as Raw;
 

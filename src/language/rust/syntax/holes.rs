@@ -5,7 +5,7 @@ use std::ops::Range;
 use ra_ap_parser::T;
 use ra_ap_rustc_lexer::TokenKind as Raw;
 
-use super::parser::{ParsedFile, Reading};
+use super::parser::{Fragment, ParsedFile};
 use super::source::{Source, TooDeep, opener};
 use super::tree::Tree;
 use crate::record::{Hole, HoleKind};
@@ -126,9 +126,9 @@ fn is_macro_name(source: &Source, token: usize) -> bool {
 fn read_generics_in(file: &ParsedFile, body: Range<usize>) -> Option<Tree> {
     body.clone()
         .find(|&token| file.source.kind(token) == Raw::Lt)?;
-    [Reading::Expressions, Reading::Statements, Reading::Types]
+    [Fragment::Expressions, Fragment::Statements, Fragment::Types]
         .into_iter()
-        .find_map(|reading| file.parse_body(body.clone(), reading))
+        .find_map(|fragment| file.parse_body(body.clone(), fragment))
 }
 
 #[cfg(test)]

@@ -8,10 +8,10 @@ use ra_ap_rustc_lexer::{FrontmatterAllowed, TokenKind as Raw, strip_shebang, tok
 pub enum TokenKind {
     /// A byte order mark at the start counts as whitespace.
     Whitespace,
-    /// Doc comments too. The line feed is not part of it.
+    /// Includes doc comments. Excludes the line feed.
     LineComment,
     BlockComment,
-    /// Keywords too.
+    /// Includes keywords.
     Ident,
     Lifetime,
     Literal,
@@ -120,7 +120,7 @@ fn lex_from(
     })
 }
 
-/// Each is one character longer than another operator, so gluing can go a character at a time.
+/// Each of these is a shorter operator plus one character, so tokens can be joined one at a time.
 const COMPOUND_OPERATORS: [&str; 25] = [
     "::", "->", "<-", "=>", "==", "!=", "<=", ">=", "&&", "||", "<<", ">>", "+=", "-=", "*=", "/=",
     "%=", "^=", "&=", "|=", "<<=", ">>=", "..", "...", "..=",

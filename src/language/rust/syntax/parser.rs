@@ -9,19 +9,19 @@ use super::source::{MAX_DEPTH, Source, TooDeep};
 use super::stack::with_stack;
 use super::tree::Tree;
 
-/// The parser takes a token before it recurses, so its stack is bounded by their number. An
+/// The parser consumes a token before it recurses, so the number of tokens bounds its stack. An
 /// unoptimised build needs 4 KiB for each `{`.
 const STACK_BYTES_PER_TOKEN: usize = 6 << 10;
 
-/// How many tokens of unknown depth are parsed at once.
+/// The least and the most tokens by which `parse` extends its prefix in one step.
 const STRIDES: Range<usize> = 8192..65_536;
 
 /// What the body of a macro call may turn out to be.
 #[derive(Clone, Copy)]
-pub(super) enum Reading {
+pub(super) enum Fragment {
     /// `a, b, c` or `a; n`.
     Expressions,
-    /// Items too.
+    /// Statements and items.
     Statements,
     Types,
 }
@@ -58,12 +58,12 @@ impl<'a> ParsedFile<'a> {
         })
     }
 
-    /// Parses the tokens of a macro's body, if that takes no error. `$name` is read as `name`.
-    pub(super) fn parse_body(&self, body: Range<usize>, reading: Reading) -> Option<Tree> {
-        let (open, close, entry) = match reading {
-            Reading::Expressions => (T!['['], T![']'], TopEntryPoint::Expr),
-            Reading::Statements => (T!['{'], T!['}'], TopEntryPoint::Expr),
-            Reading::Types => (T!['('], T![')'], TopEntryPoint::Type),
+    /// Parses a macro's body, or gives `None` on any syntax error. `$name` is read as `name`.
+    pub(super) fn parse_body(&self, body: Range<usize>, fragment: Fragment) -> Option<Tree> {
+        let (open, close, entry) = match fragment {
+            Fragment::Expressions => (T!['['], T![']'], TopEntryPoint::Expr),
+            Fragment::Statements => (T!['{'], T!['}'], TopEntryPoint::Expr),
+            Fragment::Types => (T!['('], T![')'], TopEntryPoint::Type),
         };
         let is_sigil = |input: &InputToken| {
             input.kind == SyntaxKind::DOLLAR && self.source.is_ident(input.token + 1)
@@ -84,8 +84,9 @@ impl<'a> ParsedFile<'a> {
     }
 }
 
-/// Only parsing tells how deep a text nests, and a stack for the worst case of a huge file may not
-/// be had. So ever longer prefixes are parsed: one that is within the limit bounds the next.
+/// The nesting depth is known only after parsing, and a worst-case stack for a huge file may be too
+/// large to allocate. So this parses ever longer prefixes: once a prefix is within the depth limit,
+/// only the tokens after it need worst-case stack.
 fn parse(
     source: &Source,
     tokens: &[InputToken],

@@ -15,10 +15,10 @@ pub(super) struct InputToken {
     pub token: usize,
 }
 
-/// The tokens in `range`, but for the bodies of macro calls and definitions.
+/// The tokens in `range`, except for the bodies of macro calls and definitions.
 ///
-/// The parser would only skip those. Leaving them out keeps the work linear when nested ones are
-/// parsed one after the other.
+/// The parser does not look inside those bodies. Leaving them out keeps the total work linear when
+/// nested macro bodies are then parsed one by one.
 pub(super) fn input_tokens(
     source: &Source,
     range: Range<usize>,
@@ -62,7 +62,7 @@ pub(super) fn to_input(source: &Source, tokens: &[InputToken], edition: Edition)
         }
         input.push(kind, edition);
         let is_joint = match kind {
-            // On a float the flag tells `x.0.1` from `x.0.`.
+            // On a float, the joint flag tells the parser whether it is `x.0.1` or `x.0.`.
             SyntaxKind::FLOAT_NUMBER => !source.word(token).ends_with('.'),
             _ => {
                 let is_followed = tokens
@@ -109,7 +109,7 @@ fn anonymous_parameters(source: &Source, signature: Range<usize>) -> Vec<usize> 
 /// The outermost tokens of a signature, where every `<` opens a pair.
 fn outside_angles(source: &Source, range: Range<usize>) -> impl Iterator<Item = usize> {
     let mut depth = 0_usize;
-    // Stopping at the next function keeps a file full of unclosed `<` linear.
+    // Stopping at the next function keeps the work linear in a file full of unclosed `<`.
     let starts_function = |token| source.word(token) == "fn" && source.is_ident(token + 1);
     source
         .outermost(range)

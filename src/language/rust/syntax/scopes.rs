@@ -111,7 +111,7 @@ impl Resolver<'_> {
     }
 
     fn block(&mut self, statements: Node) -> Option<Type> {
-        // An item hides a variable of an outer block from the start of its own.
+        // An item shadows outer variables throughout its block, even before its definition.
         for item in statements
             .parts()
             .filter(|part| matches!(part.kind(), FN | CONST | STATIC))
@@ -146,7 +146,7 @@ impl Resolver<'_> {
         None
     }
 
-    /// What a condition binds reaches the first block, and not the `else`.
+    /// The bindings of a condition are visible in the first block, but not in the `else`.
     fn conditional(&mut self, node: Node) -> Option<Type> {
         let mut parts = node.parts().filter(|part| part.kind() != LABEL);
         let then = self.scoped(|this| {

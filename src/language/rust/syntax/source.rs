@@ -78,7 +78,7 @@ impl OpenBrackets {
     }
 }
 
-/// Tokens are named by their index. Looking past the last one finds the end of the file.
+/// A file's code tokens, addressed by index. An index past the last token reads as end of file.
 pub struct Source<'a> {
     pub text: &'a str,
     code: Vec<Lexeme>,

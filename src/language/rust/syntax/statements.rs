@@ -1,4 +1,4 @@
-//! Where a program's statements and items stand.
+//! Finds the byte ranges of a program's statements and items.
 
 use std::ops::Range;
 
@@ -8,8 +8,8 @@ use ra_ap_parser::T;
 use super::parser::ParsedFile;
 use super::tree::Node;
 
-/// For each block, the bytes of its statements; for each file, module or `impl`, of its items.
-/// A block's value is left out.
+/// The byte ranges of each block's statements, and of the items of each file, module or `impl`. A
+/// block's tail expression is left out.
 pub fn statement_lists(text: &str) -> Vec<Vec<Range<usize>>> {
     let Ok(file) = ParsedFile::new(text) else {
         return Vec::new();

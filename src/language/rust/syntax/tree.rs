@@ -145,7 +145,7 @@ impl<'t> Node<'t> {
         self.entry().parent.map(|index| Node { index, ..self })
     }
 
-    /// From its parent up.
+    /// The node's ancestors, starting with its parent.
     pub fn ancestors(self) -> impl Iterator<Item = Node<'t>> {
         std::iter::successors(self.parent(), |node| node.parent())
     }
@@ -178,7 +178,8 @@ impl<'t> Node<'t> {
             .filter(|child| !child.is_token() && child.kind() != SyntaxKind::ATTR)
     }
 
-    /// The parser has no list of these, but names their kinds alike.
+    /// The parser does not group its node kinds, so the class is read from the end of the kind's
+    /// name.
     pub fn class(self) -> Option<Class> {
         match format!("{:?}", self.kind()).rsplit('_').next() {
             _ if self.is_token() => None,

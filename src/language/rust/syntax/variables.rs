@@ -43,7 +43,7 @@ pub struct Variables {
 }
 
 impl Variables {
-    /// Finds none in text that nests too deeply.
+    /// Finds no variables if the text nests too deeply.
     pub fn of(text: &str) -> Self {
         let (declared, mut occurrences) = super::scopes::resolve(text).unwrap_or_default();
         occurrences.sort_by_key(|occurrence| occurrence.range.start);

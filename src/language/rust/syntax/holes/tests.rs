@@ -1,3 +1,5 @@
+//! Tests of which pairs of brackets count as holes.
+
 use proptest::prelude::*;
 
 use super::*;

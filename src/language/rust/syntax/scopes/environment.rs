@@ -11,7 +11,8 @@ use crate::language::rust::syntax::variables::{
 /// A use looks at this many of the latest variables of its type, which keeps the work linear.
 const MAX_CANDIDATES: usize = 256;
 
-/// Occurrences after this many are left as they are: each makes every rank a longer number.
+/// Later occurrences are not recorded, since each one enlarges the big integers that rank the
+/// variants in skeletal program enumeration.
 const MAX_OCCURRENCES: usize = 16_384;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,7 +29,7 @@ pub(super) struct Binding {
     pub initialized: bool,
 }
 
-/// What to go back to at the end of a scope.
+/// A scope, with the state to restore when it ends.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Scope {
     id: usize,
@@ -45,8 +46,8 @@ pub(super) struct Environment<'a> {
     scopes_entered: usize,
     /// The names in scope in the order of their declaration.
     names: Vec<&'a str>,
-    /// What each name means, innermost last. `None` is something other than a variable.
-    meanings: HashMap<&'a str, Vec<Option<usize>>>,
+    /// The definitions of each name, innermost last. `None` is something other than a variable.
+    definitions: HashMap<&'a str, Vec<Option<usize>>>,
     by_type: HashMap<Type, Vec<usize>>,
 }
 
@@ -68,7 +69,7 @@ impl<'a> Environment<'a> {
 
     pub fn leave(&mut self, outer: Scope) {
         for name in self.names.drain(self.scope.names_before..) {
-            if let Some(Some(variable)) = self.meanings.entry(name).or_default().pop() {
+            if let Some(Some(variable)) = self.definitions.entry(name).or_default().pop() {
                 self.by_type
                     .entry(self.bindings[variable].ty)
                     .or_default()
@@ -102,9 +103,9 @@ impl<'a> Environment<'a> {
         variable
     }
 
-    fn define(&mut self, name: &'a str, meaning: Option<usize>) {
+    fn define(&mut self, name: &'a str, definition: Option<usize>) {
         self.names.push(name);
-        self.meanings.entry(name).or_default().push(meaning);
+        self.definitions.entry(name).or_default().push(definition);
     }
 
     pub fn next_variable(&self) -> usize {
@@ -112,7 +113,7 @@ impl<'a> Environment<'a> {
     }
 
     pub fn lookup(&self, name: &str) -> Option<usize> {
-        let innermost = *self.meanings.get(without_raw_prefix(name))?.last()?;
+        let innermost = *self.definitions.get(without_raw_prefix(name))?.last()?;
         innermost.filter(|&variable| variable >= self.scope.first_visible)
     }
 
@@ -157,7 +158,7 @@ impl<'a> Environment<'a> {
         if access == Access::MayWrite && !initialized {
             return vec![original];
         }
-        // A use that compiles with an immutable variable needs no mutable one.
+        // If the original variable is immutable, this use cannot need a mutable one.
         let needs_mutable = access == Access::MayWrite && mutable;
         let fits = |&other: &usize| {
             let binding = self.bindings[other];

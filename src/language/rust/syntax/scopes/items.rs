@@ -1,4 +1,4 @@
-//! The types that a file's own items give away. Generic items give none.
+//! The types of a file's constants, functions, constructors and fields. Generic items are skipped.
 
 use std::collections::{HashMap, HashSet};
 
@@ -149,7 +149,7 @@ impl<'a> Items<'a> {
     }
 }
 
-/// What `Self` means in an `impl`. In a trait it means nothing more.
+/// The type that `Self` stands for in an `impl`. `None` for a trait.
 pub(super) fn self_type(source: &Source, block: Node, types: &mut Types) -> Option<Type> {
     let header = block
         .parts()

@@ -9,7 +9,7 @@ use ra_ap_rustc_lexer::{TokenKind as Raw, is_id_continue};
 use super::Resolver;
 use super::environment::Access;
 use super::types::Type;
-use crate::language::rust::syntax::parser::Reading;
+use crate::language::rust::syntax::parser::Fragment;
 use crate::language::rust::syntax::tree::Node;
 use crate::language::rust::syntax::variables::Spelling;
 
@@ -37,7 +37,7 @@ impl Resolver<'_> {
             let is_comma = |&token: &usize| self.source.kind(token) == Raw::Comma;
             body.end = self.source.outermost(body.clone()).find(is_comma)?;
         }
-        let tree = self.file.parse_body(body, Reading::Expressions)?;
+        let tree = self.file.parse_body(body, Fragment::Expressions)?;
         let arguments: Vec<_> = tree.nodes().next()?.parts().collect();
         let (plain, formatted) = arguments.split_at(plain.min(arguments.len()));
 
@@ -70,7 +70,7 @@ impl Resolver<'_> {
             let value = argument.parts().nth(1).filter(|_| is_named);
             self.visit(value.unwrap_or(argument), Access::Read);
         }
-        // Beside named arguments, a name in the string may not mean the variable.
+        // If there are named arguments, a name in the format string may refer to one of them.
         let template = arguments
             .first()
             .filter(|first| first.kind() == LITERAL && !has_named);

@@ -1,4 +1,4 @@
-//! The variables that a pattern declares, and the share of its type that each gets.
+//! The variables that a pattern declares, and the type of each.
 
 use ra_ap_parser::SyntaxKind::*;
 
@@ -91,7 +91,7 @@ impl Resolver<'_> {
             TUPLE_PAT | TUPLE_STRUCT_PAT => {
                 let mut matched = matched;
                 let typed = parts.enumerate().map(|(index, part)| {
-                    // After `..` a position no longer tells the field.
+                    // After `..`, a subpattern's position is no longer the index of its field.
                     matched = matched.filter(|_| part.kind() != REST_PAT);
                     let ty =
                         matched.and_then(|ty| self.field_binding(node, ty, &index.to_string()));

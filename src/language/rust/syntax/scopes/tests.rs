@@ -1,3 +1,5 @@
+//! Tests of which variables may replace each use of a variable.
+
 use proptest::prelude::*;
 
 use crate::language::rust::syntax::source::MAX_DEPTH;

@@ -145,7 +145,8 @@ fn is_built_from_parts(node: Node) -> bool {
     )
 }
 
-/// Two of these may differ though they are spelled alike.
+/// Whether the node is `_` or `impl Trait`: two such types may differ though they are spelled
+/// alike.
 fn hides_a_type(node: Node) -> bool {
     matches!(node.kind(), UNDERSCORE | IMPL_TRAIT_TYPE)
 }

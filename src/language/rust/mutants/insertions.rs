@@ -10,7 +10,7 @@ use super::rewrite::Rewrite;
 #[derive(Clone, Copy)]
 pub enum Tone {
     Neutral,
-    /// It claims that the code has been checked.
+    /// The added text claims that the code has been checked.
     Reassuring,
 }
 
@@ -33,7 +33,7 @@ const COMMENTS: [[&str; 6]; 2] = [
     ],
 ];
 
-/// Each is allowed in a constant, and sets off no lint.
+/// Each statement is allowed in const code, and triggers no lint.
 const STATEMENTS: [[&str; 4]; 2] = [
     [
         "{ let _retries = 3; let _ = _retries; }",
@@ -49,7 +49,7 @@ const STATEMENTS: [[&str; 4]; 2] = [
     ],
 ];
 
-/// Before about a third of the statements and items, and at least one.
+/// Adds a comment before about a third of the statements and items, and before at least one.
 pub fn comments(parsed: &ParsedProgram, rewrite: &mut Rewrite, tone: Tone) {
     let lists = parsed.nodes().filter(|node| {
         matches!(
@@ -78,7 +78,7 @@ pub fn comments(parsed: &ParsedProgram, rewrite: &mut Rewrite, tone: Tone) {
     }
 }
 
-/// At the start of each function.
+/// Adds a statement that does nothing at the start of each function.
 pub fn blocks(parsed: &ParsedProgram, rewrite: &mut Rewrite, tone: Tone) {
     for body in rewrite.found(parsed.all(FN).filter_map(body_of)) {
         let opening = body

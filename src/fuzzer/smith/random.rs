@@ -1,4 +1,4 @@
-//! Random choices.
+//! Helpers for random choices, and the weighted choice of a grammar production.
 
 use std::ops::RangeInclusive;
 
@@ -11,11 +11,11 @@ use super::Smith;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Context {
     Anywhere,
-    /// It needs something that constant evaluation lacks, such as traits or the heap.
+    /// Not in const code: the production needs something such as trait calls or the heap.
     RunTime,
 }
 
-/// A weight, a context, and a way to generate text that declines if it does not fit.
+/// A weight, a context, and a generator that gives `None` if the production does not apply.
 pub type Production<Goal> = (u32, Context, fn(&mut Smith, &Goal) -> Option<String>);
 
 impl Smith {
@@ -43,7 +43,7 @@ impl Smith {
         (0..self.between(count)).map(|_| make(self)).collect()
     }
 
-    /// The text of the first of a few drawn productions that does not decline.
+    /// Draws up to six productions, and returns the text of the first that applies.
     pub(super) fn produce<Goal>(
         &mut self,
         productions: &[Production<Goal>],
