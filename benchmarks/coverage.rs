@@ -1,7 +1,7 @@
 //! What coverage costs on the real rustc, after `setup coverage` and `setup corpus`.
 //!
-//! `cargo bench --bench coverage -- reading` sets our reading of a program's profile against LLVM's
-//! tools on the same profile. `-- growth` watches memory and disk through a trial of 10,000
+//! `cargo bench --bench coverage -- reading` times our reading of a program's profile against
+//! LLVM's tools on the same profile. `-- growth` watches memory and disk through a trial of 10,000
 //! programs. Each prints a JSON object.
 
 use std::path::{Path, PathBuf};
@@ -93,8 +93,8 @@ fn reading(folder: &Path) -> Value {
     })
 }
 
-/// Peak memory and the most in the scratch folders so far, and the size of the results, as the
-/// trial passes each mark.
+/// Peak memory, peak size of the scratch folders and size of the results, as the trial passes each
+/// program count in `MARKS`.
 fn growth(folder: &Path) -> Value {
     let suite = format!(
         "trials = 1\nbudget.programs = {}\ncompiler.timeout = '10s'\ncoverage.rustc = '{RELEASE}'\n[[fuzzer]]\nkind = 'splice'",

@@ -1,4 +1,4 @@
-//! Fills a second on a GPU, with random weights in the shape of InCoder-1B. It needs no download.
+//! Measures fills per second on a GPU, with random weights in InCoder-1B's shape (no download).
 //!
 //! `cargo bench --features cuda --bench gpu` prints a JSON object. `-- cpu` tries the benchmark
 //! itself without a GPU, on one layer. `CLOZEBENCH` names the binary, if that has been moved.
@@ -55,8 +55,8 @@ fn write_model(folder: &Path, layers: usize) {
         "vocab_size": VOCABULARY, "max_position_embeddings": 2048,
     });
     std::fs::write(folder.join("config.json"), config.to_string()).unwrap();
-    // It has few merges, so a seed is more tokens than InCoder would make of it. The rest of the
-    // vocabulary is words, so that a fill seldom ends before its limit.
+    // This tokenizer has few merges, so it makes more tokens of a seed than InCoder's would. The
+    // rest of the vocabulary is filled with words, so that a fill seldom ends before its limit.
     let mut tokenizer: Value =
         serde_json::from_str(include_str!("../tests/models/xglm/tokenizer.json")).unwrap();
     let vocabulary = tokenizer["model"]["vocab"].as_object_mut().unwrap();

@@ -37,7 +37,7 @@ impl Bench {
             commands: Vec::new(),
         };
         for kind in KINDS {
-            // The corpus has fewer seeds than that, so `seeds` makes up the number in trials.
+            // The corpus has fewer seeds than `PROGRAMS`, so `seeds` runs several shorter trials.
             let trials = if kind == "seeds" { 4 } else { 1 };
             let suite = format!(
                 "trials = {trials}\nbudget.programs = {}\n[[fuzzer]]\nkind = '{kind}'\n",
@@ -121,7 +121,8 @@ impl Bench {
     }
 }
 
-/// Side by side, a core each: a shared machine's speed drifts by more than the overhead.
+/// The time of `run` over that of the bare loop. The two run at once, on a core each, because a
+/// shared machine's speed drifts by more than the overhead.
 fn overhead(bench: &Bench) -> f64 {
     median_ratio(ROUNDS_OF_OVERHEAD, || {
         std::thread::scope(|scope| {

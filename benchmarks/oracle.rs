@@ -1,4 +1,4 @@
-//! Holds the oracle to what rustc's own tests say of themselves.
+//! Checks the oracle's verdicts against the outcomes that rustc's own tests declare.
 //!
 //! `cargo bench --bench oracle -- SOURCE RUSTC`, where SOURCE is rustc's unpacked source and RUSTC
 //! the compiler of that release. It prints every disagreement; docs/oracle.md explains them.
@@ -37,7 +37,7 @@ fn main() -> Result<()> {
     compare(&tests.join("ui"), &sample, rustc, expected_of_ui_test)
 }
 
-/// In order of name, without helper crates and what is not UTF-8.
+/// The test files in `folder`, by name, without helper crates and files that are not UTF-8.
 fn programs(folder: &Path) -> Vec<PathBuf> {
     let files = walkdir::WalkDir::new(folder)
         .sort_by_file_name()
@@ -54,7 +54,7 @@ fn programs(folder: &Path) -> Vec<PathBuf> {
         .collect()
 }
 
-/// A test must fail unless it says otherwise; and `check` reports a file's worst revision.
+/// A UI test must fail unless a directive says otherwise. `check` reports a file's worst revision.
 fn expected_of_ui_test(text: &str) -> Result<&'static str> {
     let directive = Regex::new(r"(?m)^\s*//@\s*(?:\[([^\]]*)\])?\s*([\w-]+)[ :]*(.*)")?;
     let directives: Vec<_> = directive.captures_iter(text).collect();
@@ -124,7 +124,7 @@ fn compare(
         let ignored = warning
             .and_then(|line| line.split_once(": ignored "))
             .map_or("", |(_, what)| what);
-        // A rejection could be for the wrong reason, so its codes are held to the test's too.
+        // A rejection could be for the wrong reason, so compare its error codes with the test's.
         if (wanted, outcome, ignored) == ("rejected", "rejected", "")
             && let Ok(stderr) = std::fs::read_to_string(file.with_extension("stderr"))
         {

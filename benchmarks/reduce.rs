@@ -44,7 +44,7 @@ fn signature(file: &Path, rustc: &str) -> Value {
     serde_json::from_slice::<Value>(&output.stdout).unwrap()["signature"].take()
 }
 
-/// Without white space, which treereduce leaves behind and we do not.
+/// The file's size without white space, which treereduce leaves behind and `reduce` does not.
 fn size(file: &Path) -> usize {
     std::fs::read_to_string(file)
         .unwrap()
@@ -111,7 +111,7 @@ fn main() {
         .iter()
         .step_by(3)
     {
-        // An inner attribute must come first, and a directive would be ours alone to read.
+        // Inner attributes must come first. Directives are dropped, as only clozebench reads them.
         let text = std::fs::read_to_string(crash).unwrap();
         let (head, rest): (Vec<&str>, Vec<&str>) = text
             .lines()
@@ -145,7 +145,7 @@ fn main() {
         let (reduced, our_time) = timed(&mut clozebench("reduce", &padded, rustc));
         std::fs::write(&ours, reduced).unwrap();
         assert_eq!(signature(&ours, rustc), wanted);
-        // It knows no signatures, so the place of the panic must stay in stderr.
+        // treereduce has no signatures, so its test is that stderr keeps the panic's location.
         let mut peer = Command::new("treereduce-rust");
         compile(
             peer.args([

@@ -1,4 +1,4 @@
-//! Memory as a run grows, and a report on a million records. It prints a JSON object for each.
+//! Measures memory as a run grows, and reports on a million records. Prints a JSON object for each.
 //!
 //! The compiler is a shell script that answers at once, so this measures clozebench alone.
 //! `CLOZEBENCH` names the binary, if that has been moved.
@@ -49,7 +49,7 @@ fn measure(folder: &Path, line: &str) -> Value {
     json!({"command": line, "seconds": started.elapsed().as_secs_f64(), "peak_mib": usage.ru_maxrss / 1024})
 }
 
-/// Makes the run's one trial into many.
+/// Copies the run's one trial until the run has `COPIES` trials.
 fn multiply(run: &Path) {
     let (first, manifest) = (run.join("trials/1-splice/1"), run.join("manifest.json"));
     for trial in 2..=COPIES {

@@ -43,7 +43,7 @@ pub struct Archive {
     file: File,
     source: String,
     pub sha256: String,
-    /// False for a file of the user's for which no checksum was to be had.
+    /// False for a local file with no known checksum to compare against.
     verified: bool,
 }
 
@@ -56,8 +56,8 @@ impl Archive {
                 .any(|ending| name.ends_with(ending))
     }
 
-    /// Downloads or opens `source`, and holds it to `sha256`, a known checksum, or the one in
-    /// the `.sha256` file beside it.
+    /// Downloads or opens `source`, and verifies it against `sha256`, a known checksum, or the
+    /// `.sha256` file beside it.
     pub fn fetch(source: &str, sha256: Option<&str>) -> Result<Self> {
         let file_name = source
             .rsplit('/')
@@ -121,7 +121,8 @@ impl Archive {
             let mut entry = entry.map_err(broken)?;
             if entry.header().entry_type().is_file() {
                 let path = entry.path().map_err(broken)?.to_string_lossy().into_owned();
-                // Only reading gives a bare I/O error: a failure to write names its file.
+                // An I/O error without context came from reading the archive; write errors name
+                // their file.
                 visit(path.trim_start_matches("./"), &mut entry).map_err(|error| {
                     match error.chain().count() {
                         1 => error.downcast().map_or_else(|other| other, broken),
@@ -136,7 +137,7 @@ impl Archive {
     pub fn read_tests(&self) -> Result<Corpus> {
         let mut files = Vec::new();
         self.each_file(|path, contents| {
-            // At the top or one folder down: clippy and others have a `tests/ui` of their own.
+            // Only a `tests/ui` at the top or one folder down: clippy and others have their own.
             let name = path
                 .strip_prefix("tests/ui/")
                 .or_else(|| path.split_once('/')?.1.strip_prefix("tests/ui/"));
@@ -155,7 +156,7 @@ impl Archive {
                 self.source
             ));
         }
-        // The order of a walk through a checkout, so that both give the same corpus.
+        // Sort as a walk through a checkout would, so that both give the same corpus.
         files.sort_by(|a, b| Path::new(&a.0).cmp(Path::new(&b.0)));
         let mut corpus = Corpus::default();
         for (name, bytes) in files {
@@ -245,7 +246,7 @@ fn download(address: &str) -> Result<File> {
     })
 }
 
-/// Leaves the file at its start.
+/// The file's SHA-256 in hexadecimal. Rewinds the file afterwards.
 fn checksum(file: &mut File) -> std::io::Result<String> {
     file.rewind()?;
     let (mut hasher, mut buffer) = (Sha256::new(), vec![0; 1 << 16]);

@@ -13,11 +13,12 @@ use crate::util::error::bad_input;
 use crate::util::random::Stream;
 
 const SHINGLE: usize = 5;
-/// Two programs are near-duplicates if they have this share of their runs of tokens in common.
-const LIKENESS: f64 = 0.6;
+/// Two programs are near-duplicates if their sets of shingles (runs of tokens) have at least this
+/// Jaccard similarity.
+const MIN_JACCARD: f64 = 0.6;
 const FORMAT_VERSION: u32 = 1;
 
-/// Each side is a list of families, and each of those a list of indices into the corpus.
+/// Each side is a list of families, and each family is a list of indices into the corpus.
 pub struct Split {
     pub training: Vec<Vec<usize>>,
     pub held_out: Vec<Vec<usize>>,
@@ -37,7 +38,8 @@ struct Stored {
 }
 
 impl Split {
-    /// Holds out whole families, drawn at random, with up to `share` of the seeds or else the smallest.
+    /// Holds out whole families, drawn at random, up to `share` of the seeds. If no family is that
+    /// small, one of the smallest is held out.
     pub fn new(seeds: &[Seed], share: f32, stream: Stream) -> Result<Self> {
         let mut families = families(
             &seeds
@@ -61,7 +63,7 @@ impl Split {
         Ok(Self { training, held_out })
     }
 
-    /// The part of a stored split that `seeds` has.
+    /// Reads a stored split, keeping only the members that are among `seeds`.
     pub fn read(path: &Path, seeds: &[Seed]) -> Result<Self> {
         let stored: Stored = serde_json::from_str(&crate::util::text::read(path, 1 << 30)?)
             .map_err(|error| {
@@ -116,24 +118,26 @@ impl Split {
     }
 }
 
-/// A family is joined by chains of near-duplicates, and of copies that differ only in their names.
+/// Groups programs that are linked by a chain of near-duplicates or of copies with other names.
 fn families(texts: &[&str]) -> Vec<Vec<usize>> {
     let programs: Vec<Vec<&str>> = texts.iter().map(|text| words(text)).collect();
-    let mut heads: Vec<usize> = (0..texts.len()).collect();
-    let mut outlines = HashMap::new();
+    let mut parents: Vec<usize> = (0..texts.len()).collect();
+    let mut first_with_shape = HashMap::new();
     for (index, words) in programs.iter().enumerate() {
-        join(
-            &mut heads,
+        merge(
+            &mut parents,
             index,
-            *outlines.entry(outline(words)).or_insert(index),
+            *first_with_shape
+                .entry(normalise_names(words))
+                .or_insert(index),
         );
     }
-    // Two sets that are alike enough share one of the first few of their rarest members.
+    // Prefix filtering: two sets that are similar enough share one of their few rarest shingles.
     let (sets, mut holders) = (shingles(&programs), HashMap::<usize, Vec<usize>>::new());
     for (index, set) in sets.iter().enumerate() {
         let rarest = &set[..set
             .len()
-            .min(set.len() + 1 - (set.len() as f64 * LIKENESS) as usize)];
+            .min(set.len() + 1 - (set.len() as f64 * MIN_JACCARD) as usize)];
         let mut others: Vec<usize> = rarest
             .iter()
             .filter_map(|shingle| holders.get(shingle))
@@ -143,8 +147,10 @@ fn families(texts: &[&str]) -> Vec<Vec<usize>> {
         others.sort_unstable();
         others.dedup();
         for other in others {
-            if head(&mut heads, index) != head(&mut heads, other) && are_alike(set, &sets[other]) {
-                join(&mut heads, index, other);
+            if find_root(&mut parents, index) != find_root(&mut parents, other)
+                && are_alike(set, &sets[other])
+            {
+                merge(&mut parents, index, other);
             }
         }
         for &shingle in rarest {
@@ -154,7 +160,7 @@ fn families(texts: &[&str]) -> Vec<Vec<usize>> {
     let mut families = BTreeMap::<usize, Vec<usize>>::new();
     for index in 0..texts.len() {
         families
-            .entry(head(&mut heads, index))
+            .entry(find_root(&mut parents, index))
             .or_default()
             .push(index);
     }
@@ -162,7 +168,7 @@ fn families(texts: &[&str]) -> Vec<Vec<usize>> {
 }
 
 /// The program with each name replaced by the order of its first use.
-fn outline<'a>(words: &[&'a str]) -> Vec<Result<&'a str, usize>> {
+fn normalise_names<'a>(words: &[&'a str]) -> Vec<Result<&'a str, usize>> {
     let mut names = HashMap::new();
     let blank = |&word: &&'a str| {
         let next = names.len();
@@ -174,7 +180,7 @@ fn outline<'a>(words: &[&'a str]) -> Vec<Result<&'a str, usize>> {
     words.iter().map(blank).collect()
 }
 
-/// Each program's runs of tokens, numbered from the rarest on, and sorted.
+/// Each program's shingles as sorted ids, where a rarer shingle has a lower id.
 fn shingles(programs: &[Vec<&str>]) -> Vec<Vec<usize>> {
     let mut counts = HashMap::<&[&str], usize>::new();
     for shingle in programs.iter().flat_map(|words| words.windows(SHINGLE)) {
@@ -207,20 +213,20 @@ fn are_alike(a: &[usize], b: &[usize]) -> bool {
         .iter()
         .filter(|shingle| b.binary_search(shingle).is_ok())
         .count();
-    common as f64 >= LIKENESS * (a.len() + b.len() - common) as f64
+    common as f64 >= MIN_JACCARD * (a.len() + b.len() - common) as f64
 }
 
-fn head(heads: &mut [usize], mut index: usize) -> usize {
-    while heads[index] != index {
-        heads[index] = heads[heads[index]];
-        index = heads[index];
+fn find_root(parents: &mut [usize], mut index: usize) -> usize {
+    while parents[index] != index {
+        parents[index] = parents[parents[index]];
+        index = parents[index];
     }
     index
 }
 
-fn join(heads: &mut [usize], a: usize, b: usize) {
-    let (a, b) = (head(heads, a), head(heads, b));
-    heads[a.max(b)] = a.min(b);
+fn merge(parents: &mut [usize], a: usize, b: usize) {
+    let (a, b) = (find_root(parents, a), find_root(parents, b));
+    parents[a.max(b)] = a.min(b);
 }
 
 #[cfg(test)]
@@ -252,7 +258,7 @@ mod tests {
             let mut labels: Vec<usize> = (0..sets.len()).collect();
             for _ in 0..sets.len() {
                 for (a, b) in (0..sets.len()).flat_map(|a| (0..sets.len()).map(move |b| (a, b))) {
-                    if (&sets[a] & &sets[b]).len() as f64 >= LIKENESS * (&sets[a] | &sets[b]).len() as f64 {
+                    if (&sets[a] & &sets[b]).len() as f64 >= MIN_JACCARD * (&sets[a] | &sets[b]).len() as f64 {
                         labels[a] = labels[a].min(labels[b]);
                     }
                 }

@@ -22,7 +22,7 @@ pub fn read(path: &Path) -> Result<Corpus> {
         .follow_links(true)
         .sort_by_file_name()
         .into_iter();
-    for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_noise(entry)) {
+    for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_ignored(entry)) {
         interrupt::check()?;
         let Ok(file) = entry.map(DirEntry::into_path) else {
             corpus.skip("cannot be read");
@@ -61,7 +61,7 @@ pub fn read(path: &Path) -> Result<Corpus> {
     Ok(corpus)
 }
 
-/// Where seeds' names start, and the only folders that hold seeds, if not all do.
+/// The folder that seed names are relative to, and the subfolders that hold seeds (empty for all).
 fn layout(root: &Path) -> (PathBuf, &'static [&'static str]) {
     if is_rustc_checkout(root) {
         (root.join("tests/ui"), &["tests/ui"])
@@ -81,7 +81,7 @@ fn layout(root: &Path) -> (PathBuf, &'static [&'static str]) {
     }
 }
 
-/// A whole one, or a sparse one with little but its tests.
+/// Whether `root` is a checkout of rustc, either full or sparse with little but its tests.
 pub fn is_rustc_checkout(root: &Path) -> bool {
     root.join("tests/ui").is_dir()
         && (root.join("compiler").is_dir() || !root.join("Cargo.toml").exists())
@@ -99,8 +99,8 @@ fn read_bounded(path: &Path) -> std::io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Hidden files, build output, and our own results, whose findings are no seeds.
-fn is_noise(entry: &DirEntry) -> bool {
+/// Hidden files, build output, and clozebench's own results, whose findings are not seeds.
+fn is_ignored(entry: &DirEntry) -> bool {
     let holds = |name: &str| entry.path().join(name).exists();
     entry.file_name().as_encoded_bytes().starts_with(b".")
         // A checkout's build folder links back to the checkout, and is far bigger than it.

@@ -100,7 +100,8 @@ fn code_blocks(markdown: &str) -> Vec<(String, String)> {
     blocks
 }
 
-/// People label compiler output as Rust for the colours, and leave the template's `<code>` in.
+/// Whether a block is compiler output, which people label as Rust for the highlighting, or the
+/// issue template's `<code>` placeholder.
 fn is_output(code: &str) -> bool {
     let starts = [
         "error:",

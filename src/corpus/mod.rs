@@ -34,24 +34,25 @@ pub use source::origin;
 pub const CRASH_TEST_OBJECTION: &str =
     "it comes from tests/crashes, which rustc's maintainers already know";
 
-/// Above every test of rustc's.
+/// Larger than any test of rustc's.
 const MAX_SEED_BYTES: usize = 8 << 20;
-/// One test is twenty times the size of any other, and each of its children would be too.
+/// Excludes one rustc test that is twenty times the size of any other, as every program made from
+/// it would be.
 const STRESS_TEST_BYTES: usize = 1 << 20;
 const MAX_HOLES: usize = 100_000;
 const TOO_DEEP: &str = "nested too deeply";
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Seed {
-    /// Its path in its source, then `#revision` if it has any.
+    /// The seed's path within its source, then `#revision` if the test has revisions.
     pub name: String,
-    /// Without directives and error annotations.
+    /// The program, without its directives and error annotations.
     #[serde(flatten)]
     pub program: Program,
     /// From `tests/crashes`, which rustc's maintainers ask fuzzers to leave alone.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub crash_test: bool,
-    /// For a mutant: the holes of its original, in that one's order.
+    /// For a mutant: where the original seed's holes now are, in the original's order.
     #[serde(skip)]
     pub carried: Option<Vec<Hole>>,
 }
@@ -92,7 +93,7 @@ impl Corpus {
         Ok(merged)
     }
 
-    /// One empty program.
+    /// A corpus of one program, an empty `main`.
     pub fn blank() -> Self {
         let mut corpus = Self::default();
         corpus.add_text("blank.rs", "fn main() {}\n", Dialect::Plain);

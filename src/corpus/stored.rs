@@ -15,7 +15,7 @@ const FORMAT_VERSION: u32 = 1;
 #[derive(Serialize, Deserialize)]
 struct Stored<C> {
     format_version: u32,
-    /// What it was made from.
+    /// The path or address that the corpus was imported from.
     origin: String,
     corpus: C,
 }

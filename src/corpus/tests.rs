@@ -1,3 +1,5 @@
+//! Tests of loading seeds from each kind of source, and of reading their directives.
+
 use super::directives::{revisions, strip};
 use super::*;
 

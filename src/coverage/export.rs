@@ -1,4 +1,4 @@
-//! A tally in the forms that other tools read.
+//! Exports a tally as an lcov tracefile or as HTML.
 
 use std::fmt::Write;
 use std::path::Path;
@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::tools::Tools;
 use super::{Meter, Tally};
 
-/// A tracefile of lines, with the paths under which the sources were built.
+/// An lcov tracefile of line counts, with the paths under which the sources were built.
 pub fn lcov(tally: &Tally) -> Result<String> {
     let (mut text, mut counts) = (String::new(), tally.line_counts().into_iter());
     for (file, source) in tally.map.files.iter().zip(&tally.map.sources) {
@@ -23,7 +23,7 @@ pub fn lcov(tally: &Tally) -> Result<String> {
     Ok(text)
 }
 
-/// llvm-cov's own view, with an `index.html` in `out`.
+/// Writes llvm-cov's HTML report, with an `index.html` in `out`.
 pub fn html(meter: &Meter, tally: &Tally, out: &Path) -> Result<()> {
     let (tools, profiles) = (Tools::matching(meter)?, meter.profiles_of(tally)?);
     let out = std::path::absolute(out)?;

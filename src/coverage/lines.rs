@@ -27,7 +27,7 @@ pub fn deciders(spans: &[Span]) -> Vec<(u32, usize)> {
         let next_start = spans.get(index + 1).map(|next| next.start);
         open.retain(|&earlier| spans[earlier].end > span.start);
         if span.start == span.end {
-            // It holds no code, so it stands for what surrounds it.
+            // An empty span holds no code, so its line takes the count of the enclosing span.
             let stand_in = open.last().copied().unwrap_or(index);
             pairs.extend(next_start.map(|_| (span.start.0, stand_in)));
         } else {
@@ -46,7 +46,7 @@ pub fn deciders(spans: &[Span]) -> Vec<(u32, usize)> {
     pairs
 }
 
-/// The span in force at the start of `line`, of those that were open when the last one began.
+/// The span in force at the start of `line`, chosen from the `open` spans.
 fn in_force(spans: &[Span], open: &[usize], line: u32, next_start: Option<Place>) -> Option<usize> {
     let reaching = || {
         let newest_first = open.iter().rev().copied();
@@ -56,8 +56,8 @@ fn in_force(spans: &[Span], open: &[usize], line: u32, next_start: Option<Place>
     if reaching().count() == open.len() {
         return newest;
     }
-    // Spans from macros can overlap without nesting. Once one has ended, llvm-cov hands over to
-    // the next to end, unless another starts first.
+    // Spans from macros can overlap without nesting. Once one has ended, llvm-cov uses the span
+    // that ends next, unless another span starts first.
     let ending = reaching().filter(|&index| next_start.is_none_or(|next| spans[index].end <= next));
     ending.min_by_key(|&index| spans[index].end).or(newest)
 }

@@ -17,7 +17,7 @@ use super::scope::Scope;
 use crate::record::{Amounts, ByCrate, Runs, SourceFile, short_hash};
 
 pub struct Map {
-    /// Lines are numbered through these, in order.
+    /// The counted source files. One numbering of lines runs through them, in order.
     pub files: Vec<SourceFile>,
     /// Where each of the files was when the compiler was built.
     pub(super) sources: Vec<std::path::PathBuf>,
@@ -30,7 +30,7 @@ pub struct Map {
     pub(super) lines: usize,
 }
 
-/// Lists by number, in one allocation.
+/// A list for each index, all in one allocation.
 pub(super) struct Grouped<T> {
     starts: Vec<u32>,
     items: Vec<T>,
@@ -55,7 +55,7 @@ impl<T: Copy> Grouped<T> {
     }
 }
 
-/// What is gathered of one source file.
+/// The regions and functions found in one source file.
 #[derive(Default)]
 struct Gathered {
     regions: Vec<(Span, usize)>,
@@ -162,7 +162,7 @@ impl Map {
         }
     }
 
-    /// Counters can be carried between two compilers that agree on this.
+    /// Two compilers with the same hash have interchangeable counters.
     pub fn hash(&self) -> Result<String> {
         let mut hasher = blake3::Hasher::new();
         let parts = (
@@ -175,7 +175,7 @@ impl Map {
         Ok(short_hash(hasher.finalize()))
     }
 
-    /// The denominators.
+    /// How many lines, regions and functions each crate has, covered or not.
     pub fn totals(&self) -> ByCrate {
         self.amounts(|_| true, |_| true)
     }
@@ -212,7 +212,7 @@ impl Map {
     }
 }
 
-/// The first mapping of each name, unless that is only a placeholder.
+/// Keeps the first mapping of each function name, preferring one that is not a placeholder.
 fn distinct(functions: Vec<Function>) -> Vec<Function> {
     let (mut kept, mut places) = (Vec::<Function>::new(), HashMap::new());
     for function in functions {
@@ -231,8 +231,8 @@ fn distinct(functions: Vec<Function>) -> Vec<Function> {
     kept
 }
 
-/// Where each copy of the function has its counters. One that was never compiled has no copy, and
-/// still counts; `None` is for one that does not fit its counters, which llvm-cov leaves out.
+/// The first counter of each compiled copy of the function. A function that was never compiled has
+/// no copies, but still counts. `None` if no copy matches the mapping: llvm-cov leaves those out.
 fn first_counters(
     function: &Function,
     regions: &[Region],

@@ -13,11 +13,11 @@ use object::{Object, ObjectSection};
 use super::bytes::Bytes;
 use super::lines::Span;
 
-/// As the header numbers them: LLVM's formats 6 and 7.
+/// LLVM's mapping formats 6 and 7, which the header numbers from zero.
 const VERSIONS: [u32; 2] = [5, 6];
 const GAP_BIT: u32 = 1 << 31;
 
-/// The two sections of one binary.
+/// The `__llvm_covmap` and `__llvm_covfun` sections of one binary.
 pub struct Sections {
     file_lists: Vec<u8>,
     functions: Vec<u8>,
@@ -44,7 +44,7 @@ pub struct Region<'a> {
 pub type FileLists = HashMap<u64, Vec<PathBuf>>;
 
 impl Sections {
-    /// `None` if the file is no instrumented binary.
+    /// `None` if the file is not an instrumented binary.
     pub fn read(path: &Path) -> Result<Option<Self>> {
         let file = object::ReadCache::new(File::open(path)?);
         let Ok(binary) = object::File::parse(&file) else {
@@ -59,7 +59,7 @@ impl Sections {
             }))
     }
 
-    /// By the hash under which functions refer to them.
+    /// The lists of source files, by the hash with which functions refer to them.
     pub fn file_lists(&self) -> Result<FileLists> {
         let (mut bytes, mut lists) = (Bytes::new(&self.file_lists), HashMap::new());
         while !bytes.is_empty() {
@@ -128,14 +128,15 @@ fn file_list(encoded: &[u8]) -> Result<Vec<PathBuf>> {
 }
 
 impl<'a> Function<'a> {
-    /// A crate that never uses a function leaves this in its place.
+    /// Whether this is the dummy mapping that a crate emits for a function that it never uses.
     pub fn is_placeholder(&self) -> bool {
         let has_no_count =
             |regions: Vec<Region>| matches!(&regions[..], [only] if only.terms.is_empty());
         self.hash == 0 && self.regions().is_ok_and(has_no_count)
     }
 
-    /// Those of code, its entry first. Branches have no bearing on lines.
+    /// The function's code regions, entry first. Branch regions do not affect lines and are
+    /// skipped.
     pub fn regions(&self) -> Result<Vec<Region<'a>>> {
         let mut bytes = Bytes::new(self.encoded);
         let files: Vec<usize> = bytes.list(Bytes::number)?;
@@ -177,7 +178,8 @@ impl<'a> Function<'a> {
     }
 }
 
-/// A count is written as a number whose two low bits say: nothing, a counter, a difference, a sum.
+/// A function's counter expressions. The two low bits of an encoded count give its kind: zero, a
+/// counter, a difference or a sum.
 struct Expressions {
     operands: Vec<[u32; 2]>,
     known: HashMap<u32, Terms>,
@@ -191,7 +193,7 @@ impl Expressions {
         }
     }
 
-    fn at_hand(&self, count: u32) -> Option<Terms> {
+    fn resolved(&self, count: u32) -> Option<Terms> {
         match count & 3 {
             0 => Some(Vec::new()),
             1 => Some(vec![(count >> 2, 1)]),
@@ -199,11 +201,11 @@ impl Expressions {
         }
     }
 
-    /// Not recursive: a long `match` makes a chain of thousands.
+    /// Expands `count` into counters. Not recursive, since a long `match` nests thousands deep.
     fn terms(&mut self, count: u32) -> Result<Terms> {
         let mut waiting = vec![count];
         loop {
-            if let Some(terms) = self.at_hand(count) {
+            if let Some(terms) = self.resolved(count) {
                 return Ok(terms);
             }
             ensure!(
@@ -213,7 +215,7 @@ impl Expressions {
             let next = waiting[waiting.len() - 1];
             let operands = self.operands.get(next as usize >> 2);
             let &[left, right] = operands.context("an expression is missing")?;
-            match (self.at_hand(left), self.at_hand(right)) {
+            match (self.resolved(left), self.resolved(right)) {
                 (None, _) => waiting.push(left),
                 (_, None) => waiting.push(right),
                 (Some(left), Some(right)) => {

@@ -20,9 +20,9 @@ use crate::util::error::bad_input;
 /// so that they outlast a crash, but only a compiler that was built for it can do so.
 const CONTINUOUS: &str = "%m%c.profraw";
 const AT_EXIT: &str = "%m.profraw";
-/// How many times the plain compiler's limit a program may take, if that compiler finished it.
+/// The factor on the time limit for a program that the plain compiler finished.
 const SLOWDOWN: u32 = 10;
-/// For the counters and the larger code.
+/// Added to the memory limit, for the counters and the larger code.
 const MORE_MEMORY: u64 = 1 << 30;
 
 pub struct Meter {
@@ -30,26 +30,26 @@ pub struct Meter {
     pub map: Map,
     pub oracle: Oracle,
     pub(super) layout: Layout,
-    /// Those that are instrumented.
+    /// The compiler's executable and libraries that are instrumented.
     pub(super) binaries: Vec<PathBuf>,
     pattern: &'static str,
     timeout: Duration,
-    /// Scratch folders that hold nothing but emptied profiles. A compiler that finds its profile
-    /// there counts into it, and is spared writing the 80% of it that never changes.
+    /// Scratch folders that hold only profiles with zeroed counters. A compiler that finds its
+    /// profile there counts into it, and skips writing the 80% of the file that never changes.
     prepared: Mutex<Vec<TempDir>>,
 }
 
 pub struct Measured {
-    /// `None` if they were lost.
+    /// `None` if the compiler died without leaving its counters.
     pub counts: Option<Counts>,
-    /// On the instrumented compiler, which judges nothing.
+    /// The outcome on the instrumented compiler. Verdicts come from the plain compiler instead.
     pub outcome: Outcome,
     pub compile_time: Duration,
     pub read_time: Duration,
 }
 
 impl Meter {
-    /// Only the compiler is not taken from `settings`.
+    /// Compiles with `settings`, but with the subject's executable as the compiler.
     pub fn new(
         subject: Subject,
         settings: &CompilerSettings,
@@ -82,18 +82,18 @@ impl Meter {
             return Err(not_instrumented());
         }
         oracle.self_test()?;
-        let mut learnt = None;
+        let mut detected = None;
         for pattern in [CONTINUOUS, AT_EXIT] {
             let folder = oracle.profile_empty_program(pattern)?;
             if let Some((layout, placements)) =
-                Layout::learn(folder.path()).with_context(unreadable)?
+                Layout::from_profiles(folder.path()).with_context(unreadable)?
                 && layout.read(folder.path())?.is_some()
             {
-                learnt = Some((pattern, layout, placements));
+                detected = Some((pattern, layout, placements));
                 break;
             }
         }
-        let (pattern, layout, placements) = learnt.ok_or_else(not_instrumented)?;
+        let (pattern, layout, placements) = detected.ok_or_else(not_instrumented)?;
         let map = Map::new(&sections, &placements, layout.counters(), &subject.scope)
             .with_context(unreadable)?;
         if map.files.is_empty() {
@@ -123,7 +123,7 @@ impl Meter {
         self.pattern == CONTINUOUS
     }
 
-    /// `plain` is what the plain compiler made of the program, if that is known.
+    /// `plain` is the program's outcome on the plain compiler, if that is known.
     pub fn measure(&self, program: &Program, plain: Option<Outcome>) -> Result<Measured> {
         self.measure_then(program, plain, |_| Ok(()))
     }
@@ -152,7 +152,7 @@ impl Meter {
         Ok(folder)
     }
 
-    /// `keep` sees the folder with the profiles, unless they were lost.
+    /// Calls `keep` with the folder of profiles, unless the compile left no counters.
     fn measure_then(
         &self,
         program: &Program,

@@ -1,8 +1,8 @@
 //! Which lines of an instrumented compiler a program reaches, exactly as llvm-cov would count
 //! them. docs/coverage.md gives the method.
 //!
-//! LLVM's formats are read here, and not by `llvm_profparser`, because all but the counters of a
-//! profile is the same for every program: it is read once, and each program costs one `pread`.
+//! LLVM's formats are read here, not by `llvm_profparser`, because only a profile's counters differ
+//! between programs. The rest is parsed once, and each program costs one `pread` of its counters.
 
 mod build;
 mod bytes;

@@ -13,17 +13,18 @@ use anyhow::{Context, Result, bail, ensure};
 use super::bytes::Bytes;
 
 const MAGIC: u64 = u64::from_be_bytes(*b"\xFFlprofr\x81");
-/// The magic number, the version, and the sizes of all that comes before the counters and of them.
+/// The start of the header: magic number, version, and the sizes of the sections up to and
+/// including the counters.
 const SIZES_BYTES: usize = 48;
 pub const EXTENSION: &str = "profraw";
 
 /// The counters that are not zero, by their number in the [`Layout`].
 pub type Counts = Vec<(u32, u64)>;
 
-/// For each function's name: its hash and its counters, in every place where it was compiled.
+/// By the hash of a function's name: the code hash and counter range of each compiled copy.
 pub type Placements = HashMap<u64, Vec<(u64, Range<u32>)>>;
 
-/// Where the counters are in one compiler's profiles. They are numbered through all of them.
+/// Where the counters are in one compiler's profiles. One numbering runs through all the profiles.
 pub struct Layout {
     profiles: Vec<Profile>,
     pub version: u64,
@@ -54,8 +55,9 @@ pub fn profiles_in(folder: &Path) -> Result<Vec<PathBuf>> {
 }
 
 impl Layout {
-    /// From the profiles that one compile left in `folder`; `None` if it left none.
-    pub fn learn(folder: &Path) -> Result<Option<(Self, Placements)>> {
+    /// Reads the layout from the profiles that one compile left in `folder`; `None` if it left
+    /// none.
+    pub fn from_profiles(folder: &Path) -> Result<Option<(Self, Placements)>> {
         let (mut layout, mut placements) = (
             Self {
                 profiles: Vec::new(),
@@ -77,7 +79,8 @@ impl Layout {
         let mut bytes = Bytes::new(contents);
         ensure!(bytes.u64()? == MAGIC, "it is no 64-bit raw profile");
         self.version = bytes.u64()?;
-        // The header's further fields, the place of one of them, and the shape of a record.
+        // The number of remaining header fields, the index of `CountersDelta` among them, the size
+        // of a function record, and the offset of its number of counters.
         let (fields, delta_field, record_size, count_at) = match self.version {
             8 => (9, 6, 48, 40),
             9 => (12, 8, 64, 48),
@@ -113,7 +116,7 @@ impl Layout {
             places.push((hash, start..start + count));
         }
         bytes.take(padding as usize)?;
-        // Room is made for as many as it claims to have.
+        // Check that the file holds the counters that it claims, since `read` allocates for them.
         bytes.take(counters as usize * 8)?;
         self.profiles.push(Profile {
             name,
@@ -129,7 +132,7 @@ impl Layout {
         last.map_or(0, |profile| profile.counters.end as usize)
     }
 
-    /// `None` if the compiler died before it had written them all.
+    /// The nonzero counters in `folder`. `None` if the compiler died before writing every profile.
     pub fn read(&self, folder: &Path) -> Result<Option<Counts>> {
         let mut counts = Counts::new();
         for profile in &self.profiles {
@@ -200,7 +203,10 @@ mod tests {
         )
         .unwrap();
         assert_eq!(
-            Layout::learn(folder.path()).err().unwrap().to_string(),
+            Layout::from_profiles(folder.path())
+                .err()
+                .unwrap()
+                .to_string(),
             "it is cut short"
         );
     }

@@ -16,7 +16,7 @@ use crate::record;
 use crate::util::cache;
 use crate::util::error::{bad_input, suggest};
 
-const PATIENCE: Duration = Duration::from_secs(24 * 3600);
+const TIMEOUT: Duration = Duration::from_secs(24 * 3600);
 
 pub struct Project {
     cargo: PathBuf,
@@ -60,7 +60,7 @@ impl Project {
             })?;
         let cargo = process::locate("cargo", &folder)
             .ok_or_else(|| bad_input!("cargo is not on PATH; install Rust"))?;
-        let mut job = Job::trusted(cargo.clone(), folder.clone(), PATIENCE);
+        let mut job = Job::trusted(cargo.clone(), folder.clone(), TIMEOUT);
         job.args = ["metadata", "--no-deps", "--format-version=1"]
             .map(Into::into)
             .into();
@@ -99,7 +99,7 @@ impl Project {
         self.build(self.wrapped(&[])?, "instrumented")
     }
 
-    /// Writes the view of the raw profiles in `profiles` to `out`.
+    /// Writes an HTML report of the raw profiles in `profiles` to `out`.
     pub fn report_html(&self, tools: &Tools, profiles: &Path, out: &Path) -> Result<()> {
         // cargo-llvm-cov merges whatever lies in its target folder, a build script's profile too.
         let target = self.builds.join("instrumented");
@@ -112,7 +112,7 @@ impl Project {
                 target.join(profile.file_name().unwrap_or_default()),
             )?;
         }
-        // It writes to a folder `html` below the one that it is given.
+        // cargo-llvm-cov writes to a folder `html` below the one that it is given.
         let parent = out.parent().unwrap_or(out);
         std::fs::create_dir_all(parent)?;
         let beside = tempfile::tempdir_in(parent)?;
@@ -140,7 +140,7 @@ impl Project {
     }
 
     fn cargo(&self, kind: &str, arguments: &[&str]) -> Job<'static> {
-        let mut job = Job::trusted(self.cargo.clone(), self.folder.clone(), PATIENCE);
+        let mut job = Job::trusted(self.cargo.clone(), self.folder.clone(), TIMEOUT);
         job.args = arguments.iter().map(Into::into).collect();
         job.set_env("CARGO_TARGET_DIR", self.builds.join(kind));
         job
@@ -150,7 +150,8 @@ impl Project {
     fn wrapped(&self, arguments: &[&str]) -> Result<Job<'static>> {
         let prepared = |arguments| {
             let mut job = self.cargo("instrumented", arguments);
-            // The second is added to the project's own flags, but only counts without the first.
+            // `CARGO_BUILD_RUSTFLAGS` adds to the project's own flags, but cargo ignores it when
+            // `RUSTFLAGS` is set.
             let variable = ["RUSTFLAGS"]
                 .into_iter()
                 .find(|variable| std::env::var_os(variable).is_some())
@@ -170,7 +171,7 @@ impl Project {
             ));
         }
         let mut asking = prepared(&["llvm-cov", "show-env"]);
-        // It would offer to download LLVM's tools, which only a report needs.
+        // Without these, cargo-llvm-cov offers to download LLVM's tools, which only a report needs.
         for variable in ["LLVM_COV", "LLVM_PROFDATA"] {
             asking.set_env(variable, "unused");
         }

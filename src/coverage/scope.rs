@@ -4,7 +4,7 @@
 use std::path::{Path, PathBuf};
 
 pub enum Scope {
-    /// The paper's: no standard library, no LLVM, no crate from outside.
+    /// The ClozeMaster paper's scope: rustc's own crates, without std, LLVM or dependencies.
     Rustc,
     /// The packages of a cargo workspace, each with its folder.
     Workspace {

@@ -15,16 +15,16 @@ use crate::util::error::bad_input;
 pub struct Subject {
     pub(super) executable: PathBuf,
     pub(super) scope: Scope,
-    /// What it reads outside its own folders.
+    /// Paths outside the compiler's own folders that its sandbox must let it read.
     pub(super) readable: Vec<String>,
     pub(super) tool_folders: Vec<PathBuf>,
     pub(super) project: Option<Project>,
-    /// The compiler that it was built with.
-    twin: Option<PathBuf>,
+    /// The uninstrumented compiler of the same release, which built this one.
+    plain_compiler: Option<PathBuf>,
 }
 
 impl Subject {
-    /// Paths start at `base`. A cargo project is brought up to date.
+    /// Relative paths start at `base`. A cargo project is rebuilt if it has changed.
     pub fn find(wanted: &Instrumented, base: &Path) -> Result<Self> {
         let bare = |executable, scope| Self {
             executable,
@@ -32,7 +32,7 @@ impl Subject {
             readable: Vec::new(),
             tool_folders: Vec::new(),
             project: None,
-            twin: None,
+            plain_compiler: None,
         };
         if let Some(folder) = &wanted.cargo {
             let project = Project::open(&process::resolve(folder, base), wanted.bin.as_deref())?;
@@ -68,7 +68,7 @@ impl Subject {
             readable: readable.map(|path| path.display().to_string()).into(),
             tool_folders: vec![build.llvm_programs.clone()],
             project: None,
-            twin: Some(build.sysroot.join("bin/rustc")),
+            plain_compiler: Some(build.sysroot.join("bin/rustc")),
         }
     }
 
@@ -76,12 +76,12 @@ impl Subject {
         self.scope.describe()
     }
 
-    /// The compiler that judges: `named`, or else the plain one of the same release.
+    /// The compiler that gives verdicts: `named`, or else the plain one of the same release.
     pub fn judge(&self, named: Option<&str>, base: &Path) -> Result<String> {
         let release = Toolchain::find(&self.executable.to_string_lossy(), base)?.release;
-        let plain = match (named, &self.twin, &self.project) {
+        let plain = match (named, &self.plain_compiler, &self.project) {
             (Some(name), ..) => name.to_owned(),
-            (None, Some(twin), _) => twin.display().to_string(),
+            (None, Some(plain_compiler), _) => plain_compiler.display().to_string(),
             (None, _, Some(project)) => project.build_plain()?.display().to_string(),
             (None, None, None) => Toolchain::of_release(&release, base).ok_or_else(|| {
                 bad_input!(

@@ -1,5 +1,5 @@
-//! The coverage of the programs so far. Counts are added up before any is asked whether it is
-//! zero, as `llvm-profdata merge` does: a region's count can be a difference of counters.
+//! The coverage of the programs so far. Counters are summed over programs before any region is
+//! tested for zero, as in `llvm-profdata merge`: a region's count can be a difference of counters.
 
 use fixedbitset::FixedBitSet;
 
@@ -12,15 +12,15 @@ pub struct Tally<'a> {
     spots: Vec<u64>,
     reached_spots: FixedBitSet,
     /// For each line, how many of the spots that decide it have been reached.
-    witnesses: Vec<u32>,
+    reached_spots_of_line: Vec<u32>,
 }
 
 /// What one program did to the covered lines.
 #[derive(Default)]
 pub struct Change {
     pub reached: Runs,
-    /// A compile that unwinds or is killed leaves differences that are off by one, so a sum can
-    /// come back to zero. llvm-cov then no longer counts the line, and neither do we.
+    /// Lines that are no longer covered. A compile that unwinds or is killed leaves differences of
+    /// counters that are off by one, so a sum can return to zero. llvm-cov then drops the line too.
     pub withdrawn: Runs,
 }
 
@@ -32,7 +32,7 @@ impl<'a> Tally<'a> {
             counters: vec![0; map.terms.len()],
             spots: vec![0; spots],
             reached_spots: FixedBitSet::with_capacity(spots),
-            witnesses: vec![0; map.lines],
+            reached_spots_of_line: vec![0; map.lines],
         }
     }
 
@@ -51,28 +51,28 @@ impl<'a> Tally<'a> {
             .ones()
             .filter(|&spot| self.reached_spots[spot] != (self.spots[spot] != 0))
             .partition(|&spot| self.spots[spot] != 0);
-        // Gains go first, so that a line which only changes its witness is in neither list.
+        // Gains go first, so that a line which loses one spot and gains another is in neither list.
         Change {
-            reached: self.turn(&gained, 1),
-            withdrawn: self.turn(&lost, -1),
+            reached: self.toggle_spots(&gained, 1),
+            withdrawn: self.toggle_spots(&lost, -1),
         }
     }
 
-    /// The lines that turning these spots on or off turns with them.
-    fn turn(&mut self, spots: &[usize], step: i32) -> Runs {
-        let mut turned = Vec::new();
+    /// Marks `spots` reached (`step` 1) or unreached (-1), and returns the lines that change state.
+    fn toggle_spots(&mut self, spots: &[usize], step: i32) -> Runs {
+        let mut changed = Vec::new();
         for &spot in spots {
             self.reached_spots.toggle(spot);
             for &line in self.map.lines_of_spot.of(spot) {
-                let before = self.witnesses[line as usize];
-                self.witnesses[line as usize] = before.wrapping_add_signed(step);
-                if before == 0 || self.witnesses[line as usize] == 0 {
-                    turned.push(line);
+                let before = self.reached_spots_of_line[line as usize];
+                self.reached_spots_of_line[line as usize] = before.wrapping_add_signed(step);
+                if before == 0 || self.reached_spots_of_line[line as usize] == 0 {
+                    changed.push(line);
                 }
             }
         }
-        turned.sort_unstable();
-        Runs::from_iter(turned)
+        changed.sort_unstable();
+        Runs::from_iter(changed)
     }
 
     /// Adds what [`Tally::counters`] gave for the same compiler.
@@ -96,7 +96,7 @@ impl<'a> Tally<'a> {
 
     pub fn lines(&self) -> LineSet {
         let mut lines = LineSet::with_capacity(self.map.lines);
-        lines.extend((0..self.map.lines).filter(|&line| self.witnesses[line] > 0));
+        lines.extend((0..self.map.lines).filter(|&line| self.reached_spots_of_line[line] > 0));
         lines
     }
 
@@ -120,7 +120,7 @@ impl<'a> Tally<'a> {
             }
         }
         self.map.amounts(
-            |line| self.witnesses[line] > 0,
+            |line| self.reached_spots_of_line[line] > 0,
             |region| regions[region] != 0,
         )
     }

@@ -10,7 +10,7 @@ use super::Meter;
 use crate::process::{self, Job};
 use crate::util::error::bad_input;
 
-const PATIENCE: Duration = Duration::from_secs(3600);
+const TIMEOUT: Duration = Duration::from_secs(3600);
 
 pub struct Tools {
     pub profdata: PathBuf,
@@ -80,7 +80,7 @@ impl Tools {
     /// Runs llvm-cov's `subcommand` over the counted sources, on the merged raw profiles in `folder`.
     pub fn cov(&self, meter: &Meter, folder: &Path, subcommand: &[OsString]) -> Result<Vec<u8>> {
         const MERGED: &str = "merged.profdata";
-        let mut merge = Job::trusted(self.profdata.clone(), folder.to_owned(), PATIENCE);
+        let mut merge = Job::trusted(self.profdata.clone(), folder.to_owned(), TIMEOUT);
         merge.args = vec!["merge".into(), "-o".into(), MERGED.into()];
         merge.args.extend(
             super::profile::profiles_in(folder)?
@@ -88,7 +88,7 @@ impl Tools {
                 .map(Into::into),
         );
         merge.succeed()?;
-        let mut cov = Job::trusted(self.cov.clone(), folder.to_owned(), PATIENCE);
+        let mut cov = Job::trusted(self.cov.clone(), folder.to_owned(), TIMEOUT);
         cov.output = usize::MAX;
         cov.args = subcommand.to_vec();
         cov.args.push(format!("-instr-profile={MERGED}").into());

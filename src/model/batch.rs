@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use super::device::{Kernels, is_out_of_memory};
 use super::infill::{Fill, FillRequest};
-use super::kv::{Pages, Run, Sequence, Trunks};
+use super::kv::{Pages, Run, Sequence, SharedPrefixes};
 use super::network::{Cache, Network};
 use super::prompt::Prompt;
 use super::{Model, cpu, sampling, shortlist, stopping};
@@ -27,7 +27,7 @@ pub struct Task {
 
 struct Row {
     task: Task,
-    /// The request keeps its own, so that the fill can be begun again.
+    /// A copy of the request's generator, so that the fill can restart with the same draws.
     rng: Rng,
     sequence: Sequence,
     /// Tokens that the next step feeds to the model.
@@ -39,7 +39,7 @@ pub struct Batch {
     pub(super) cache: Box<dyn Cache>,
     pages: Pages,
     rows: Vec<Row>,
-    /// Each holds holes of one seed.
+    /// Tasks that are not yet in the batch, grouped by seed.
     waiting: VecDeque<Vec<Task>>,
     limit: usize,
 }
@@ -70,7 +70,7 @@ impl Batch {
     /// Gives every row one more token, and returns the fills that this ended.
     pub fn step(&mut self, model: &Model, network: &Network) -> Result<Vec<Fill>> {
         let started = Instant::now();
-        let (prefills, _trunks): (Vec<Run>, Vec<Sequence>) = self.admit().into_iter().unzip();
+        let (prefills, _prefixes): (Vec<Run>, Vec<Sequence>) = self.admit().into_iter().unzip();
         if self.rows.is_empty() {
             return Ok(Vec::new());
         }
@@ -96,7 +96,7 @@ impl Batch {
         Ok(fills)
     }
 
-    /// Moves waiting holes into the batch, and returns the passes over their seeds.
+    /// Moves waiting holes into the batch, and returns the prefills of their shared prefixes.
     fn admit(&mut self) -> Vec<(Run, Sequence)> {
         let (mut prefills, mut new_tokens) = (Vec::new(), 0);
         while let room = self.limit - self.rows.len()
@@ -109,10 +109,10 @@ impl Batch {
                 self.waiting.push_front(tasks.split_off(room));
             }
             tasks.sort_by_key(|task| Reverse(task.prompt.common));
-            let mut trunks = Trunks::default();
+            let mut prefixes = SharedPrefixes::default();
             for task in tasks {
                 let Prompt { tokens, common, .. } = &task.prompt;
-                let (sequence, shared) = trunks.branch(&tokens[..*common], &mut self.pages);
+                let (sequence, shared) = prefixes.branch(&tokens[..*common], &mut self.pages);
                 let (unread, rng) = (tokens[shared..].to_vec(), task.request.rng.clone());
                 new_tokens += unread.len();
                 self.rows.push(Row {
@@ -123,12 +123,12 @@ impl Batch {
                     written: Vec::new(),
                 });
             }
-            new_tokens += trunks
+            new_tokens += prefixes
                 .0
                 .iter()
                 .map(|(run, _)| run.tokens.len())
                 .sum::<usize>();
-            prefills.extend(trunks.0);
+            prefills.extend(prefixes.0);
         }
         prefills
     }
@@ -163,7 +163,7 @@ impl Batch {
                 .then(|| model.vocabulary.beginning_with(&row.task.prompt.healed))
         };
         let allowed: Vec<Option<&[u32]>> = self.rows.iter().map(healing).collect();
-        let tokens: Option<Vec<u32>> = match network.backend.kernels {
+        let tokens: Option<Vec<u32>> = match network.compute_device.kernels {
             Kernels::Packed => cpu::with_values(&logits, |logits| {
                 let rows = self
                     .rows

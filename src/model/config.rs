@@ -12,10 +12,10 @@ use crate::suite::{Architecture, PromptFormat};
 use crate::util::error::bad_input;
 use crate::util::text;
 
-/// The key under which a checkpoint of ours says how it was taught.
+/// The key of `config.json` under which our checkpoints store their [`Tuning`].
 pub const TUNING_KEY: &str = "clozebench";
 pub const CHECKPOINT_VERSION: u32 = 1;
-/// Far above any model's, and low enough that no product of two overflows.
+/// The limit on any dimension: far above real models', yet no product of two overflows.
 const LARGEST_SIZE: usize = 1 << 24;
 
 #[derive(Clone, Debug)]
@@ -29,7 +29,8 @@ pub struct Config {
     pub heads: usize,
     pub kv_heads: usize,
     pub head_size: usize,
-    /// The longest sequence. It is no longer than a sliding window, which thus hides nothing.
+    /// The longest sequence. It is capped at any sliding window, so attention can ignore the
+    /// window.
     pub length: usize,
     pub positions: Positions,
     pub epsilon: f32,
@@ -63,14 +64,14 @@ pub struct Tuning {
     pub suffix_context: usize,
 }
 
-/// The file, for reading keys with errors that name them.
+/// A parsed `config.json` with its path, so that errors can name the file and the key.
 pub(super) struct Keys<'a> {
     path: &'a Path,
     json: &'a Value,
 }
 
 impl Keys<'_> {
-    /// The first of `keys` that is set. A `/` leads into a table.
+    /// The value of the first of `keys` that is set. A `/` in a key descends into a nested object.
     pub fn get<T: DeserializeOwned>(&self, keys: &[&str]) -> Result<Option<T>> {
         let mut found = keys.iter().filter_map(|key| {
             let value = self.json.pointer(&format!("/{key}"))?;
@@ -174,7 +175,7 @@ impl Keys<'_> {
 pub(super) const SERVE_IT: &str = "use another model, or serve this one and set `endpoint`";
 
 impl Config {
-    /// Refuses whatever the network would otherwise ignore, and so compute wrongly.
+    /// Refuses settings that the network does not implement, as ignoring them gives wrong logits.
     pub fn read(path: &Path, architecture: Option<Architecture>) -> Result<Self> {
         use Architecture::*;
         let json: Value = serde_json::from_str(&text::read(path, 16 << 20)?).map_err(|error| {

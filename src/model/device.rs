@@ -7,10 +7,10 @@ use candle_core::{DType, Device, Tensor};
 use crate::suite::{DeviceChoice, Precision};
 use crate::util::error::bad_input;
 
-/// Whose code multiplies matrices and attends.
+/// Which implementation of matrix products and attention is used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kernels {
-    /// Ours, for the CPU. A row's result does not depend on the rest of its batch.
+    /// This crate's CPU kernels. A row's result does not depend on the rest of its batch.
     Packed,
     /// candle's tensor operations, which run on any device.
     Candle,
@@ -20,14 +20,14 @@ pub enum Kernels {
 pub struct ComputeDevice {
     pub device: Device,
     pub kernels: Kernels,
-    /// Of the weights. On the CPU, `Auto` leaves each matrix as its file has it.
+    /// The precision of the weights. On the CPU, `Auto` leaves each matrix as its file has it.
     pub precision: Precision,
 }
 
 impl ComputeDevice {
     /// One for each GPU that can be seen, or one for the CPU.
     pub fn all(choice: DeviceChoice, precision: Precision) -> Result<Vec<Self>> {
-        let backend = |device: Device| match (device.is_cpu(), precision) {
+        let configure = |device: Device| match (device.is_cpu(), precision) {
             (true, _) => Ok(Self {
                 device,
                 kernels: Kernels::Packed,
@@ -42,10 +42,10 @@ impl ComputeDevice {
                 precision,
             }),
         };
-        open(choice)?.into_iter().map(backend).collect()
+        open(choice)?.into_iter().map(configure).collect()
     }
 
-    /// Settles `Auto` on a GPU, for weights that were saved as `stored`.
+    /// Resolves `Precision::Auto` on a GPU, for weights that were saved as `stored`.
     pub(super) fn for_weights(mut self, stored: DType) -> Self {
         if self.precision == Precision::Auto && !self.device.is_cpu() {
             self.precision = match stored != DType::F16 && self.has_bf16() {
@@ -56,14 +56,14 @@ impl ComputeDevice {
         self
     }
 
-    /// GPUs before Ampere, such as the paper's V100, have none.
+    /// GPUs before Ampere, such as the ClozeMaster paper's V100, have no bf16.
     fn has_bf16(&self) -> bool {
         let product = Tensor::ones((2, 2), DType::BF16, &self.device)
             .and_then(|ones| ones.matmul(&ones)?.sum_all());
         product.is_ok()
     }
 
-    /// Of what flows through the network.
+    /// The type of the activations.
     pub(super) fn dtype(&self) -> DType {
         match (self.kernels, self.precision) {
             (Kernels::Candle, Precision::Bf16) => DType::BF16,
@@ -84,7 +84,7 @@ impl ComputeDevice {
         }
     }
 
-    /// In bytes, where the device says.
+    /// Free memory in bytes, if the device reports it.
     pub(super) fn free_memory(&self) -> Option<usize> {
         #[cfg(feature = "cuda")]
         if let Device::Cuda(device) = &self.device {
@@ -127,7 +127,7 @@ pub(super) fn is_out_of_memory(error: &anyhow::Error) -> bool {
         .any(|sign| text.contains(sign))
 }
 
-/// What `device = "auto"` takes here, and why.
+/// Which device `device = "auto"` selects on this machine, and why.
 pub fn describe_build() -> String {
     let instructions = super::cpu::instruction_set();
     match &ComputeDevice::all(DeviceChoice::Auto, Precision::Auto).unwrap_or_default()[..] {

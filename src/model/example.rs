@@ -1,12 +1,11 @@
-//! Holes of one seed with their true contents, as one pass of the network. It has no padding, and
-//! the holes share their prefix as they do when they are filled.
+//! Examples for training and for measuring loss: holes with their true contents as the answers.
 
 use std::cmp::Reverse;
 
 use anyhow::Result;
 use candle_core::{DType, Tensor};
 
-use super::kv::{Pages, Run, Trunks};
+use super::kv::{Pages, Run, SharedPrefixes};
 use super::network::{Cache, Network};
 use super::prompt::{Prompt, Window};
 use super::{Model, ops};
@@ -18,14 +17,16 @@ const LOOKAHEAD_BYTES: usize = 32;
 
 /// A token that the network is to predict.
 pub struct Target {
-    /// The place, in the pass, of the token before it.
+    /// The index, in the forward pass, of the token before this one.
     row: u32,
     token: u32,
-    /// Which of the holes it fills, unless it is of the text around them.
+    /// The index of the example whose answer holds this token. `None` for a token of a prompt.
     pub hole: Option<usize>,
 }
 
-pub struct Lesson {
+/// The examples of one seed, as one forward pass. There is no padding, and the examples share their
+/// prompt prefix as holes do when they are filled.
+pub struct ExampleBatch {
     runs: Vec<Run>,
     pages: usize,
     pub targets: Vec<Target>,
@@ -58,14 +59,14 @@ impl Example {
         };
         let answer = match model.endings.first() {
             Some(&ending) => [
-                vocabulary.encode_sequel(&[healed, content].concat())?,
+                vocabulary.encode_continuation(&[healed, content].concat())?,
                 vec![ending],
             ]
             .concat(),
             None => {
                 let rest = &seed[hole.start..seed.floor_char_boundary(hole.end + LOOKAHEAD_BYTES)];
                 let (tokens, mut spelled) =
-                    (vocabulary.encode_sequel(&[healed, rest].concat())?, 0);
+                    (vocabulary.encode_continuation(&[healed, rest].concat())?, 0);
                 let is_needed = |&token: &u32| {
                     let start = spelled;
                     spelled += vocabulary.spelling(token).len();
@@ -80,23 +81,24 @@ impl Example {
     }
 }
 
-impl Lesson {
-    /// With `whole`, the prompts' tokens are targets too, but for the sentinels.
-    pub fn new(model: &Model, examples: &[Example], whole: bool) -> Self {
+impl ExampleBatch {
+    /// If `with_prompts` is set, the prompts' tokens are targets too, except for sentinels.
+    pub fn new(model: &Model, examples: &[Example], with_prompts: bool) -> Self {
         let mut order: Vec<usize> = (0..examples.len()).collect();
         order.sort_by_key(|&index| Reverse(examples[index].prompt.common));
-        let (mut pages, mut trunks, mut branches) =
-            (Pages::default(), Trunks::default(), Vec::new());
+        let (mut pages, mut prefixes, mut branches) =
+            (Pages::default(), SharedPrefixes::default(), Vec::new());
         for index in order {
             let Example { prompt, answer } = &examples[index];
-            let (mut sequence, shared) = trunks.branch(&prompt.tokens[..prompt.common], &mut pages);
+            let (mut sequence, shared) =
+                prefixes.branch(&prompt.tokens[..prompt.common], &mut pages);
             let tokens = [&prompt.tokens[shared..], &answer[..answer.len() - 1]].concat();
             branches.push((Some(index), sequence.extend(&tokens, &mut pages), sequence));
         }
-        let passes = trunks
+        let passes = prefixes
             .0
             .into_iter()
-            .map(|(run, trunk)| (None, run, trunk))
+            .map(|(run, prefix)| (None, run, prefix))
             .chain(branches);
         let (mut runs, mut targets, mut first) = (Vec::new(), Vec::new(), 0);
         for (hole, run, _) in passes {
@@ -104,7 +106,7 @@ impl Lesson {
             let answer_from = run.tokens.len() - answer.len();
             for (at, &token) in run.tokens[1..].iter().chain(answer.last()).enumerate() {
                 let hole = hole.filter(|_| at >= answer_from);
-                if hole.is_some() || whole && !model.vocabulary.spelling(token).is_empty() {
+                if hole.is_some() || with_prompts && !model.vocabulary.spelling(token).is_empty() {
                     targets.push(Target {
                         row: (first + at) as u32,
                         token,
@@ -161,13 +163,14 @@ impl Model {
         if examples.is_empty() {
             return Ok(losses);
         }
-        let (lesson, network) = (Lesson::new(self, &examples, false), &self.networks[0]);
+        let (example_batch, network) =
+            (ExampleBatch::new(self, &examples, false), &self.networks[0]);
         let each = self.threads.install(|| {
-            lesson
+            example_batch
                 .losses(network, &mut *network.new_cache())?
                 .to_vec1::<f32>()
         })?;
-        for (hole, loss) in lesson
+        for (hole, loss) in example_batch
             .targets
             .iter()
             .filter_map(|target| target.hole)

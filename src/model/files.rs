@@ -16,7 +16,7 @@ use crate::util::{interrupt, text};
 
 pub const CONFIG: &str = "config.json";
 pub const TOKENIZER: &str = "tokenizer.json";
-/// In the order of preference.
+/// The names of weights files, in order of preference.
 pub const WEIGHTS: [&str; 2] = ["model.safetensors", "pytorch_model.bin"];
 
 pub struct ModelFiles {
@@ -33,7 +33,7 @@ struct ShardIndex {
 }
 
 impl ModelFiles {
-    /// The model is a folder, from `base`, or else a hub id. What the cache holds is used without
+    /// `choice` names a folder, relative to `base`, or else a hub id. Cached files are used without
     /// asking the hub, so a model stays the same from run to run and works offline.
     pub fn fetch(choice: &ModelChoice, base: &Path) -> Result<Self> {
         if let Some(files) = Self::local(choice, base)? {
@@ -55,7 +55,7 @@ impl ModelFiles {
         })
     }
 
-    /// `None` if it has to be downloaded.
+    /// The files from a folder or the hub's cache. `None` if the model has to be downloaded.
     pub fn local(choice: &ModelChoice, base: &Path) -> Result<Option<Self>> {
         let name = &choice.model;
         let folder = process::resolve(name, base);
@@ -136,7 +136,8 @@ impl ModelFiles {
         Err(lacking(&WEIGHTS.join(" or ")))
     }
 
-    /// A file that only other programs need, if the model has it and it can be had.
+    /// An optional file that only other tools need, such as `tokenizer_config.json`. `None` if the
+    /// model lacks it or the download fails.
     pub fn companion(&self, choice: &ModelChoice, file: &str) -> Option<PathBuf> {
         let beside = Some(self.config_path.with_file_name(file)).filter(|path| path.is_file());
         let is_from_hub = self

@@ -1,4 +1,4 @@
-//! How each family of models is shown a hole.
+//! The fill-in-the-middle prompt format of each family of models.
 
 use super::vocabulary::Vocabulary;
 use crate::suite::PromptFormat;
@@ -48,8 +48,9 @@ pub fn pieces(format: PromptFormat) -> &'static [Piece] {
             Suffix,
             Sentinel("▁<MID>"),
         ],
-        // A plain model reads past a comment and goes on with the code, so it starts out about as
-        // good as without one, and has only to learn what the comment is for.
+        // A model without infill training reads past a comment and continues the code. So this
+        // format starts out about as good as `Prefix`, and training need only add the comment's
+        // meaning.
         PromptFormat::Comment => &[
             Prefix,
             Text("/* next line ends: "),
@@ -60,8 +61,8 @@ pub fn pieces(format: PromptFormat) -> &'static [Piece] {
     }
 }
 
-/// The sentinels with which a model says that its fill is done. Training teaches the first.
-/// With none, a fill ends only at the bracket that closes its hole.
+/// The sentinels with which a model ends a fill. Training examples end with the first. In a format
+/// that has none, a fill ends only at the bracket that closes its hole.
 pub fn endings(format: PromptFormat) -> &'static [&'static str] {
     match format {
         PromptFormat::Prefix | PromptFormat::Comment => &[],
@@ -80,7 +81,7 @@ pub fn endings(format: PromptFormat) -> &'static [&'static str] {
     }
 }
 
-/// Those that the format cannot do without.
+/// The sentinels that a tokenizer must have to use `format`.
 pub fn sentinels(format: PromptFormat) -> impl Iterator<Item = &'static str> {
     let shown = pieces(format).iter().filter_map(|piece| match piece {
         Piece::Sentinel(name) => Some(*name),
@@ -100,7 +101,7 @@ pub fn detect(vocabulary: &Vocabulary) -> PromptFormat {
         .unwrap_or(Prefix)
 }
 
-/// What stands for [`Piece::Prefix`], and what for [`Piece::Line`].
+/// Splits `prefix` into the text for [`Piece::Prefix`] and the text for [`Piece::Line`].
 pub fn split_line(format: PromptFormat, prefix: &str) -> (&str, &str) {
     if !pieces(format).contains(&Piece::Line) {
         return (prefix, "");

@@ -13,7 +13,7 @@ use crate::suite::ModelChoice;
 use crate::util::error::bad_input;
 use crate::util::{http, progress};
 
-/// How often a download that breaks off is taken up again from where it was.
+/// How many times a broken download is resumed.
 const RETRIES: usize = 3;
 
 fn variable(name: &str) -> Option<String> {
@@ -33,7 +33,8 @@ pub struct Hub<'a> {
 }
 
 impl<'a> Hub<'a> {
-    /// It reads the variables that Hugging Face's own tools do, so that they share one cache.
+    /// Reads the same environment variables as Hugging Face's own tools, so as to share their
+    /// cache.
     pub fn new(choice: &'a ModelChoice) -> Result<Self> {
         let caches = || {
             variable("XDG_CACHE_HOME")
@@ -86,7 +87,7 @@ impl<'a> Hub<'a> {
             .or_else(of_commit)
     }
 
-    /// `None` if the hub does not have it.
+    /// The path of `file`, downloaded if need be. `None` if the hub does not have the file.
     pub fn get(&self, file: &str) -> Result<Option<PathBuf>> {
         if let Some(path) = self.cached(file) {
             return Ok(Some(path));
@@ -135,7 +136,7 @@ impl<'a> Hub<'a> {
             (_, Some("GatedRepo")) => bad_input!(
                 "the model `{id}` is gated; accept its terms at https://huggingface.co/{id}, and set HF_TOKEN to a token of that account"
             ),
-            // The hub does not tell a stranger whether a model is private or absent.
+            // Without access to a model, the hub gives the same answer for private and absent.
             (_, Some("RepoNotFound" | "RevisionNotFound")) => self.no_such_model(),
             (404, _) => return None,
             _ => bad_input!(

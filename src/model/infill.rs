@@ -13,7 +13,7 @@ use crate::record::{Hole, Sampling};
 use crate::suite::Filling;
 use crate::util::random::Rng;
 
-/// Rows of a batch on the CPU, where more gain nothing, and the most on a GPU.
+/// The default batch size on the CPU, where more rows gain nothing, and the largest on a GPU.
 const ROWS: (usize, usize) = (48, 1024);
 
 #[derive(Clone)]
@@ -31,15 +31,15 @@ pub struct Fill {
     pub text: String,
     /// False if the model reached its limit, looped or ended the text first.
     pub is_closed: bool,
-    /// How many the model wrote, if that is known.
+    /// How many tokens the model wrote, if that is known.
     pub tokens: Option<usize>,
-    /// This hole's share of the work that it took part in.
+    /// This hole's share of the time of the steps that it took part in.
     pub time: Duration,
 }
 
 /// Works on many holes at once.
 pub trait Filler {
-    /// How many holes keep it busy.
+    /// How many holes the filler can work on at once.
     fn capacity(&self) -> usize;
 
     /// Holes that were submitted and have no fill yet.
@@ -47,7 +47,7 @@ pub trait Filler {
 
     fn submit(&mut self, seed: &str, requests: Vec<FillRequest>) -> Result<()>;
 
-    /// Works for a moment, and returns the fills that this ended.
+    /// Does a short piece of work, and returns the fills that finished during it.
     fn step(&mut self) -> Result<Vec<Fill>>;
 
     /// Fills the holes of each seed, and gives the fills in the order of their ids.
@@ -88,13 +88,14 @@ impl Infiller {
             let tokens = window.prefix + window.suffix + settings.sampling.max_new_tokens;
             let values = tokens * 2 * config.layers * config.kv_heads * config.head_size
                 + 4 * config.vocabulary;
-            // Half is left for what a step itself needs.
+            // Half of the free memory is left for a step's temporary tensors.
             let fitting = |free: usize| {
-                (free / 2 / values / network.backend.dtype().size_in_bytes()).clamp(1, ROWS.1)
+                (free / 2 / values / network.compute_device.dtype().size_in_bytes())
+                    .clamp(1, ROWS.1)
             };
             let rows = settings
                 .batch
-                .or_else(|| network.backend.free_memory().map(fitting));
+                .or_else(|| network.compute_device.free_memory().map(fitting));
             Batch::new(network, rows.unwrap_or(ROWS.0))
         });
         Ok(Self {

@@ -1,4 +1,4 @@
-//! Who owns which part of the attention cache.
+//! Allocates the pages of the attention (key-value) cache to sequences.
 //!
 //! The cache is cut into pages, and a sequence is a list of pages. The holes of a seed share the
 //! pages of its one prefill, and a finished row frees its own: nothing is padded, copied or moved.
@@ -11,7 +11,7 @@ pub const PAGE: usize = 16;
 #[derive(Default)]
 pub struct Pages {
     free: Arc<Mutex<Vec<usize>>>,
-    /// How many were ever in use at once, which is what the cache must hold.
+    /// The most pages ever in use at once, which is what the cache must hold.
     pub count: usize,
 }
 
@@ -55,7 +55,7 @@ pub struct Span {
 #[derive(Default)]
 pub struct Sequence {
     pages: Vec<(Arc<Page>, usize)>,
-    /// Pages that belong to another sequence, and so are never written to.
+    /// How many leading pages belong to another sequence, and so are never written to.
     borrowed: usize,
 }
 
@@ -75,7 +75,7 @@ impl Sequence {
         }
     }
 
-    /// Makes room for `tokens`, and describes the work of putting them there.
+    /// Allocates cache slots for `tokens`, and returns the run that will compute them.
     pub fn extend(&mut self, tokens: &[u32], pool: &mut Pages) -> Run {
         for _ in tokens {
             match self.pages[self.borrowed..].last_mut() {
@@ -94,12 +94,13 @@ impl Sequence {
     }
 }
 
-/// The passes over one seed that its holes share.
+/// The prompt prefixes that the holes of one seed share, each with its prefill run.
 #[derive(Default)]
-pub struct Trunks(pub Vec<(Run, Sequence)>);
+pub struct SharedPrefixes(pub Vec<(Run, Sequence)>);
 
-impl Trunks {
-    /// A sequence that holds the start of `tokens`, and how much of them. Ask for the longest first.
+impl SharedPrefixes {
+    /// A sequence that begins with a prefix of `tokens`, and that prefix's length. Call this for
+    /// the longest prompt first, so that shorter ones can reuse its pages.
     pub fn branch(&mut self, tokens: &[u32], pool: &mut Pages) -> (Sequence, usize) {
         let common = |run: &Run| {
             run.tokens
@@ -108,15 +109,15 @@ impl Trunks {
                 .take_while(|(a, b)| a == b)
                 .count()
         };
-        let offers = self.0.iter().map(|(run, trunk)| (common(run), trunk));
-        match offers.max_by_key(|(length, _)| *length) {
+        let candidates = self.0.iter().map(|(run, prefix)| (common(run), prefix));
+        match candidates.max_by_key(|(length, _)| *length) {
             // A prefix is tokenized alone, so its last tokens may differ from the longer one's.
-            Some((length, trunk)) if length * 2 >= tokens.len() => (trunk.branch(length), length),
+            Some((length, prefix)) if length * 2 >= tokens.len() => (prefix.branch(length), length),
             _ => {
-                let mut trunk = Sequence::default();
-                let run = trunk.extend(tokens, pool);
-                let branch = trunk.branch(tokens.len());
-                self.0.extend((!tokens.is_empty()).then_some((run, trunk)));
+                let mut prefix = Sequence::default();
+                let run = prefix.extend(tokens, pool);
+                let branch = prefix.branch(tokens.len());
+                self.0.extend((!tokens.is_empty()).then_some((run, prefix)));
                 (branch, tokens.len())
             }
         }

@@ -1,4 +1,4 @@
-//! Projections. Those of the same input are stacked, to be made in one multiplication.
+//! Linear layers. Projections of the same input are stacked into one matrix multiplication.
 
 use std::sync::Arc;
 
@@ -12,18 +12,19 @@ use super::weights::Weights;
 #[derive(Clone)]
 pub enum Matrix {
     Packed(Arc<PackedMatrix>),
-    /// With a column for each output.
+    /// A tensor with a column for each output.
     Candle(Tensor),
 }
 
 impl Matrix {
     /// `weight` is on the CPU, with a row for each output.
-    fn new(weight: &Tensor, backend: &ComputeDevice) -> Result<Self> {
-        Ok(match backend.kernels {
-            Kernels::Packed => {
-                Self::Packed(Arc::new(PackedMatrix::new(weight, backend.precision)?))
-            }
-            Kernels::Candle => Self::Candle(backend.place(weight)?.t()?),
+    fn new(weight: &Tensor, compute_device: &ComputeDevice) -> Result<Self> {
+        Ok(match compute_device.kernels {
+            Kernels::Packed => Self::Packed(Arc::new(PackedMatrix::new(
+                weight,
+                compute_device.precision,
+            )?)),
+            Kernels::Candle => Self::Candle(compute_device.place(weight)?.t()?),
         })
     }
 
@@ -35,10 +36,10 @@ impl Matrix {
     }
 }
 
-/// Where a projection stands in a model's files.
+/// The tensors in a model's files that make up one stacked projection.
 #[derive(Clone)]
 pub struct Stack {
-    /// What each part's names begin with, and its number of outputs.
+    /// Each part's tensor name prefix, and its number of outputs.
     pub parts: Vec<(String, usize)>,
     pub inputs: usize,
 }
@@ -84,9 +85,10 @@ pub struct Linear {
     pub stack: Stack,
     pub matrix: Matrix,
     pub bias: Option<Tensor>,
-    /// For a frozen matrix that gradients pass through. candle would also work out its own.
+    /// The transpose of a frozen `matrix`, for the backward pass. candle's own backward pass would
+    /// also compute the matrix's gradient, which is not needed.
     transposed: Option<Matrix>,
-    /// Two thin matrices whose product is added, each with a column for each output.
+    /// The LoRA matrices `[down, up]`, whose product is added. Each has a column for each output.
     pub adapter: Option<[Tensor; 2]>,
 }
 
@@ -95,14 +97,14 @@ impl Linear {
         stack: Stack,
         has_bias: bool,
         weights: &Weights,
-        backend: &ComputeDevice,
+        compute_device: &ComputeDevice,
     ) -> anyhow::Result<Self> {
         let bias = has_bias
             .then(|| stack.read(weights, "bias", &[]))
             .transpose()?;
         Ok(Self {
-            matrix: Matrix::new(&stack.weight(weights)?, backend)?,
-            bias: bias.map(|bias| backend.place(&bias)).transpose()?,
+            matrix: Matrix::new(&stack.weight(weights)?, compute_device)?,
+            bias: bias.map(|bias| compute_device.place(&bias)).transpose()?,
             stack,
             transposed: None,
             adapter: None,
@@ -112,10 +114,10 @@ impl Linear {
     pub fn pass_gradients(
         &mut self,
         weights: &Weights,
-        backend: &ComputeDevice,
+        compute_device: &ComputeDevice,
     ) -> anyhow::Result<()> {
         self.transposed = Some(match &self.matrix {
-            Matrix::Packed(_) => Matrix::new(&self.stack.weight(weights)?.t()?, backend)?,
+            Matrix::Packed(_) => Matrix::new(&self.stack.weight(weights)?.t()?, compute_device)?,
             Matrix::Candle(weight) => Matrix::Candle(weight.t()?),
         });
         Ok(())

@@ -61,21 +61,21 @@ impl Engine {
         if choice.endpoint.is_some() {
             return Ok(Self::Served(Arc::new(Server::reach(choice)?)));
         }
-        let backends = ComputeDevice::all(choice.device, choice.precision)?;
+        let devices = ComputeDevice::all(choice.device, choice.precision)?;
         let model = Model::load(
             &ModelFiles::fetch(choice, base)?,
             choice.prompt,
-            backends,
+            devices,
             threads,
         )?;
         Ok(Self::Local(Arc::new(model)))
     }
 
-    /// What would be used, found without a download or a request.
+    /// Describes the model that `choice` names, without a download or a request.
     pub fn describe(choice: &ModelChoice, base: &Path) -> Result<String> {
         let name = &choice.model;
-        let view = |is_blind| {
-            if is_blind {
+        let view = |is_prefix_only| {
+            if is_prefix_only {
                 " (sees only the prefix)"
             } else {
                 ""
@@ -116,7 +116,7 @@ impl Engine {
     }
 }
 
-/// Whether the model can be had without a download. It is an error if it can never be had.
+/// Whether the model is available without a download. An invalid name or config is an error.
 pub fn is_cached(choice: &ModelChoice, base: &Path) -> Result<bool> {
     Ok(ModelFiles::local(choice, base)?.is_some())
 }
@@ -127,11 +127,11 @@ pub fn content_hash(choice: &ModelChoice, base: &Path) -> Result<String> {
 
 pub struct Model {
     info: ModelInfo,
-    /// A copy on each device.
+    /// One copy of the network on each device.
     networks: Vec<Network>,
     vocabulary: Vocabulary,
     format: PromptFormat,
-    /// The tokens with which it says that a fill is done.
+    /// The tokens with which the model ends a fill.
     endings: Vec<u32>,
     threads: rayon::ThreadPool,
 }
@@ -140,7 +140,7 @@ impl Model {
     fn load(
         files: &ModelFiles,
         format: Option<PromptFormat>,
-        backends: Vec<ComputeDevice>,
+        devices: Vec<ComputeDevice>,
         threads: usize,
     ) -> Result<Self> {
         let mut vocabulary = Vocabulary::read(&files.tokenizer, &files.config)?;
@@ -151,22 +151,22 @@ impl Model {
                 .extend(vocabulary.sentinel("<|endoftext|>"));
         }
         let threads = rayon::ThreadPoolBuilder::new()
-            .num_threads(threads.max(backends.len()))
+            .num_threads(threads.max(devices.len()))
             .build();
         let threads = threads.context("cannot start the model's threads")?;
         let weights = Weights::open(&files.weights)?;
-        let load = |backend| Network::load(&weights, files.config.clone(), backend);
+        let load = |compute_device| Network::load(&weights, files.config.clone(), compute_device);
         let networks =
-            threads.install(|| backends.into_iter().map(load).collect::<Result<Vec<_>>>())?;
-        let backend = &networks[0].backend;
+            threads.install(|| devices.into_iter().map(load).collect::<Result<Vec<_>>>())?;
+        let compute_device = &networks[0].compute_device;
         let info = ModelInfo {
             name: files.name.clone(),
             hash: files.hash()?,
-            device: backend.name().to_owned(),
+            device: compute_device.name().to_owned(),
             prefix_only: format == PromptFormat::Prefix,
             prompt: Some(format.name().to_owned()),
-            precision: (backend.precision != Precision::Auto)
-                .then(|| backend.precision.name().to_owned()),
+            precision: (compute_device.precision != Precision::Auto)
+                .then(|| compute_device.precision.name().to_owned()),
             tuned: None,
         };
         Ok(Self {
@@ -186,13 +186,13 @@ impl Model {
         &self.networks[0].config
     }
 
-    /// The model is shown less than `settings` ask if it could not otherwise write a whole fill.
+    /// The prompt window that `settings` ask for, shrunk if needed to leave room for a full fill.
     fn window(&self, settings: &Filling) -> Result<Window> {
         let (length, mut frame) = (self.config().length, self.vocabulary.opening.len());
         for piece in format::pieces(self.format) {
             frame += match piece {
                 format::Piece::Sentinel(_) => 1,
-                format::Piece::Text(text) => self.vocabulary.encode_sequel(text)?.len(),
+                format::Piece::Text(text) => self.vocabulary.encode_continuation(text)?.len(),
                 _ => 0,
             };
         }
@@ -205,12 +205,12 @@ impl Model {
                 self.info.name
             ));
         }
-        let taught = self.config().tuning.map(|tuning| tuning.suffix_context);
+        let trained = self.config().tuning.map(|tuning| tuning.suffix_context);
         let suffix = match self.format {
             PromptFormat::Prefix => 0,
             _ => settings
                 .suffix_context
-                .or(taught)
+                .or(trained)
                 .unwrap_or(context / 4)
                 .min(context / 2),
         };
@@ -221,15 +221,16 @@ impl Model {
     }
 }
 
-/// The one that is `wanted`, or that the model was taught, or that its sentinels tell of.
+/// The `wanted` format, else the one the model was fine-tuned in, else the one detected from its
+/// sentinels.
 fn prompt_format(
     wanted: Option<PromptFormat>,
     files: &ModelFiles,
     vocabulary: &Vocabulary,
 ) -> Result<PromptFormat> {
-    let taught = files.config.tuning.map(|tuning| tuning.prompt);
+    let trained = files.config.tuning.map(|tuning| tuning.prompt);
     let format = wanted
-        .or(taught)
+        .or(trained)
         .unwrap_or_else(|| format::detect(vocabulary));
     match format::sentinels(format).find(|name| vocabulary.sentinel(name).is_none()) {
         None => Ok(format),

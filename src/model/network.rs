@@ -22,8 +22,8 @@ pub trait Cache: Send {
     /// Readies the cache for one pass over `runs`, which use at most `pages` pages.
     fn begin(&mut self, runs: &[Run], pages: usize) -> Result<()>;
 
-    /// Stores the keys and values of the new tokens, then attends. All three are
-    /// `[token, head, size]`; so is the result. A run may read what an earlier one stores.
+    /// Stores the keys and values of the new tokens, then attends. The three tensors and the result
+    /// are `[token, head, size]`. A run may read what an earlier run of the same pass stores.
     fn attend(
         &mut self,
         layer: usize,
@@ -45,15 +45,15 @@ pub struct Layer {
 
 pub struct Network {
     pub config: Config,
-    pub backend: ComputeDevice,
-    /// On the CPU it keeps the precision of its file.
+    pub compute_device: ComputeDevice,
+    /// On the CPU, the embedding stays in the precision of the weights file.
     embedding: Tensor,
     pub layers: Vec<Layer>,
     norm: Norm,
     pub head: Linear,
 }
 
-/// What an architecture calls its parts.
+/// The tensor names that differ between architectures.
 struct Names {
     norms: [&'static str; 3],
     output: &'static str,
@@ -87,7 +87,11 @@ impl Names {
 }
 
 impl Network {
-    pub fn load(weights: &Weights, config: Config, backend: ComputeDevice) -> anyhow::Result<Self> {
+    pub fn load(
+        weights: &Weights,
+        config: Config,
+        compute_device: ComputeDevice,
+    ) -> anyhow::Result<Self> {
         let Config {
             width,
             inner,
@@ -96,8 +100,8 @@ impl Network {
         } = config;
         let embedding =
             weights.shaped(&format!("{EMBEDDING}.weight"), &[config.vocabulary, width])?;
-        let (backend, names) = (
-            backend.for_weights(embedding.dtype()),
+        let (compute_device, names) = (
+            compute_device.for_weights(embedding.dtype()),
             Names::of(config.architecture),
         );
         let (queries, keys) = (
@@ -106,7 +110,10 @@ impl Network {
         );
         let norm = |name: String| {
             let get = |ending| {
-                anyhow::Ok(backend.place(&weights.shaped(&format!("{name}.{ending}"), &[width])?)?)
+                anyhow::Ok(
+                    compute_device
+                        .place(&weights.shaped(&format!("{name}.{ending}"), &[width])?)?,
+                )
             };
             let has_bias = matches!(
                 config.architecture,
@@ -127,7 +134,7 @@ impl Network {
                     .iter()
                     .map(|&(name, outputs)| (full(name), outputs))
                     .collect();
-                Linear::load(Stack { parts, inputs }, has_bias, weights, &backend)
+                Linear::load(Stack { parts, inputs }, has_bias, weights, &compute_device)
             };
             let projections = [
                 ("self_attn.q_proj", queries),
@@ -149,34 +156,34 @@ impl Network {
             parts: vec![(head.to_owned(), config.vocabulary)],
             inputs: width,
         };
-        let head = Linear::load(head, false, weights, &backend)?;
+        let head = Linear::load(head, false, weights, &compute_device)?;
         Ok(Self {
             layers: (0..config.layers)
                 .map(layer)
                 .collect::<anyhow::Result<_>>()?,
             norm: norm(format!("model.{}", names.norms[2]))?,
-            embedding: match backend.kernels {
+            embedding: match compute_device.kernels {
                 Kernels::Packed => embedding,
-                Kernels::Candle => backend.place(&embedding)?,
+                Kernels::Candle => compute_device.place(&embedding)?,
             },
             head,
-            backend,
+            compute_device,
             config,
         })
     }
 
     pub fn device(&self) -> &Device {
-        &self.backend.device
+        &self.compute_device.device
     }
 
     pub fn new_cache(&self) -> Box<dyn Cache> {
-        match self.backend.kernels {
+        match self.compute_device.kernels {
             Kernels::Packed => Box::new(PagedCache::new(&self.config)),
             Kernels::Candle => Box::new(TensorCache::new(self)),
         }
     }
 
-    /// The logits after the `wanted` tokens, which are counted through all the runs.
+    /// The logits that follow the `wanted` tokens, which index the concatenated tokens of `runs`.
     pub fn forward(
         &self,
         runs: &[Run],
@@ -192,7 +199,7 @@ impl Network {
         let (cos, sin) =
             self.config
                 .positions
-                .waves(positions, self.backend.dtype(), self.device())?;
+                .cos_sin(positions, self.compute_device.dtype(), self.device())?;
         let (mut hidden, is_rotary) = (
             self.embed(runs)?,
             matches!(self.config.positions, Positions::Rotary(_)),
@@ -224,7 +231,7 @@ impl Network {
                 .attend(index, runs, &queries, &keys, &values)?
                 .reshape((rows, ()))?;
             if index + 1 == self.layers.len() {
-                // The others have left their keys and values, which is all that they were for.
+                // In the last layer, the other tokens were needed only for their keys and values.
                 let wanted = Tensor::new(wanted, self.device())?;
                 (hidden, attended) = (
                     hidden.index_select(&wanted, 0)?,
@@ -235,7 +242,7 @@ impl Network {
             let inner = layer
                 .up
                 .forward(&layer.feed_forward_norm.forward(&hidden)?)?;
-            let inner = ops::activate(&inner, self.config.activation, self.backend.kernels)?;
+            let inner = ops::activate(&inner, self.config.activation, self.compute_device.kernels)?;
             hidden = (hidden + layer.down.forward(&inner)?)?;
         }
         self.head.forward(&self.norm.forward(&hidden)?)
@@ -246,6 +253,6 @@ impl Network {
         let rows = self
             .embedding
             .index_select(&Tensor::from_iter(tokens, self.device())?, 0)?;
-        self.backend.place(&rows)? * self.config.embedding_scale
+        self.compute_device.place(&rows)? * self.config.embedding_scale
     }
 }

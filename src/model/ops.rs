@@ -1,5 +1,5 @@
-//! Fused operations, with their gradients. candle's pass none, and say nothing about it: a network
-//! made of them would train only what lies after the last one.
+//! Fused operations, with their gradients. candle's fused operations silently drop gradients, so a
+//! network built from them would train only the weights after the last such operation.
 
 use candle_core::backend::BackendStorage;
 use candle_core::{
@@ -24,7 +24,7 @@ pub fn with_gradient(
     input.apply_op2(&forward(&input.detach())?.contiguous()?, Attach(backward))
 }
 
-/// Gives its second argument, and hands the gradient to its first.
+/// An operation that returns its second argument, and sends the gradient to its first.
 struct Attach<F>(F);
 
 fn copy<S: BackendStorage>(storage: &S, layout: &Layout) -> Result<(S, Shape)> {
@@ -92,11 +92,11 @@ pub fn softmax(scores: &Tensor) -> Result<Tensor> {
 
 /// `heads` is `[1, token, head, size]`.
 pub fn rotate(heads: &Tensor, cos: &Tensor, sin: &Tensor) -> Result<Tensor> {
-    let waves = (cos.clone(), sin.clone());
+    let cos_sin = (cos.clone(), sin.clone());
     with_gradient(
         heads,
         |heads| rotary_emb::rope_thd(heads, cos, sin),
-        move |_, _, gradient| rotary_emb::rope_thd(gradient, &waves.0, &waves.1.neg()?),
+        move |_, _, gradient| rotary_emb::rope_thd(gradient, &cos_sin.0, &cos_sin.1.neg()?),
     )
 }
 
@@ -136,7 +136,7 @@ pub fn cross_entropy(logits: &Tensor, targets: &Tensor) -> Result<Tensor> {
 
 /// Root-mean-square normalisation, or with a bias, layer normalisation.
 pub struct Norm {
-    /// What its tensors' names begin with.
+    /// The prefix of this norm's tensor names in the weights file.
     pub name: String,
     pub weight: Tensor,
     pub bias: Option<Tensor>,

@@ -1,4 +1,4 @@
-//! How a network is told where each token stands.
+//! Position encodings: rotary and sinusoidal.
 
 use std::f32::consts::TAU;
 
@@ -6,13 +6,13 @@ use candle_core::{DType, Device, Result, Tensor};
 
 use super::config::{Keys, SERVE_IT};
 
-/// XGLM counts from here, because its table keeps two rows for padding.
+/// XGLM numbers positions from 2, because its table keeps two rows for padding.
 const FIRST_SINUSOID: usize = 2;
 
-/// Each holds the angle that one position adds, for each pair of dimensions.
+/// Each variant holds a frequency, in radians per position, for each pair of dimensions.
 #[derive(Clone, Debug)]
 pub enum Positions {
-    /// Queries and keys are turned.
+    /// Queries and keys are rotated.
     Rotary(Vec<f32>),
     /// Sines, then cosines, are added to the embedding.
     Sinusoidal(Vec<f32>),
@@ -25,7 +25,7 @@ impl Positions {
     }
 
     pub(super) fn rotary(keys: &Keys, head_size: usize) -> anyhow::Result<Self> {
-        // transformers 5 moved these from `rope_scaling` to `rope_parameters`.
+        // transformers 5 moved these keys from `rope_scaling` to `rope_parameters`.
         let number = |key: &str| {
             keys.require::<f32>(&[
                 &format!("rope_parameters/{key}"),
@@ -40,14 +40,14 @@ impl Positions {
         let base = keys
             .get(&["rope_parameters/rope_theta", "rope_theta"])?
             .unwrap_or(10_000_f32);
-        let speeds = (0..head_size)
+        let frequencies = (0..head_size)
             .step_by(2)
             .map(|at| 1.0 / base.powf(at as f32 / head_size as f32));
         Ok(Self::Rotary(match keys.get::<String>(&kinds)?.as_deref() {
-            None | Some("default") => speeds.collect(),
+            None | Some("default") => frequencies.collect(),
             Some("linear") => {
                 let factor = number("factor")?;
-                speeds.map(|speed| speed / factor).collect()
+                frequencies.map(|frequency| frequency / factor).collect()
             }
             Some("llama3") => {
                 let (factor, length) = (
@@ -55,31 +55,31 @@ impl Positions {
                     number("original_max_position_embeddings")?,
                 );
                 let (low, high) = (number("low_freq_factor")?, number("high_freq_factor")?);
-                let slowed = |speed: f32| {
-                    let kept = ((length * speed / TAU - low) / (high - low)).clamp(0.0, 1.0);
-                    (1.0 - kept) * speed / factor + kept * speed
+                let scaled = |frequency: f32| {
+                    let kept = ((length * frequency / TAU - low) / (high - low)).clamp(0.0, 1.0);
+                    (1.0 - kept) * frequency / factor + kept * frequency
                 };
-                speeds.map(slowed).collect()
+                frequencies.map(scaled).collect()
             }
             Some(other) => return Err(keys.unsupported("rope_type", other, SERVE_IT)),
         }))
     }
 
     /// The cosines and the sines, a row for each position.
-    pub fn waves(
+    pub fn cos_sin(
         &self,
         positions: impl Iterator<Item = usize>,
         dtype: DType,
         device: &Device,
     ) -> Result<(Tensor, Tensor)> {
-        let (speeds, first) = match self {
-            Self::Rotary(speeds) => (speeds, 0),
-            Self::Sinusoidal(speeds) => (speeds, FIRST_SINUSOID),
+        let (frequencies, first) = match self {
+            Self::Rotary(frequencies) => (frequencies, 0),
+            Self::Sinusoidal(frequencies) => (frequencies, FIRST_SINUSOID),
         };
         let positions = Tensor::from_iter(positions.map(|at| (first + at) as f32), device)?;
         let angles = positions
             .unsqueeze(1)?
-            .broadcast_mul(&Tensor::new(&speeds[..], device)?)?;
+            .broadcast_mul(&Tensor::new(&frequencies[..], device)?)?;
         Ok((
             angles.cos()?.to_dtype(dtype)?,
             angles.sin()?.to_dtype(dtype)?,

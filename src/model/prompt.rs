@@ -19,11 +19,12 @@ pub struct Window {
 pub struct Prompt {
     /// Never empty.
     pub tokens: Vec<u32>,
-    /// How many of them the seed's other holes may begin with too. Never the last, since its
-    /// logits start the fill.
+    /// How many leading tokens other holes of the seed may share. This excludes the last token,
+    /// whose logits start the fill.
     pub common: usize,
-    /// The end of the prefix, held back so that the model can spell it merged with what follows
-    /// (`();`, `{\n`), as it did in training. The first new token must begin with it.
+    /// Token healing: the prefix's last token, held back so that the model can write it merged with
+    /// what follows (`();`, `{\n`), as in training. The first new token must begin with these
+    /// bytes.
     pub healed: Vec<u8>,
 }
 
@@ -35,7 +36,10 @@ impl Prompt {
             model.format,
             &seed[seed.ceil_char_boundary(start)..hole.start],
         );
-        let (mut prefix, mut line) = (vocabulary.encode(prefix)?, vocabulary.encode_sequel(line)?);
+        let (mut prefix, mut line) = (
+            vocabulary.encode(prefix)?,
+            vocabulary.encode_continuation(line)?,
+        );
         let healed = vocabulary.spell(line.pop().or_else(|| prefix.pop()).as_slice());
         line.drain(..line.len().saturating_sub(window.prefix / 2));
         let (length, first) = (
@@ -43,7 +47,7 @@ impl Prompt {
             window_start(prefix.len() + line.len(), window.prefix),
         );
         let end = seed.floor_char_boundary(hole.end + window.suffix * BYTES_PER_TOKEN);
-        let mut suffix = vocabulary.encode_sequel(&seed[hole.end..end])?;
+        let mut suffix = vocabulary.encode_continuation(&seed[hole.end..end])?;
         suffix.truncate(window.suffix);
         let (mut tokens, mut common) = (vocabulary.opening.clone(), 0);
         for piece in format::pieces(model.format) {
@@ -51,7 +55,7 @@ impl Prompt {
                 Piece::Sentinel(name) => {
                     tokens.push(vocabulary.sentinel(name).context("a sentinel is missing")?)
                 }
-                Piece::Text(text) => tokens.extend(vocabulary.encode_sequel(text)?),
+                Piece::Text(text) => tokens.extend(vocabulary.encode_continuation(text)?),
                 Piece::Suffix => tokens.extend(&suffix),
                 Piece::Line => tokens.extend(&line),
                 Piece::Prefix => {

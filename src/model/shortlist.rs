@@ -1,10 +1,10 @@
-//! Picks each row's likeliest tokens where the logits lie, so that a GPU sends back a few numbers
-//! a row and not the whole vocabulary.
+//! Selects each row's likeliest tokens on the device that holds the logits, so that a GPU sends
+//! back a few numbers per row and not the whole vocabulary.
 
 use candle_core::{DType, Result, Tensor};
 
 const BLOCK: usize = 32;
-/// candle sorts a row in a GPU's shared memory, which holds this many.
+/// candle sorts a row in a GPU's shared memory, which holds at most this many values.
 const LONGEST_SORT: usize = 8192;
 
 type Candidates = Vec<(u32, f32)>;
@@ -36,7 +36,7 @@ pub fn of(logits: &Tensor, top_k: usize, allowed: &[Option<&[u32]>]) -> Result<V
     Ok(lists)
 }
 
-/// The `count` highest logits lie in the `count` blocks with the highest peaks.
+/// Sorts only the `count` blocks with the highest maxima, which hold the `count` highest logits.
 fn likeliest(logits: &Tensor, count: usize) -> Result<Vec<Candidates>> {
     let ((rows, vocabulary), device) = (logits.dims2()?, logits.device());
     let (logits, blocks) = (logits.to_dtype(DType::F32)?, vocabulary.div_ceil(BLOCK));
@@ -55,7 +55,8 @@ fn likeliest(logits: &Tensor, count: usize) -> Result<Vec<Candidates>> {
         )?,
     };
     let padded = padded.reshape((rows, blocks, BLOCK))?;
-    // A NaN has no place in an order, so its row is given no candidates.
+    // NaN cannot be sorted. If any logit is NaN, no row gets candidates, and the caller reports
+    // that.
     let is_sound = padded
         .eq(&padded)?
         .flatten_from(1)?

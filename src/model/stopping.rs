@@ -3,12 +3,12 @@
 use crate::language::rust::syntax::{self, TokenKind};
 use crate::record::HoleKind;
 
-/// A shorter stretch may be an honest `[0, 0, 0, 0]`.
+/// In tokens. A shorter repetition may be real code, such as `[0, 0, 0, 0]`.
 const SHORTEST_LOOP: usize = 24;
-const ROUNDS: usize = 3;
+const MIN_REPEATS: usize = 3;
 
-/// The fill in what a model has written, and whether it is whole: the model has written the bracket
-/// that closes the hole, or has said that it `is_done`.
+/// Cuts the fill out of a model's output. The flag says whether the fill is complete: the model
+/// wrote the bracket that closes the hole, or signalled that it `is_done`.
 pub fn cut(kind: HoleKind, written: &str, is_done: bool) -> (String, bool) {
     let ends_in_comment = || {
         syntax::tokens(written)
@@ -23,12 +23,13 @@ pub fn cut(kind: HoleKind, written: &str, is_done: bool) -> (String, bool) {
     }
 }
 
-/// Left alone, fills that repeat themselves take most of the time.
+/// Whether `tokens` end in a repeating cycle. Such fills would otherwise run to the token limit and
+/// take most of the time.
 pub fn is_looping(tokens: &[u32]) -> bool {
-    (1..=tokens.len() / ROUNDS).any(|period| {
+    (1..=tokens.len() / MIN_REPEATS).any(|period| {
         let Some(start) = tokens
             .len()
-            .checked_sub((period * ROUNDS).max(SHORTEST_LOOP))
+            .checked_sub((period * MIN_REPEATS).max(SHORTEST_LOOP))
         else {
             return false;
         };
@@ -41,7 +42,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_fill_is_whole_at_its_bracket_or_when_the_model_says_so() {
+    fn a_fill_is_complete_at_its_bracket_or_when_the_model_says_so() {
         let cut = |written, is_done| cut(HoleKind::Paren, written, is_done);
         assert_eq!(cut("f(a)); g", false), ("f(a)".into(), true));
         assert_eq!(cut("f(a)", false), ("f(a)".into(), false));

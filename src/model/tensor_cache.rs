@@ -1,7 +1,7 @@
 //! The attention cache in candle's own operations, so that it can live on a GPU.
 //!
-//! candle's scatter takes one row after another there. So each pass is appended in one copy, a table
-//! says where each slot went, and what is still needed is moved up when the room runs out.
+//! On a GPU, candle's scatter writes one row at a time. So each pass is appended in one copy, a
+//! table records where each slot went, and the live slots are compacted when the room runs out.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -18,9 +18,9 @@ pub struct TensorCache {
     dtype: DType,
     /// Keys and values for each layer, as `[head, place, size]`; `None` if nothing is kept.
     layers: Option<Vec<[Tensor; 2]>>,
-    /// For each slot.
+    /// For each slot, its place in the tensors of `layers`.
     places: Vec<usize>,
-    /// The places of the latest pass. Those after it are free.
+    /// The places that the latest pass wrote. All later places are free.
     latest: std::ops::Range<usize>,
     groups: Vec<Group>,
     /// Puts the groups' rows back in the order of the batch.
@@ -36,7 +36,7 @@ struct Group {
 }
 
 impl TensorCache {
-    /// A sequence that is left out of a pass must not come back.
+    /// A sequence that is left out of a pass may be evicted, so it must not be used again.
     pub fn new(network: &Network) -> Self {
         Self {
             layers: Some(Vec::new()),
@@ -44,12 +44,12 @@ impl TensorCache {
         }
     }
 
-    /// For runs that read only each other. Nothing is written in place, so gradients pass.
+    /// A cache for a single training pass. Nothing is written in place, so gradients flow through.
     pub fn for_one_pass(network: &Network) -> Self {
         Self {
             config: network.config.clone(),
             device: network.device().clone(),
-            dtype: network.backend.dtype(),
+            dtype: network.compute_device.dtype(),
             layers: None,
             places: Vec::new(),
             latest: 0..0,
@@ -58,7 +58,7 @@ impl TensorCache {
         }
     }
 
-    /// Returns the first of as many free places as there are `new_slots`.
+    /// Ensures a contiguous free range for `new_slots`, and returns its first place.
     fn make_room(&mut self, runs: &[Run], new_slots: &[usize]) -> Result<usize> {
         let Some(layers) = &self.layers else {
             return Ok(0);
@@ -108,7 +108,7 @@ impl TensorCache {
         Tensor::from_iter(indices.into_iter().map(|index| index as u32), &self.device)
     }
 
-    /// `members` come with their first rows in the batch. All their rows are added to `rows`.
+    /// `members` pairs each run with its first row in the batch. Their rows are appended to `rows`.
     fn group(&self, members: &[(&Run, usize)], rows: &mut Vec<usize>) -> Result<Group> {
         let longest = members
             .iter()
@@ -234,7 +234,7 @@ impl Cache for TensorCache {
         for (all, new) in kept.into_iter().flatten().zip(&new) {
             all.slice_set(new, 1, self.latest.start)?;
         }
-        // Before the product, which could otherwise overflow f16.
+        // Scale the queries before the product, which could otherwise overflow f16.
         let queries = (queries / (self.config.head_size as f64).sqrt())?;
         let mixed = self
             .groups

@@ -20,7 +20,7 @@ pub struct Vocabulary {
     sorted: Vec<u32>,
     /// What the tokenizer puts before any text.
     pub opening: Vec<u32>,
-    /// Whether it puts a space before any text, as SentencePiece does.
+    /// Whether the tokenizer puts a space before any text, as SentencePiece does.
     adds_space: bool,
     pub end_tokens: Vec<u32>,
 }
@@ -116,12 +116,12 @@ impl Vocabulary {
             .filter(|&id| self.spellings.get(id as usize).is_some_and(Vec::is_empty))
     }
 
-    /// For text that goes on from other text, and so must not be given a space first.
-    pub fn encode_sequel(&self, text: &str) -> Result<Vec<u32>> {
+    /// Encodes text that continues other text, and so must not be given a leading space.
+    pub fn encode_continuation(&self, text: &str) -> Result<Vec<u32>> {
         if !self.adds_space {
             return self.encode(text);
         }
-        // SentencePiece merges a line feed with nothing.
+        // SentencePiece never merges a line feed, so one can go first and be cut off again.
         let tokens = self.encode(&format!("\n{text}"))?;
         Ok(tokens.into_iter().skip(self.encode("\n")?.len()).collect())
     }

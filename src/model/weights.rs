@@ -55,7 +55,7 @@ impl Weights {
         self.places.keys().map(String::as_str)
     }
 
-    /// On the CPU, in the precision of its file.
+    /// Loads a tensor onto the CPU, in the precision of its file.
     pub fn get(&self, name: &str) -> Result<Tensor> {
         let missing = || {
             bad_input!(
@@ -101,7 +101,7 @@ fn damaged(path: &Path, error: &candle_core::Error) -> anyhow::Error {
         Ok(start) if &start == b"version https://git-lfs" => {
             bad_input!("{path} is a Git LFS pointer, not the weights; run `git lfs pull`")
         }
-        // The number with which PyTorch began its files before 1.6.
+        // The magic number of PyTorch's file format before version 1.6.
         Ok([0x80, 2, 0x8A, 10, 0x6C, 0xFC, ..]) => bad_input!(
             "{path} is in PyTorch's oldest format, which is not supported; load it in transformers and save it again"
         ),

@@ -41,7 +41,7 @@ impl Capture {
 pub struct Pipes {
     readers: [Option<PipeReader>; 2],
     captures: [Capture; 2],
-    nap: Duration,
+    backoff: Duration,
 }
 
 impl Pipes {
@@ -57,13 +57,13 @@ impl Pipes {
         let pipes = Self {
             readers: [Some(stdout.0), Some(stderr.0)],
             captures: std::array::from_fn(capture),
-            nap: Duration::from_micros(20),
+            backoff: Duration::from_micros(20),
         };
         Ok((pipes, [stdout.1, stderr.1]))
     }
 
-    /// Waits up to `patience` for output, and says whether anything happened.
-    pub fn pump(&mut self, patience: Duration) -> io::Result<bool> {
+    /// Waits up to `max_wait` for output, and says whether anything happened.
+    pub fn pump(&mut self, max_wait: Duration) -> io::Result<bool> {
         let mut watched: Vec<PollFd> = self
             .readers
             .iter()
@@ -72,11 +72,11 @@ impl Pipes {
             .collect();
         if watched.is_empty() {
             // A child that has closed both streams is nearly always about to exit.
-            std::thread::sleep(self.nap.min(patience));
-            self.nap = (self.nap * 2).min(patience);
+            std::thread::sleep(self.backoff.min(max_wait));
+            self.backoff = (self.backoff * 2).min(max_wait);
             return Ok(false);
         }
-        let timeout = Timespec::try_from(patience).map_err(io::Error::other)?;
+        let timeout = Timespec::try_from(max_wait).map_err(io::Error::other)?;
         match poll(&mut watched, Some(&timeout)) {
             Err(rustix::io::Errno::INTR) => return Ok(true),
             other => other?,

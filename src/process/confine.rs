@@ -93,7 +93,8 @@ impl Sandbox {
         Self::Bubblewrap(command).if_it_works()
     }
 
-    /// Containers often forbid what the kernel offers, so only a real child can tell.
+    /// Keeps the sandbox only if a test child runs in it: containers often forbid what the kernel
+    /// offers.
     fn if_it_works(self) -> Option<Self> {
         let folder = super::scratch().ok()?;
         let mut job = Job::trusted(

@@ -1,12 +1,13 @@
-//! Tells a process group that has used up its processor time from one that was kept waiting.
+//! Enforces a limit on a process group's processor time, so that machine load causes no timeouts.
 
 use std::time::Duration;
 
 /// A group that used no processor time for this long is blocked, not starved.
 const STALL: Duration = Duration::from_secs(1);
-/// Reading all of `/proc` is too dear to do at every tick.
+/// Reading all of `/proc` is too slow to do at every tick.
 const SAMPLE_EVERY: Duration = Duration::from_millis(100);
-/// Ends a group that neither blocks nor works, such as one that polls.
+/// The wall-clock limit as a multiple of the CPU limit. It ends a group that uses little processor
+/// time but never blocks for long, such as one that polls.
 const WALL_FACTOR: u32 = 10;
 
 pub struct CpuWatch {

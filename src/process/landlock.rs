@@ -11,7 +11,8 @@ use landlock::{
 };
 use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
 
-/// The rights that we ask for. An older kernel enforces those that it knows.
+/// The Landlock version whose rights we restrict. An older kernel enforces the rights that it
+/// knows.
 const RIGHTS: ABI = ABI::V6;
 
 pub struct Landlock {

@@ -31,14 +31,14 @@ pub use watchdog::dismiss_watchdog;
 
 /// How often a quiet child's limits are looked at.
 const TICK: Duration = Duration::from_millis(25);
-/// How long after a child we may get a signal that is meant for both.
+/// How much later than a child we may receive a signal that was sent to both.
 const SIGNAL_LAG: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug)]
 pub enum TimeLimit {
     Wall(Duration),
-    /// Processor time of the whole group, which load on the machine does not inflate. A group
-    /// that has stopped using the processor is held to the same limit by the clock.
+    /// Processor time of the whole group, which load on the machine does not inflate. A group that
+    /// has stopped using the processor gets the same limit in wall-clock time.
     Cpu(Duration),
 }
 
@@ -51,9 +51,9 @@ pub struct Job<'a> {
     /// The working folder, and in a sandbox the only writable one.
     pub folder: PathBuf,
     pub time: TimeLimit,
-    /// Bytes of address space. With it comes a cap of the same size on each file written.
+    /// The limit on address space, in bytes. Each file that the child writes has the same limit.
     pub memory: Option<u64>,
-    /// Bytes kept of each stream. Past it the middle is dropped.
+    /// How many bytes to keep of each output stream. Beyond that, the middle is dropped.
     pub output: usize,
     pub sandbox: Option<&'a Sandbox>,
     pub cancel: Option<&'a AtomicBool>,
@@ -107,7 +107,7 @@ impl Job<'_> {
         self.env.push((variable.into(), value.into()));
     }
 
-    /// What a trusted program prints in answer to a short question.
+    /// The trimmed stdout of a quick call to a trusted program, such as `--version`.
     pub fn ask(program: &Path, question: &[&str]) -> Result<String> {
         let mut job = Self::trusted(program.to_owned(), ".".into(), Duration::from_secs(60));
         job.args = question.iter().map(Into::into).collect();
@@ -131,8 +131,9 @@ impl Job<'_> {
         )
     }
 
-    /// A scheduler or a shutdown signals every process of a job, and may reach the child first. Such
-    /// an end is not the child's own, unless it comes again.
+    /// Runs the job. A scheduler or a shutdown signals every process, and may reach the child
+    /// before us. So if such a signal ends the child, this waits to see whether we are interrupted
+    /// too, and otherwise runs the job once more.
     pub fn run(&self) -> Result<Finished> {
         let finished = self.run_once()?;
         match finished.exit.fatal_signal() {
@@ -179,7 +180,7 @@ impl Job<'_> {
 }
 
 impl Finished {
-    /// How the child ended and its last words, for an error message.
+    /// How the child ended and its last line of stderr, for an error message.
     pub fn describe(&self) -> String {
         let ending = match self.exit {
             Exit::Code(code) => format!("exit code {code}"),
@@ -198,7 +199,7 @@ impl Finished {
     }
 }
 
-/// Runs `program` in place of this process, as its last act. It returns only if that fails.
+/// Replaces this process with `program`. Returns only if that fails.
 pub fn hand_over_to(program: &str, arguments: &[&str]) -> anyhow::Error {
     use std::os::unix::process::CommandExt;
     let error = std::process::Command::new(program).args(arguments).exec();

@@ -1,14 +1,14 @@
 //! Keeps signal handlers out of a child that still shares our memory.
 //!
-//! Until it calls `execve`, a child has copies of our handlers, and those of any program that links
-//! the library. One that ran there would change the parent's memory from a tiny borrowed stack.
+//! Until it calls `execve`, a child has copies of the parent's signal handlers. A handler that ran
+//! in the child would change the parent's memory, and would run on the child's tiny stack.
 
 use std::ptr;
 
 /// Above the number of any signal on Linux and macOS.
 const SIGNAL_LIMIT: libc::c_int = 65;
 
-/// While it lives, every signal is blocked on this thread, and so in a child that the thread starts.
+/// A guard that blocks every signal on this thread, and so in any child that the thread starts.
 pub struct BlockedSignals {
     before: libc::sigset_t,
 }

@@ -12,7 +12,7 @@ pub struct Slots {
     changed: Condvar,
 }
 
-/// Requests are served in order of arrival, or one for every slot would wait for ever.
+/// Requests are served in order of arrival, or a request for all the slots could starve.
 #[derive(Default)]
 struct State {
     taken: usize,
@@ -44,7 +44,7 @@ impl Slots {
         self.take(1)
     }
 
-    /// Waits until no other child runs, and keeps it so.
+    /// Takes every slot, so that no other child runs until the guard is dropped.
     pub fn alone(&self) -> Held<'_> {
         let held = self.take(self.total);
         self.state().alone_since = Some(clock::now());

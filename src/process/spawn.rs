@@ -75,7 +75,8 @@ impl Child {
             signals: &blocked,
             errno: AtomicI32::new(0),
         };
-        let pid = Pid::from_raw(split(&launch).max(0)).ok_or_else(io::Error::last_os_error)?;
+        let pid =
+            Pid::from_raw(start_child(&launch).max(0)).ok_or_else(io::Error::last_os_error)?;
 
         let child = Self { pid, reaped: false };
         match launch.errno.load(Ordering::Acquire) {
@@ -97,7 +98,7 @@ impl Child {
     /// Kills whatever is left of the group, and says how its leader ended.
     pub fn finish(&mut self) -> io::Result<Exit> {
         self.reaped = true;
-        // Either fails only when there is nothing left to kill.
+        // These calls fail only when there is nothing left to kill.
         let _ = rustix::process::kill_process_group(self.pid, Signal::KILL);
         let _ = rustix::process::kill_process(self.pid, Signal::KILL);
         Watchdog::get().inspect(|watchdog| watchdog.ended(self.group()));
@@ -118,7 +119,7 @@ impl Drop for Child {
     }
 }
 
-/// A limit that stays within the one that we run under ourselves.
+/// The `wanted` limit, capped at this process's own hard limit.
 fn lowered(resource: Resource, wanted: u64) -> (Resource, Rlimit) {
     let ceiling = rustix::process::getrlimit(resource).maximum;
     let limit = Some(ceiling.map_or(wanted, |ceiling| ceiling.min(wanted)));
@@ -144,7 +145,7 @@ fn pointers(strings: &[CString]) -> Vec<*const c_char> {
 }
 
 #[cfg(target_os = "linux")]
-fn split(launch: &Launch) -> libc::pid_t {
+fn start_child(launch: &Launch) -> libc::pid_t {
     let mut stack = Box::<[u128]>::new_uninit_slice(4096);
     let flags = libc::CLONE_VM | libc::CLONE_VFORK | libc::SIGCHLD;
     let launch = std::ptr::from_ref(launch).cast_mut().cast();
@@ -152,7 +153,7 @@ fn split(launch: &Launch) -> libc::pid_t {
     // `launch` outlive the child's use of them. Signals are blocked, so no handler runs in the child.
     unsafe {
         libc::clone(
-            become_program,
+            exec_in_child,
             stack.as_mut_ptr_range().end.cast(),
             flags,
             launch,
@@ -161,17 +162,17 @@ fn split(launch: &Launch) -> libc::pid_t {
 }
 
 #[cfg(not(target_os = "linux"))]
-fn split(launch: &Launch) -> libc::pid_t {
+fn start_child(launch: &Launch) -> libc::pid_t {
     // SAFETY: the child makes only system calls before `execve`.
     match unsafe { libc::fork() } {
-        0 => become_program(std::ptr::from_ref(launch).cast_mut().cast()),
+        0 => exec_in_child(std::ptr::from_ref(launch).cast_mut().cast()),
         pid => pid,
     }
 }
 
 /// Runs in the child. It may make system calls, but must not allocate, lock or unwind.
-extern "C" fn become_program(launch: *mut c_void) -> c_int {
-    // SAFETY: `split` passes a live `Launch`, whose pointer arrays end in null.
+extern "C" fn exec_in_child(launch: *mut c_void) -> c_int {
+    // SAFETY: `start_child` passes a live `Launch`, whose pointer arrays end in null.
     unsafe {
         let launch = &*launch.cast::<Launch>();
         let succeeded = |status: c_int| {

@@ -1,3 +1,5 @@
+//! Tests of exit statuses, limits, clean-up and confinement, on real child processes.
+
 use std::net::{TcpListener, UdpSocket};
 
 use super::*;
@@ -86,7 +88,7 @@ fn a_cpu_limit_spares_a_slow_worker_but_not_a_spinner_or_a_sleeper() {
     assert_eq!(run("sleep 600"), Exit::TimedOut);
 }
 
-/// Each probe also runs unconfined, so that a probe that cannot succeed proves nothing.
+/// Each probe must also succeed unconfined, which shows that it was the sandbox that stopped it.
 fn assert_confines(confinement: Confinement) {
     let Ok(sandbox) = Sandbox::new(confinement, &[]) else {
         assert!(

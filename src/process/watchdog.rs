@@ -1,13 +1,14 @@
-//! Cleans up after a clozebench that is killed. The kernel ends only our own children then, and not
-//! theirs, such as a linker or the compiler behind a wrapper script.
+//! Cleans up if clozebench is killed. The kernel then ends only our direct children, not their
+//! children, such as a linker or the compiler behind a wrapper script.
 
 use std::io::{PipeWriter, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 use std::sync::{LazyLock, Mutex, OnceLock, PoisonError};
 
-/// It hears of each process group as it begins and ends. When the pipe closes, we are gone. It is a
-/// shell, without our name in its arguments, so that `pkill -f clozebench` spares it.
+/// The watchdog reads a line as each process group begins and ends. If the pipe closes, clozebench
+/// has died, so the script kills the live groups and removes the scratch folders. It is a shell
+/// without our name in its arguments, so that `pkill -f clozebench` spares it.
 const SCRIPT: &str = r#"
 trap '' HUP INT TERM
 live=' '
@@ -22,7 +23,7 @@ for group in $live; do kill -s KILL -- "-$group"; done
 command -p rm -rf -- "${SCRATCH:?}"* || { command -p sleep 1; command -p rm -rf -- "${SCRATCH:?}"*; }
 "#;
 
-/// How the names of this process's scratch folders begin, and no others.
+/// The prefix of this process's scratch folders, which is unique to the process.
 pub(super) static SCRATCH_PREFIX: LazyLock<String> =
     LazyLock::new(|| format!("clozebench-{:016x}-", rand::random::<u64>()));
 
@@ -60,17 +61,18 @@ impl Watchdog {
         })
     }
 
-    /// A child says this of itself before `execve`, so that it never runs unwatched.
+    /// Registers a group. The child calls this itself before `execve`, so it never runs unwatched.
     pub(super) fn began(&self, group: i32) {
         self.tell("began", group);
     }
 
-    /// Before the group's leader is reaped, after which its id could be another's.
+    /// Unregisters a group. Call this before reaping its leader, after which the id can be reused.
     pub(super) fn ended(&self, group: i32) {
         self.tell("ended", group);
     }
 
-    /// In one write, and without allocating.
+    /// Sends a line in one write, without allocating, so that a child can call this before
+    /// `execve`.
     fn tell(&self, news: &str, group: i32) {
         let mut line = std::io::Cursor::new([0; 32]);
         let _ = writeln!(line, "{news} {group}");
@@ -78,7 +80,7 @@ impl Watchdog {
     }
 }
 
-/// Lets it go, when every child has ended in the usual way.
+/// Makes the watchdog exit without cleaning up. Call this once every child has ended normally.
 pub fn dismiss_watchdog() {
     if let Some(Some(watchdog)) = WATCHDOG.get() {
         watchdog.tell("done", 0);

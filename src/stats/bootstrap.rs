@@ -27,23 +27,23 @@ fn interval(stream: Stream, mut resampled: impl FnMut(&mut Rng) -> f64) -> Optio
     Some([*values.get(tail)?, values[values.len() - 1 - tail]])
 }
 
-/// Over independent `units`. `None` if the statistic is not a number. There is no interval if all
-/// the units agree.
+/// Estimates `statistic` by resampling independent `units`. `None` if the statistic is not finite.
+/// There is no interval if the units are too few or all agree.
 pub fn bootstrap<T>(
     units: &[T],
     statistic: impl Fn(&[&T]) -> f64,
     stream: Stream,
 ) -> Option<Estimate> {
     let Estimate { value, interval } = of_clusters(units, &statistic, stream)?;
-    let telling = units
+    let informative = units
         .iter()
         .filter(|unit| statistic(&[unit]).is_finite())
         .count();
-    let interval = interval.filter(|[low, high]| low < high && telling >= FEWEST_UNITS);
+    let interval = interval.filter(|[low, high]| low < high && informative >= FEWEST_UNITS);
     Some(Estimate { value, interval })
 }
 
-/// For a statistic that one cluster alone need not define.
+/// Like [`bootstrap`], for a statistic that may be undefined on a single cluster.
 pub(super) fn of_clusters<T>(
     clusters: &[T],
     statistic: impl Fn(&[&T]) -> f64,
@@ -58,7 +58,7 @@ pub(super) fn of_clusters<T>(
     })
 }
 
-/// Over two groups, each of which keeps its size.
+/// Estimates a statistic of two groups, resampling each at its own size.
 pub fn bootstrap_two<T>(
     groups: [&[T]; 2],
     statistic: impl Fn(&[&T], &[&T]) -> f64,
@@ -81,7 +81,7 @@ fn of_two<T>(
     value.is_finite().then_some(Estimate { value, interval })
 }
 
-/// Not a number if there are no values.
+/// NaN if there are no values.
 pub fn median<'a>(values: impl IntoIterator<Item = &'a f64>) -> f64 {
     let mut values: Vec<f64> = values.into_iter().copied().collect();
     values.sort_by(f64::total_cmp);
@@ -107,7 +107,7 @@ pub fn median_estimate(values: &[f64]) -> Option<Estimate> {
     })
 }
 
-/// The median of `to` less that of `from`.
+/// The median of `to` minus the median of `from`.
 pub fn median_change(from: &[f64], to: &[f64]) -> Option<Estimate> {
     let change =
         |from: &[&f64], to: &[&f64]| median(to.iter().copied()) - median(from.iter().copied());
@@ -121,7 +121,7 @@ pub fn mean<'a>(values: impl IntoIterator<Item = &'a f64>) -> f64 {
     sum / count
 }
 
-/// For counts so sparse that their medians say nothing.
+/// The mean of `to` minus the mean of `from`, for counts so sparse that medians say nothing.
 pub fn mean_change(from: &[f64], to: &[f64]) -> Option<Estimate> {
     let change = |from: &[&f64], to: &[&f64]| mean(to.iter().copied()) - mean(from.iter().copied());
     of_two([from, to], change, FEWEST_FOR_A_MEDIAN, for_medians())

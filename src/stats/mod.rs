@@ -16,14 +16,14 @@ pub use ranks::{a12, mann_whitney, smallest_p};
 pub use spread::Spread;
 pub use survival::{Survival, Wait};
 
-/// The chance of a false alarm that every test is held to.
+/// The significance level of every test.
 pub const ALPHA: f64 = 0.05;
 
 /// A two-sided test.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Test {
     pub p: f64,
-    /// The least `p` that so many observations could give.
+    /// The smallest `p` that this number of observations could give.
     pub smallest_p: f64,
 }
 
@@ -48,12 +48,12 @@ pub fn holm<'a>(family: impl IntoIterator<Item = &'a mut Test>) {
     for (rank, test) in family.into_iter().enumerate() {
         so_far = so_far.max(test.p * (size - rank) as f64).min(1.0);
         test.p = so_far;
-        // At its best it would have been the next to be rejected.
+        // The best case is that this test is the next to be rejected, so correct it at that rank.
         test.smallest_p = (test.smallest_p * (size - rejected.min(rank)) as f64).min(1.0);
     }
 }
 
-/// The fewest trials a row with which one of `comparisons` tests can be significant.
+/// The fewest trials per row for which one of `comparisons` tests can be significant.
 pub fn trials_needed(comparisons: usize) -> usize {
     let is_enough = |&trials: &usize| smallest_p(trials, trials) * (comparisons as f64) < ALPHA;
     (1..).find(is_enough).unwrap_or(usize::MAX)

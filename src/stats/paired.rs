@@ -1,4 +1,4 @@
-//! Two shares that were measured on the same clusters, such as seeds.
+//! Compares two proportions that were measured on the same clusters, such as seeds.
 
 use rand::Rng as _;
 
@@ -25,8 +25,8 @@ fn change<'a>(clusters: impl Iterator<Item = (&'a Pair, bool)>) -> f64 {
     sums[1][0] / sums[1][1] - sums[0][0] / sums[0][1]
 }
 
-/// The second share less the first, and the permutation test that swaps them cluster by cluster.
-/// `None` if either has no tries.
+/// The second share minus the first, and the permutation test that swaps the treatments within each
+/// cluster. `None` if either treatment has no tries.
 pub fn paired_shares(clusters: &[Pair]) -> Option<(Estimate, Test)> {
     let stream = Stream::new(0).named("pairs");
     let unswapped = |drawn: &[&Pair]| change(drawn.iter().map(|&pair| (pair, false)));

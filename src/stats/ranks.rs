@@ -12,14 +12,14 @@ pub fn a12(a: &[f64], b: &[f64]) -> f64 {
     doubled_u as f64 / (2 * size * b.len()) as f64
 }
 
-/// Of samples of these sizes that do not overlap.
+/// The smallest p-value for samples of sizes `a` and `b`, reached when they do not overlap.
 pub fn smallest_p(a: usize, b: usize) -> f64 {
     (1..=a)
         .fold(2.0, |p, taken| p * taken as f64 / (b + taken) as f64)
         .min(1.0)
 }
 
-/// The Mann-Whitney test: twice the smaller tail of the rank sum, with ties as they are.
+/// The two-sided Mann-Whitney test: twice the smaller tail of the rank sum, given the ties.
 pub fn mann_whitney(a: &[f64], b: &[f64]) -> Test {
     let (fewer, more) = if a.len() <= b.len() { (a, b) } else { (b, a) };
     let (ranks, size) = (doubled_ranks(fewer, more), fewer.len());
@@ -33,7 +33,7 @@ pub fn mann_whitney(a: &[f64], b: &[f64]) -> Test {
     }
 }
 
-/// Those of `a`, then of `b`. Doubling makes whole numbers of the ranks that ties share.
+/// Twice the ranks of `a`, then of `b`. Doubling makes integers of the mid-ranks that ties share.
 fn doubled_ranks(a: &[f64], b: &[f64]) -> Vec<usize> {
     let mut sorted = [a, b].concat();
     sorted.sort_by(f64::total_cmp);
@@ -64,7 +64,7 @@ fn exact_tail(ranks: &[usize], size: usize) -> f64 {
     total(&sums[..=observed]).min(total(&sums[observed..])) / total(sums)
 }
 
-/// With the corrections for ties and for continuity.
+/// The normal approximation of the smaller tail, corrected for ties and for continuity.
 fn normal_tail(ranks: &[usize], size: usize) -> f64 {
     let (all, size_f) = (ranks.len() as f64, size as f64);
     let centred = |&rank: &usize| (rank as f64 - all - 1.0) / 2.0;

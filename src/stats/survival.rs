@@ -1,13 +1,13 @@
-//! Kaplan and Meier's estimate of the wait for an event that some trials never see.
+//! The Kaplan-Meier estimate of the time to an event that some trials never see.
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Wait {
     pub time: f64,
-    /// Otherwise the trial ended at `time`, still waiting.
+    /// Whether the event happened at `time`. If not, the trial ended then and is censored.
     pub came: bool,
 }
 
-/// Each time at which the event came, with the chance of still waiting just after it.
+/// Each time at which the event happened, with the probability of surviving past that time.
 #[derive(Debug)]
 pub struct Survival(pub Vec<(f64, f64)>);
 
@@ -27,7 +27,7 @@ impl Survival {
         Self(steps)
     }
 
-    /// The first time by which the event has an even chance.
+    /// The first time by which the event has happened with a probability of at least one half.
     pub fn median(&self) -> Option<f64> {
         let step = self.0.iter().find(|(_, chance)| *chance <= 0.5 + 1e-12);
         step.map(|&(time, _)| time)

@@ -1,3 +1,5 @@
+//! Checks the statistics against SciPy, statsmodels and brute force.
+
 use proptest::collection::vec;
 use proptest::prelude::*;
 use serde::de::DeserializeOwned;
@@ -7,7 +9,7 @@ use super::*;
 use crate::record::Estimate;
 use crate::util::random::Stream;
 
-/// From tests/statistics/expected.py.
+/// The reference cases that tests/statistics/expected.py wrote.
 fn cases(name: &str) -> Vec<Value> {
     let all: Value =
         serde_json::from_str(include_str!("../../tests/statistics/expected.json")).unwrap();
@@ -84,7 +86,7 @@ fn the_paired_test_is_scipys() {
         let clusters: Vec<Pair> = field(&case, "clusters");
         let (change, test) = paired_shares(&clusters).unwrap();
         assert_near(change.value, field(&case, "change"), 1e-12);
-        // Past 14 clusters ours is sampled, and SciPy's is still exact.
+        // Past 14 clusters our p-value is sampled, while SciPy's is still exact.
         assert_near(
             test.p,
             field(&case, "p"),

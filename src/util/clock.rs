@@ -3,15 +3,16 @@
 use std::sync::{LazyLock, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-const BEAT: Duration = Duration::from_millis(50);
-/// A thread that only sleeps and wakes is not kept waiting this long by mere load.
+const HEARTBEAT: Duration = Duration::from_millis(50);
+/// A longer gap between readings counts as a suspension: load alone does not delay the heartbeat
+/// thread this long.
 const SUSPENSION: Duration = Duration::from_millis(500);
 
-/// When the clock was last read, and all the time that it has lost.
+/// When the clock was last read, and the total time spent suspended.
 static STATE: LazyLock<Mutex<(Instant, Duration)>> = LazyLock::new(|| {
     std::thread::spawn(|| {
         loop {
-            std::thread::sleep(BEAT);
+            std::thread::sleep(HEARTBEAT);
             now();
         }
     });
@@ -23,12 +24,12 @@ pub fn now() -> Instant {
     let ((last, lost), now) = (&mut *state, Instant::now());
     let gap = now - std::mem::replace(last, now);
     if gap > SUSPENSION {
-        *lost += gap - BEAT;
+        *lost += gap - HEARTBEAT;
     }
     now - *lost
 }
 
-/// `earlier` is from [`now`].
+/// The time since `earlier`, which must come from [`now`].
 pub fn since(earlier: Instant) -> Duration {
     now() - earlier
 }

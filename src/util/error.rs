@@ -34,7 +34,7 @@ macro_rules! bad_input {
 }
 pub(crate) use bad_input;
 
-/// For a file that clozebench wrote.
+/// The error for a damaged line in a file that clozebench itself wrote.
 pub fn damaged(path: &std::path::Path, line: usize, problem: &dyn fmt::Display) -> anyhow::Error {
     bad_input!(
         "{}:{line}: this file is damaged ({problem}); restore it from a copy",

@@ -1,4 +1,4 @@
-//! What every HTTP request of ours shares.
+//! Helpers that all HTTP requests share: proxies, and the wording of errors.
 
 use anyhow::{Context, Result};
 use ureq::{AgentBuilder, OrAnyStatus, Proxy, Response};

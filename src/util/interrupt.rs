@@ -1,4 +1,4 @@
-//! Ctrl-C and its kin, as a flag that long work polls so that it can keep what is done.
+//! Turns Ctrl-C and other stop signals into a flag, which long work polls so as to stop cleanly.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
@@ -22,8 +22,8 @@ pub fn catch() -> Result<()> {
         signal_hook::flag::register(signal, Arc::clone(&RAISED))?;
         signal_hook::flag::register(signal, Arc::clone(&again))?;
     }
-    // A second signal ends work that cannot poll, such as a blocked read. One that comes on the
-    // heels of the first is only the same one passed on, as `timeout` and `sudo` do.
+    // A second signal exits at once, for work that cannot poll, such as a blocked read. A signal
+    // just after the first is ignored: `timeout` and `sudo` forward a duplicate.
     std::thread::spawn(move || {
         let wait_for = |flag: &AtomicBool| {
             while !flag.load(Ordering::Relaxed) {
@@ -39,7 +39,7 @@ pub fn catch() -> Result<()> {
     Ok(())
 }
 
-/// True under `nohup`, whose whole point a handler of ours would undo.
+/// True under `nohup`. Installing a handler for SIGHUP would then defeat it.
 fn hangup_is_ignored() -> bool {
     // SAFETY: all zeroes is a valid `sigaction`, and a null new action only reads the current one.
     unsafe {
@@ -70,7 +70,7 @@ pub fn sleep(time: std::time::Duration) -> Result<()> {
     check()
 }
 
-/// Makes one more signal stop the work. The flag that it returns tells that one from the others.
+/// Makes `signal` interrupt the work too. The returned flag is set by that signal alone.
 pub fn catch_also(signal: i32) -> Result<Arc<AtomicBool>> {
     let own = Arc::default();
     signal_hook::flag::register(signal, Arc::clone(&own))?;

@@ -1,4 +1,4 @@
-//! Text files: reading them as people save them, and writing them whole or not at all.
+//! Text files: reading them whatever their byte order mark and line ends, and writing atomically.
 
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
@@ -71,7 +71,7 @@ pub fn write_atomically(path: &Path, contents: &[u8]) -> Result<()> {
     replace(path, contents, |_| Ok(()))
 }
 
-/// The same, even if the power fails. It waits for the disk.
+/// Like [`write_atomically`], but flushes the contents to disk first, to survive a power failure.
 pub fn write_durably(path: &Path, contents: &[u8]) -> Result<()> {
     replace(path, contents, std::fs::File::sync_data)
 }
@@ -79,7 +79,7 @@ pub fn write_durably(path: &Path, contents: &[u8]) -> Result<()> {
 fn replace(
     path: &Path,
     contents: &[u8],
-    settle: fn(&std::fs::File) -> std::io::Result<()>,
+    sync: fn(&std::fs::File) -> std::io::Result<()>,
 ) -> Result<()> {
     let write = || -> std::io::Result<()> {
         let folder = path
@@ -91,7 +91,7 @@ fn replace(
             .permissions(std::fs::Permissions::from_mode(0o666))
             .tempfile_in(folder)?;
         file.write_all(contents)?;
-        settle(file.as_file())?;
+        sync(file.as_file())?;
         file.persist(path)?;
         Ok(())
     };

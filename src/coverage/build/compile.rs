@@ -12,12 +12,12 @@ use super::prerequisites::Prerequisites;
 use crate::process::{self, Job};
 use crate::util::progress;
 
-const PATIENCE: Duration = Duration::from_secs(24 * 3600);
+const TIMEOUT: Duration = Duration::from_secs(24 * 3600);
 const LINE_EVERY: Duration = Duration::from_secs(60);
 /// The first release whose cargo asks the registry for single crates, not for its whole index.
 const SPARSE_SINCE: u32 = 70;
 
-/// Returns the binary.
+/// Builds the instrumented rustc, and returns the path of its binary.
 pub fn compile(
     workspace: &Path,
     needs: &Prerequisites,
@@ -68,8 +68,8 @@ pub fn compile(
     Ok(output.join("rustc"))
 }
 
-/// cargo gives a workspace wrapper only the workspace's own crates, and `--target` only to those
-/// that end up in the compiler: neither macros nor build scripts.
+/// Writes a rustc wrapper that instruments only the compiler's own crates. cargo calls it only for
+/// workspace members, and passes `--target` to neither proc macros nor build scripts.
 fn write_wrapper(workspace: &Path) -> Result<()> {
     let script = format!(
         "#!/bin/sh\ncase \" $* \" in\n\
@@ -84,7 +84,7 @@ fn write_wrapper(workspace: &Path) -> Result<()> {
     Ok(())
 }
 
-/// An old cargo would clone the whole index, so the user's own fetches the crates for it.
+/// An old cargo would clone the whole registry index, so the cargo on `PATH` vendors the crates.
 fn vendor_for_old_cargo(workspace: &Path, needs: &Prerequisites) -> Result<()> {
     let minor = needs
         .plain
@@ -98,7 +98,7 @@ fn vendor_for_old_cargo(workspace: &Path, needs: &Prerequisites) -> Result<()> {
     }
     let recent =
         process::locate("cargo", workspace).context("cargo is not on PATH; install Rust")?;
-    let mut job = Job::trusted(recent, workspace.to_owned(), PATIENCE);
+    let mut job = Job::trusted(recent, workspace.to_owned(), TIMEOUT);
     job.args = vec!["vendor".into(), "--respect-source-config".into()];
     job.set_env("RUSTC_BOOTSTRAP", "1");
     crate::util::text::write_atomically(&config, &job.succeed()?)
@@ -106,10 +106,10 @@ fn vendor_for_old_cargo(workspace: &Path, needs: &Prerequisites) -> Result<()> {
 
 fn cargo(workspace: &Path, needs: &Prerequisites, arguments: &[&str]) -> Job<'static> {
     let plain = &needs.plain;
-    let mut job = Job::trusted(needs.cargo.clone(), workspace.to_owned(), PATIENCE);
+    let mut job = Job::trusted(needs.cargo.clone(), workspace.to_owned(), TIMEOUT);
     job.args = arguments.iter().map(Into::into).collect();
     let detail = |key| plain.detail(key).unwrap_or_default();
-    // So that it finds LLVM in the clean environment of a compile.
+    // The rpath lets the built rustc find LLVM in the clean environment of a compile.
     let rpath = format!("-Clink-arg=-Wl,-rpath,{}", needs.llvm.libraries.display());
     for (variable, value) in [
         ("RUSTC_BOOTSTRAP", "1"),

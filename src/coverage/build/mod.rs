@@ -1,5 +1,6 @@
-//! Builds an instrumented rustc with plain cargo against the system's LLVM. Under its release's own
-//! version string it loads that release's standard library, so neither LLVM nor std is built.
+//! Builds an instrumented rustc with plain cargo against the system's LLVM. The build has the
+//! official release's version string, so it can load that release's standard library, and neither
+//! LLVM nor std has to be built.
 
 mod compile;
 mod prerequisites;
@@ -23,7 +24,7 @@ pub const DEFAULT_RELEASE: &str = "1.85.0";
 const FORMAT_VERSION: u32 = 1;
 const SUMMARY: &str = "build.json";
 
-/// What the user asks for.
+/// The options of `clozebench setup coverage`.
 pub struct Recipe {
     pub release: Option<String>,
     /// The plain compiler of that release.
@@ -39,7 +40,7 @@ pub struct Recipe {
 pub struct Build {
     format_version: u32,
     pub release: String,
-    /// The plain compiler's.
+    /// The sysroot of the plain compiler of the same release.
     pub(super) sysroot: PathBuf,
     pub(super) llvm_libraries: PathBuf,
     pub(super) llvm_programs: PathBuf,
@@ -65,7 +66,7 @@ fn folder_of(release: &str) -> Result<PathBuf> {
 }
 
 impl Build {
-    /// Does what is still to do. No run takes the result until it is [`Build::publish`]ed.
+    /// Builds, or resumes a build. Runs cannot use the result until [`Build::publish`] is called.
     pub fn make(recipe: &Recipe, say: &(dyn Fn(&str) + Sync)) -> Result<Self> {
         let needs = Prerequisites::check(recipe)?;
         let build = Self {
@@ -102,10 +103,10 @@ impl Build {
         }
     }
 
-    /// Lays it out as a toolchain, in which rustc finds the standard library by itself.
+    /// Installs `binary` in a toolchain's layout, so that it finds the standard library by itself.
     fn install(&self, binary: &std::path::Path) -> std::io::Result<()> {
         let (executable, libraries) = (self.executable(), self.folder.join("lib/rustlib"));
-        // Without its summary no run takes the new binary untested.
+        // Removing the summary keeps runs from using the new binary before its self-test.
         for path in [&self.folder.join(SUMMARY), &executable, &libraries] {
             std::fs::create_dir_all(path.with_file_name(""))?;
             if path.symlink_metadata().is_ok() {
@@ -139,7 +140,7 @@ impl Build {
         Ok(releases)
     }
 
-    /// Without a `release`, the only one that there is.
+    /// Opens the build of `release`, or the only build in the cache if no release is named.
     pub(super) fn open(release: Option<&str>) -> Result<Self> {
         let built = Self::releases()?;
         let release = match (release.map(in_full), &built[..]) {

@@ -1,4 +1,4 @@
-//! All that the build needs is looked for first, so that nothing is missed a quarter of an hour in.
+//! Checks the build's prerequisites up front, so that it does not fail a quarter of an hour in.
 
 use std::path::{Path, PathBuf};
 
@@ -26,7 +26,7 @@ pub struct Llvm {
 }
 
 impl Prerequisites {
-    /// The error lists everything that is missing, each with its cure.
+    /// The error lists everything that is missing, each with how to get it.
     pub fn check(recipe: &Recipe) -> Result<Self> {
         let (here, mut missing) = (std::env::current_dir()?, Vec::new());
         if !cfg!(target_os = "linux") {
@@ -165,7 +165,8 @@ fn has_profiler(plain: &Toolchain) -> bool {
     })
 }
 
-/// A build that has begun has taken some of its space already, so only a new one is checked.
+/// A message if disk space is short. Only a new build is checked, since a resumed one has already
+/// taken some of its space.
 fn lack_of_space(folder: &Path) -> Option<String> {
     let nearest = folder.ancestors().find(|folder| folder.exists())?;
     let disk = rustix::fs::statvfs(nearest).ok()?;

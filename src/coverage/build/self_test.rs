@@ -1,5 +1,5 @@
-//! Holds a new build to what it is for: it must judge programs rightly, and our reading of its
-//! counters must be llvm-cov's.
+//! Checks a new build: it must accept and reject the right programs, and our line counts must equal
+//! llvm-cov's.
 
 use anyhow::{Context, Result, ensure};
 
@@ -20,7 +20,7 @@ const PROGRAMS: [(&str, Outcome); 3] = [
     ("fn main() { let = ; }", Outcome::Rejected),
 ];
 
-/// Returns the lines that the test's programs cover.
+/// Returns how many lines the test's programs cover.
 pub fn self_test(meter: &Meter) -> Result<usize> {
     let (mut tally, profiles) = (meter.tally(), process::scratch()?);
     for (index, (text, expected)) in PROGRAMS.into_iter().enumerate() {

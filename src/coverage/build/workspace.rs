@@ -29,7 +29,7 @@ opt-level = 1
 debug = false
 "#;
 
-/// Leaves a finished one alone, so that cargo can go on where it was.
+/// Unpacks the source into `workspace`. An existing workspace is kept, so that cargo can resume.
 pub fn prepare(workspace: &Path, recipe: &Recipe, release: &str, say: &dyn Fn(&str)) -> Result<()> {
     if workspace.is_dir() {
         let held = std::fs::read_to_string(workspace.join(ORIGIN)).ok();
@@ -53,7 +53,7 @@ pub fn prepare(workspace: &Path, recipe: &Recipe, release: &str, say: &dyn Fn(&s
         .clone()
         .map_or_else(|| official_source(release), Ok)?;
     say(&format!("reading {source}"));
-    // Under another name until it is whole.
+    // Unpack into a temporary folder, which is renamed once it is complete.
     let unfinished = tempfile::tempdir_in(workspace.with_file_name(""))?;
     let folder = unfinished.path();
     if Path::new(&source).is_dir() {
@@ -86,7 +86,8 @@ pub fn prepare(workspace: &Path, recipe: &Recipe, release: &str, say: &dyn Fn(&s
     Ok(())
 }
 
-/// Where a file of an archive goes, if it is needed. It is at the top or one folder down.
+/// Where a file of an archive goes in the workspace, or `None` if it is not needed. The source tree
+/// may be at the top of the archive or one folder down.
 fn part_of(path: &str) -> Option<&str> {
     let is_needed = |path: &&str| {
         let path = Path::new(path);
@@ -120,7 +121,7 @@ fn copy(checkout: &Path, folder: &Path) -> Result<()> {
     Ok(())
 }
 
-/// One static binary, in place of rustc's own launcher and shared library.
+/// Adds a crate that builds one static binary, in place of rustc's launcher and shared library.
 fn add_driver(folder: &Path, release: &str) -> Result<()> {
     let library = match folder.join("compiler/rustc_driver_impl").is_dir() {
         true => "rustc_driver_impl",

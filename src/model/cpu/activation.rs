@@ -6,10 +6,10 @@ use rayon::prelude::*;
 use super::ROUNDER;
 use super::lanes::{Kernel, Lanes, dispatch};
 
-/// Within two units in the last place. Arguments are clamped to where the result is normal.
+/// `e^x`, within two units in the last place. `x` is clamped so that the result is a normal float.
 #[inline(always)]
 pub fn exp(x: f32) -> f32 {
-    /// ln 2, split so that the first part's product with a whole number is exact.
+    /// ln 2, split so that the first part's product with an integer is exact.
     const LN_2: (f32, f32) = (355.0 / 512.0, -2.121_944_4e-4);
     let x = x.clamp(-87.0, 88.0);
     let shifted = x * std::f32::consts::LOG2_E + ROUNDER;
@@ -100,9 +100,9 @@ impl Kernel for GradientRow<'_> {
         for ((of_gate, of_value), ((gate, value), gradient)) in
             of_gates.iter_mut().zip(of_values).zip(inputs)
         {
-            let open = 1.0 / (1.0 + exp(-gate));
-            *of_gate = gradient * value * open * (1.0 + gate * (1.0 - open));
-            *of_value = gradient * gate * open;
+            let sigmoid = 1.0 / (1.0 + exp(-gate));
+            *of_gate = gradient * value * sigmoid * (1.0 + gate * (1.0 - sigmoid));
+            *of_value = gradient * gate * sigmoid;
         }
     }
 }

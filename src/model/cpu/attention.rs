@@ -1,4 +1,4 @@
-//! Attention that reads the cache's pages where they lie.
+//! Paged attention on the CPU: reads the cache's pages in place, without gathering them.
 
 use candle_core::{Device, Result, Tensor};
 use rayon::prelude::*;
@@ -188,13 +188,13 @@ impl Attention<'_> {
     #[inline(always)]
     fn heads<L: Lanes, const HEADS: usize>(&mut self, first: usize) -> usize {
         let History { block, length, .. } = self.history;
-        // A page's scores are stored whole, and the next page overwrites those that do not count.
+        // A full vector of scores is stored for each page; the next page overwrites any excess.
         let stride = length + WIDTH;
         self.weights.resize(HEADS * stride, 0.0);
         let queries: [&[f32]; HEADS] =
             std::array::from_fn(|head| &self.queries[(first + head) * block.size..][..block.size]);
         for (lines, positions) in self.history.blocks() {
-            // Even and odd dimensions apart, so that the additions need not wait for each other.
+            // Sum even and odd dimensions separately, so the additions can overlap.
             let mut sums = [[L::splat(0.0); 2]; HEADS];
             for (pair, keys) in lines[..block.size].as_chunks::<2>().0.iter().enumerate() {
                 let (even, odd) = (L::load(&keys[0].0), L::load(&keys[1].0));

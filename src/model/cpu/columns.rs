@@ -3,7 +3,7 @@
 use half::bf16;
 use rayon::prelude::*;
 
-use super::lanes::{Kernel, Lanes, WIDTH, WholeLanes, dispatch};
+use super::lanes::{IntLanes, Kernel, Lanes, WIDTH, dispatch};
 
 /// Outputs computed together. A panel holds their weights, input by input.
 pub const PANEL: usize = 2 * WIDTH;
@@ -24,16 +24,16 @@ pub trait Column: Sync {
 }
 
 #[repr(align(64))]
-pub struct Halves([u32; WIDTH]);
+pub struct Bf16Column([u32; WIDTH]);
 
 #[repr(align(64))]
-pub struct Floats(pub [[f32; WIDTH]; 2]);
+pub struct F32Column(pub [[f32; WIDTH]; 2]);
 
-/// For two inputs at once, since that is how processors multiply 16-bit numbers.
+/// Holds the weights of two inputs, since processors multiply 16-bit integers in pairs.
 #[repr(align(64))]
-pub struct Bytes([[[i8; 2]; WIDTH]; 2]);
+pub struct Int8Column([[[i8; 2]; WIDTH]; 2]);
 
-impl Halves {
+impl Bf16Column {
     pub fn new([low, high]: [[bf16; WIDTH]; 2]) -> Self {
         Self(std::array::from_fn(|lane| {
             u32::from(low[lane].to_bits()) | u32::from(high[lane].to_bits()) << 16
@@ -41,7 +41,7 @@ impl Halves {
     }
 }
 
-impl Bytes {
+impl Int8Column {
     pub fn new(halves: [[[i16; 2]; WIDTH]; 2]) -> Self {
         Self(halves.map(|half| half.map(|pair| pair.map(|weight| weight as i8))))
     }
@@ -52,14 +52,14 @@ pub trait FloatColumn: Sync {
     fn floats<L: Lanes>(&self, half: usize) -> L;
 }
 
-impl FloatColumn for Halves {
+impl FloatColumn for Bf16Column {
     #[inline(always)]
     fn floats<L: Lanes>(&self, half: usize) -> L {
         L::widen(&self.0, half == 1)
     }
 }
 
-impl FloatColumn for Floats {
+impl FloatColumn for F32Column {
     #[inline(always)]
     fn floats<L: Lanes>(&self, half: usize) -> L {
         L::load(&self.0[half])
@@ -91,27 +91,27 @@ impl<C: FloatColumn> Column for C {
     }
 }
 
-impl Column for Bytes {
+impl Column for Int8Column {
     type Input = [i16; 2];
-    type Vector<L: Lanes> = L::Whole;
+    type Vector<L: Lanes> = L::Int;
 
     #[inline(always)]
-    fn load<L: Lanes>(&self, half: usize) -> L::Whole {
-        L::Whole::widen(&self.0[half])
+    fn load<L: Lanes>(&self, half: usize) -> L::Int {
+        L::Int::widen(&self.0[half])
     }
 
     #[inline(always)]
-    fn splat<L: Lanes>(input: [i16; 2]) -> L::Whole {
-        L::Whole::splat(input)
+    fn splat<L: Lanes>(input: [i16; 2]) -> L::Int {
+        L::Int::splat(input)
     }
 
     #[inline(always)]
-    fn mul_add<L: Lanes>(input: L::Whole, weights: L::Whole, sum: L::Whole) -> L::Whole {
+    fn mul_add<L: Lanes>(input: L::Int, weights: L::Int, sum: L::Int) -> L::Int {
         input.mul_add(weights, sum)
     }
 
     #[inline(always)]
-    fn to_array<L: Lanes>(sum: L::Whole) -> [f32; WIDTH] {
+    fn to_array<L: Lanes>(sum: L::Int) -> [f32; WIDTH] {
         let mut floats = [0.0; WIDTH];
         for (float, sum) in floats.iter_mut().zip(sum.to_sums()) {
             *float = sum as f32;
@@ -144,44 +144,44 @@ pub fn pack<T: Copy + Default + Sync, C: Send>(
     columns.collect()
 }
 
-/// Each row as pairs of whole numbers up to `largest`, and what a unit is worth in each row.
+/// Quantises each row to pairs of integers within `largest` of zero. Also returns each row's scale.
 pub fn quantise(rows: &[f32], width: usize, largest: i16) -> (Vec<[i16; 2]>, Vec<f32>) {
     let (height, pairs_in_row) = (rows.len() / width, width.div_ceil(2));
-    let (mut pairs, mut units) = (vec![[0; 2]; height * pairs_in_row], vec![0.0; height]);
+    let (mut pairs, mut scales) = (vec![[0; 2]; height * pairs_in_row], vec![0.0; height]);
     let tasks = rows
         .par_chunks(width)
         .zip(pairs.par_chunks_mut(pairs_in_row))
-        .zip(&mut units);
-    tasks.with_min_len(32).for_each(|((row, pairs), unit)| {
+        .zip(&mut scales);
+    tasks.with_min_len(32).for_each(|((row, pairs), scale)| {
         dispatch(Rounding {
             row,
             largest: largest.into(),
-            whole: pairs.as_flattened_mut(),
-            unit,
+            integers: pairs.as_flattened_mut(),
+            scale,
         });
     });
-    (pairs, units)
+    (pairs, scales)
 }
 
 struct Rounding<'a> {
     row: &'a [f32],
     largest: f32,
-    whole: &'a mut [i16],
-    unit: &'a mut f32,
+    integers: &'a mut [i16],
+    scale: &'a mut f32,
 }
 
 impl Kernel for Rounding<'_> {
     #[inline(always)]
     fn run<L: Lanes>(self) {
-        // Sizes are ordered as their bits are, with NaN on top, so that it reaches the product.
+        // Magnitudes order as their bits do, with NaN highest, so a NaN reaches the product.
         let peak = self
             .row
             .iter()
             .fold(0, |peak, value| peak.max(value.abs().to_bits()));
-        *self.unit = f32::from_bits(peak) / self.largest;
-        let scale = self.unit.max(f32::MIN_POSITIVE).recip();
-        for (whole, value) in self.whole.iter_mut().zip(self.row) {
-            *whole = (value * scale + super::ROUNDER).to_bits() as i16;
+        *self.scale = f32::from_bits(peak) / self.largest;
+        let inverse_scale = self.scale.max(f32::MIN_POSITIVE).recip();
+        for (integer, value) in self.integers.iter_mut().zip(self.row) {
+            *integer = (value * inverse_scale + super::ROUNDER).to_bits() as i16;
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Sixteen floats at a time, in the best instructions that the processor turns out to have.
+//! SIMD vectors of sixteen floats, in the best instruction set detected at run time.
 
 #[cfg(target_arch = "x86_64")]
 mod x86;
@@ -8,10 +8,10 @@ pub const WIDTH: usize = 16;
 /// A vector of [`WIDTH`] floats. Its implementations are private, and [`dispatch`] hands one to
 /// a kernel only after checking the processor, which is what makes their intrinsics sound.
 pub trait Lanes: Copy {
-    /// How many vectors of sums fit in the registers, beside those that feed them.
+    /// How many accumulator vectors fit in the registers alongside their operands.
     const SUMS: usize;
 
-    type Whole: WholeLanes;
+    type Int: IntLanes;
 
     fn splat(value: f32) -> Self;
     fn load(values: &[f32; WIDTH]) -> Self;
@@ -22,8 +22,8 @@ pub trait Lanes: Copy {
     fn to_array(self) -> [f32; WIDTH];
 }
 
-/// As many lanes, each with two 16-bit numbers or with one 32-bit sum.
-pub trait WholeLanes: Copy {
+/// A vector of [`WIDTH`] integer lanes, each holding two 16-bit numbers or one 32-bit sum.
+pub trait IntLanes: Copy {
     fn splat(pair: [i16; 2]) -> Self;
     fn widen(pairs: &[[i8; 2]; WIDTH]) -> Self;
     /// In each lane, both products of the pairs, plus `sum`.
@@ -46,7 +46,7 @@ enum InstructionSet {
     Portable,
 }
 
-/// Best first.
+/// The instruction sets that this processor has, best first.
 fn available() -> impl Iterator<Item = InstructionSet> {
     let sets = [
         #[cfg(target_arch = "x86_64")]
@@ -99,14 +99,14 @@ impl InstructionSet {
 struct Portable([f32; WIDTH]);
 
 #[derive(Clone, Copy)]
-struct PortableWhole([i32; WIDTH]);
+struct PortableInt([i32; WIDTH]);
 
 #[inline(always)]
 fn joined([low, high]: [i16; 2]) -> i32 {
     i32::from(low.cast_unsigned()) | i32::from(high) << 16
 }
 
-impl WholeLanes for PortableWhole {
+impl IntLanes for PortableInt {
     #[inline(always)]
     fn splat(pair: [i16; 2]) -> Self {
         Self([joined(pair); WIDTH])
@@ -134,7 +134,7 @@ impl WholeLanes for PortableWhole {
 impl Lanes for Portable {
     const SUMS: usize = 4;
 
-    type Whole = PortableWhole;
+    type Int = PortableInt;
 
     #[inline(always)]
     fn splat(value: f32) -> Self {

@@ -1,22 +1,22 @@
-//! Rows times a weight matrix that was packed beforehand.
+//! Multiplies rows by a weight matrix that was packed beforehand.
 
 use candle_core::{CpuStorage, CustomOp1, DType, Layout, Result, Shape, Tensor};
 use half::bf16;
 use rayon::prelude::*;
 
-use super::columns::{self, Bytes, Column, Floats, Halves, PANEL, pack};
+use super::columns::{self, Bf16Column, Column, F32Column, Int8Column, PANEL, pack};
 use super::lanes::{Kernel, Lanes, WIDTH, dispatch};
 use crate::suite::Precision;
 
-/// Rows of a block, which stays in the cache while the panels stream past. Every height of tile
-/// divides it.
+/// Rows in a block, which stays in the CPU cache while the panels stream past. It is a multiple of
+/// each instruction set's tallest tile.
 const BLOCK: usize = 72;
 
 enum Panels {
-    Halves(Vec<Halves>),
-    Floats(Vec<Floats>),
-    /// With what a unit is worth in each output's weights.
-    Bytes(Vec<Bytes>, Vec<f32>),
+    Bf16(Vec<Bf16Column>),
+    F32(Vec<F32Column>),
+    /// With the quantisation scale of each output's weights.
+    Int8(Vec<Int8Column>, Vec<f32>),
 }
 
 pub struct PackedMatrix {
@@ -32,22 +32,22 @@ impl PackedMatrix {
         let weight = weight.flatten_all()?;
         let floats = |weight: &Tensor| weight.to_dtype(DType::F32)?.to_vec1::<f32>();
         let panels = match (precision, weight.dtype()) {
-            (Precision::Bf16, _) | (Precision::Auto, DType::BF16) => Panels::Halves(pack(
+            (Precision::Bf16, _) | (Precision::Auto, DType::BF16) => Panels::Bf16(pack(
                 &weight.to_dtype(DType::BF16)?.to_vec1::<bf16>()?,
                 inputs,
-                Halves::new,
+                Bf16Column::new,
             )),
-            (Precision::F16, _) => Panels::Floats(pack(
+            (Precision::F16, _) => Panels::F32(pack(
                 &floats(&weight.to_dtype(DType::F16)?)?,
                 inputs,
-                Floats,
+                F32Column,
             )),
             (Precision::F32 | Precision::Auto, _) => {
-                Panels::Floats(pack(&floats(&weight)?, inputs, Floats))
+                Panels::F32(pack(&floats(&weight)?, inputs, F32Column))
             }
             (Precision::Int8, _) => {
-                let (pairs, units) = columns::quantise(&floats(&weight)?, inputs, i8::MAX.into());
-                Panels::Bytes(pack(&pairs, inputs.div_ceil(2), Bytes::new), units)
+                let (pairs, scales) = columns::quantise(&floats(&weight)?, inputs, i8::MAX.into());
+                Panels::Int8(pack(&pairs, inputs.div_ceil(2), Int8Column::new), scales)
             }
         };
         Ok(Self {
@@ -88,19 +88,24 @@ impl PackedMatrix {
         product
     }
 
-    /// Rows are rounded to 16 bits or a few less: as many as leave no sum able to overflow.
-    fn multiply_whole(&self, panels: &[Bytes], weight_units: &[f32], rows: &[f32]) -> Vec<f32> {
+    /// Quantises the rows to 16 bits, or fewer if a 32-bit sum could otherwise overflow.
+    fn multiply_int8(
+        &self,
+        panels: &[Int8Column],
+        weight_scales: &[f32],
+        rows: &[f32],
+    ) -> Vec<f32> {
         let largest = i32::MAX as usize / i8::MAX as usize / self.inputs;
-        let (rows, units) =
+        let (rows, scales) =
             columns::quantise(rows, self.inputs, largest.try_into().unwrap_or(i16::MAX));
         let mut product = self.multiply(panels, &rows);
         let rows = product
             .par_chunks_mut(self.outputs)
-            .zip(units)
+            .zip(scales)
             .with_min_len(16);
-        rows.for_each(|(row, unit)| {
-            for (sum, weight_unit) in row.iter_mut().zip(weight_units) {
-                *sum *= unit * weight_unit;
+        rows.for_each(|(row, scale)| {
+            for (sum, weight_scale) in row.iter_mut().zip(weight_scales) {
+                *sum *= scale * weight_scale;
             }
         });
         product
@@ -122,9 +127,9 @@ impl CustomOp1 for PackedMatrix {
         }
         let rows = super::values(storage, layout)?;
         let product = match &self.panels {
-            Panels::Halves(panels) => self.multiply(panels, rows),
-            Panels::Floats(panels) => self.multiply(panels, rows),
-            Panels::Bytes(panels, units) => self.multiply_whole(panels, units, rows),
+            Panels::Bf16(panels) => self.multiply(panels, rows),
+            Panels::F32(panels) => self.multiply(panels, rows),
+            Panels::Int8(panels, scales) => self.multiply_int8(panels, scales, rows),
         };
         Ok((CpuStorage::F32(product), (height, self.outputs).into()))
     }
@@ -168,7 +173,7 @@ impl<C: Column> PanelProduct<'_, '_, C> {
         ROWS
     }
 
-    /// `HALVES` halves of the panel from `first_half` on, with their sums in registers.
+    /// Computes `HALVES` halves of the panel from `first_half` on, keeping the sums in registers.
     #[inline(always)]
     fn tile<L: Lanes, const ROWS: usize, const HALVES: usize>(
         &mut self,
@@ -211,7 +216,7 @@ mod tests {
     use super::super::lanes::every_dispatch;
     use super::*;
 
-    /// Small whole numbers, whose products and sums are exact in any precision and order.
+    /// Small integers, whose products and sums are exact in any precision and order.
     fn numbers(height: usize, width: usize, salt: usize) -> Tensor {
         let values = (0..height * width).map(|at| ((at * at + at * salt) % 15) as f32 - 7.0);
         Tensor::from_iter(values, &Device::Cpu)
@@ -279,8 +284,8 @@ mod tests {
                     .collect()
             };
             let products = [
-                products_in_every_set(&pack(&halves, 40, Halves::new), &rows),
-                products_in_every_set(&pack(&pairs(&weight), 20, Bytes::new), &pairs(&rows)),
+                products_in_every_set(&pack(&halves, 40, Bf16Column::new), &rows),
+                products_in_every_set(&pack(&pairs(&weight), 20, Int8Column::new), &pairs(&rows)),
             ];
             for product in products.concat() {
                 assert_eq!(product, expected);
@@ -289,7 +294,7 @@ mod tests {
     }
 
     #[test]
-    fn whole_sums_do_not_overflow_however_many_the_inputs() {
+    fn integer_sums_do_not_overflow_however_many_the_inputs() {
         let ones = Tensor::ones((1, 30_001), DType::F32, &Device::Cpu).unwrap();
         let packed = PackedMatrix::new(&ones, Precision::Int8).unwrap();
         let sum = ones

@@ -18,7 +18,7 @@ pub use attention::PagedCache;
 pub use lanes::instruction_set;
 pub use matrix::PackedMatrix;
 
-/// Adding it rounds to a whole number, which is then found in the low bits.
+/// 1.5 * 2^23. Adding it to a float rounds that float to an integer, held in the sum's low bits.
 const ROUNDER: f32 = 12_582_912.0;
 
 fn values<'a>(storage: &'a CpuStorage, layout: &Layout) -> Result<&'a [f32]> {
@@ -28,7 +28,7 @@ fn values<'a>(storage: &'a CpuStorage, layout: &Layout) -> Result<&'a [f32]> {
     }
 }
 
-/// Lends the numbers of a contiguous `f32` tensor on the CPU.
+/// Calls `read` with the values of a contiguous `f32` tensor on the CPU, without copying them.
 pub fn with_values<T>(tensor: &Tensor, read: impl FnOnce(&[f32]) -> T) -> Result<T> {
     let (storage, layout) = tensor.storage_and_layout();
     match &*storage {

@@ -1,4 +1,4 @@
-//! The three protocols: what is asked of a server, and where its answer stands.
+//! Builds requests and parses replies for the three protocols: infill, completions and chat.
 
 use rand::Rng as _;
 use serde_json::{Value, json};
@@ -9,25 +9,25 @@ use crate::record::HoleKind;
 use crate::suite::{Api, PromptFormat};
 
 const MARK: &str = "<<<FILL>>>";
-/// These are no part of OpenAI's own protocol, which refuses them.
+/// Request keys that are not in OpenAI's protocol, and that a strict server refuses.
 pub const EXTRA_KEYS: [&str; 3] = ["top_k", "min_p", "skip_special_tokens"];
 
 /// What the server is shown on each side of a hole.
-pub struct Sides<'a> {
+pub struct HoleContext<'a> {
     pub prefix: &'a str,
     pub suffix: &'a str,
 }
 
-/// What a server made of a hole.
+/// The fill that a server returned for a hole.
 pub struct Answer {
     pub text: String,
     pub is_closed: bool,
     pub tokens: Option<usize>,
 }
 
-impl Sides<'_> {
-    /// A server would take text that spells a sentinel for the sentinel, and has no way to quote
-    /// it. So the window stops short of any.
+impl HoleContext<'_> {
+    /// Cuts the context short of any text that spells a sentinel. A server would tokenize such text
+    /// as the sentinel itself, and there is no way to escape it.
     fn without_sentinels(&self) -> Self {
         static SENTINEL: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
             let pattern = r"<\|[^<>\s]+\|>|<(fim|file|repo|issue|jupyter|gh|empty|pr)_\w+>|<(PRE|SUF|MID|EOT|/?s|unk|pad|filename|reponame)>|<<<FILL>>>";
@@ -61,32 +61,34 @@ impl Sides<'_> {
     }
 }
 
-pub fn question(
+pub fn request_body(
     api: Api,
     model: &str,
     format: PromptFormat,
-    sides: &Sides,
+    context: &HoleContext,
     request: &FillRequest,
 ) -> Value {
-    let (sides, sampling) = (sides.without_sentinels(), request.sampling);
+    let (context, sampling) = (context.without_sentinels(), request.sampling);
     let seed = request.rng.clone().random::<u32>() >> 1;
     // Through text, so that 0.2 is not widened to 0.20000000298.
     let exact = |number: f32| number.to_string().parse::<f64>().unwrap_or_default();
     let mut body = match api {
         Api::Infill => json!({
-            "input_prefix": sides.prefix,
-            "input_suffix": sides.suffix,
+            "input_prefix": context.prefix,
+            "input_suffix": context.suffix,
             "n_predict": sampling.max_new_tokens,
             "cache_prompt": true,
         }),
         Api::Completions => {
-            let mut body =
-                json!({ "prompt": sides.in_format(format), "max_tokens": sampling.max_new_tokens });
-            // OpenAI's protocol takes four.
+            let mut body = json!({
+                "prompt": context.in_format(format),
+                "max_tokens": sampling.max_new_tokens,
+            });
+            // OpenAI's protocol takes at most four stop sequences.
             let endings = format::endings(format).iter().take(4);
             let endings: Vec<&str> = endings.map(|name| name.trim_start_matches('▁')).collect();
             if !endings.is_empty() {
-                // vLLM would drop them before it looks for them.
+                // By default vLLM drops special tokens before it looks for stop sequences.
                 (body["stop"], body["skip_special_tokens"]) = (endings.into(), false.into());
             }
             body
@@ -95,7 +97,7 @@ pub fn question(
             "messages": [{ "role": "user", "content": format!(
                 "Write new Rust code for the place marked {MARK} in this program. Answer with that code alone: no \
                  explanation, and not the brackets around it.\n\n{}{MARK}{}",
-                sides.prefix, sides.suffix
+                context.prefix, context.suffix
             )}],
             "max_tokens": sampling.max_new_tokens,
         }),
@@ -110,14 +112,19 @@ pub fn question(
     body
 }
 
-pub fn make_plain(question: &mut Value) {
-    if let Some(keys) = question.as_object_mut() {
+pub fn remove_extra_keys(body: &mut Value) {
+    if let Some(keys) = body.as_object_mut() {
         keys.retain(|key, _| !EXTRA_KEYS.contains(&key.as_str()));
     }
 }
 
-/// `None` if the reply is not one of this protocol.
-pub fn answer(api: Api, format: PromptFormat, kind: HoleKind, reply: &Value) -> Option<Answer> {
+/// `None` if the reply does not follow the protocol `api`.
+pub fn parse_answer(
+    api: Api,
+    format: PromptFormat,
+    kind: HoleKind,
+    reply: &Value,
+) -> Option<Answer> {
     let choice = &reply["choices"][0];
     let has_stopped = choice["finish_reason"] == "stop";
     let (written, is_done) = match api {
@@ -155,7 +162,7 @@ fn unfenced(content: &str) -> &str {
             .and_then(|rest| rest.strip_suffix('`'));
         return quoted.unwrap_or(content);
     };
-    // Its first line names the language, unless it is the only one.
+    // A block's first line names the language, unless the block has only one line.
     block
         .split_once('\n')
         .map_or(block, |(_, code)| code)

@@ -13,17 +13,17 @@ use crossbeam_channel::{Receiver, Sender};
 
 use super::{Fill, FillRequest, Filler};
 use crate::suite::Filling;
-use api::Sides;
+use api::HoleContext;
 pub use server::Server;
 
 const REQUESTS: usize = 8;
-/// The server has the tokenizer. Code averages a little more.
+/// An estimate, since only the server has the tokenizer. Code averages a little more.
 const BYTES_PER_TOKEN: usize = 3;
 const POLL: Duration = Duration::from_millis(50);
 
 pub struct Client {
     server: Arc<Server>,
-    /// In bytes, before a hole and after it.
+    /// How many bytes the server is shown before a hole, and after it.
     window: (usize, usize),
     limit: usize,
     waiting: VecDeque<(Arc<str>, FillRequest)>,
@@ -62,13 +62,13 @@ impl Client {
         self.asking += 1;
         std::thread::spawn(move || {
             let (hole, started) = (request.hole, Instant::now());
-            // At fixed steps, so that the server can reuse its work on nearby holes.
+            // Windows start at fixed steps, so the server can reuse its cache for nearby holes.
             let start = super::prompt::window_start(hole.start, before);
-            let sides = Sides {
+            let context = HoleContext {
                 prefix: &seed[seed.ceil_char_boundary(start)..hole.start],
                 suffix: &seed[hole.end..seed.floor_char_boundary(hole.end + after)],
             };
-            fills.send(server.ask(&sides, &request, &wanted).map(|answer| Fill {
+            fills.send(server.ask(&context, &request, &wanted).map(|answer| Fill {
                 id: request.id,
                 text: answer.text,
                 is_closed: answer.is_closed,

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow};
 use serde_json::Value;
 
 use super::super::FillRequest;
-use super::api::{self, Answer, Sides};
+use super::api::{self, Answer, HoleContext};
 use crate::record::{Hole, HoleKind, ModelInfo, Sampling};
 use crate::suite::{Api, Endpoint, ModelChoice, PromptFormat};
 use crate::util::choice::Choice;
@@ -26,15 +26,15 @@ pub struct Server {
     format: PromptFormat,
     client: ureq::Agent,
     key: Option<String>,
-    /// It has refused sampling keys beyond OpenAI's.
+    /// The server has refused the sampling keys that OpenAI's protocol lacks.
     is_strict: bool,
 }
 
 enum Failure {
     /// Worth another try, after the pause that the server asks for.
-    Passing(String, Option<Duration>),
+    Transient(String, Option<Duration>),
     /// The status code, the status in words, and what the server said.
-    Lasting(u16, String, String),
+    Permanent(u16, String, String),
 }
 
 impl Server {
@@ -46,7 +46,7 @@ impl Server {
         let url = url::Url::parse(&endpoint.url)?;
         let client = http::client_for(&url)?
             .timeout(endpoint.timeout)
-            // The key is for this address alone.
+            // A redirect must not take the key to another address.
             .redirects(0);
         let format = choice.prompt.unwrap_or(PromptFormat::Prefix);
         let key = std::env::var(&endpoint.key_variable)
@@ -84,7 +84,7 @@ impl Server {
         })
     }
 
-    /// Tries it on one token, so that a wrong address or key stops a run before it starts.
+    /// Asks the server for one token, so that a wrong address or key stops a run before it starts.
     pub fn reach(choice: &ModelChoice) -> Result<Self> {
         let mut server = Self::new(choice)?;
         interrupt::abandonable(move || {
@@ -101,14 +101,14 @@ impl Server {
                 },
                 rng: Stream::new(0).rng(),
             };
-            let (sides, wanted) = (
-                Sides {
+            let (context, wanted) = (
+                HoleContext {
                     prefix: "fn main() {",
                     suffix: "}\n",
                 },
                 AtomicBool::new(true),
             );
-            let mut tried = server.ask(&sides, &request, &wanted);
+            let mut tried = server.ask(&context, &request, &wanted);
             if tried.as_ref().is_err_and(|error| {
                 api::EXTRA_KEYS
                     .iter()
@@ -119,14 +119,19 @@ impl Server {
                     server.info.device
                 );
                 server.is_strict = true;
-                tried = server.ask(&sides, &request, &wanted);
+                tried = server.ask(&context, &request, &wanted);
             }
             tried.map(|_| server).map_err(|error| bad_input!("{error}"))
         })
     }
 
-    /// Gives up once the answer is no longer `wanted`.
-    pub fn ask(&self, sides: &Sides, request: &FillRequest, wanted: &AtomicBool) -> Result<Answer> {
+    /// Requests one fill, retrying transient failures until `wanted` turns false.
+    pub fn ask(
+        &self,
+        context: &HoleContext,
+        request: &FillRequest,
+        wanted: &AtomicBool,
+    ) -> Result<Answer> {
         let Endpoint {
             url,
             api,
@@ -134,16 +139,16 @@ impl Server {
             key_variable,
             ..
         } = &self.endpoint;
-        let mut question = api::question(*api, &self.info.name, self.format, sides, request);
+        let mut body = api::request_body(*api, &self.info.name, self.format, context, request);
         if self.is_strict {
-            api::make_plain(&mut question);
+            api::remove_extra_keys(&mut body);
         }
         let mut tries = 0;
         let reply = loop {
             tries += 1;
-            match self.post(&question) {
+            match self.post(&body) {
                 Ok(reply) => break reply,
-                Err(Failure::Lasting(code, status, message)) => {
+                Err(Failure::Permanent(code, status, message)) => {
                     let cure = match code {
                         401 | 403 => {
                             format!("put a valid key in the environment variable {key_variable}")
@@ -152,13 +157,13 @@ impl Server {
                     };
                     return Err(anyhow!("{url} answered {status} ({message}); {cure}"));
                 }
-                Err(Failure::Passing(problem, _)) if tries > *retries => {
+                Err(Failure::Transient(problem, _)) if tries > *retries => {
                     return Err(anyhow!(
                         "{url} failed {} ({problem}); check that it is running, or raise `timeout` or `retries`",
                         crate::util::text::counted(tries, "time")
                     ));
                 }
-                Err(Failure::Passing(_, asked)) => {
+                Err(Failure::Transient(_, asked)) => {
                     let pause = asked.unwrap_or(FIRST_PAUSE * 2_u32.saturating_pow(tries - 1));
                     let until = Instant::now() + pause.min(LONGEST_PAUSE);
                     while Instant::now() < until {
@@ -169,16 +174,16 @@ impl Server {
             }
         };
         let parsed: Value = serde_json::from_str(&reply).unwrap_or_default();
-        api::answer(*api, self.format, request.hole.kind, &parsed).ok_or_else(|| {
+        api::parse_answer(*api, self.format, request.hole.kind, &parsed).ok_or_else(|| {
             anyhow!(
                 "{url} did not answer with a completion ({}); check `endpoint`",
-                gist(&reply)
+                error_summary(&reply)
             )
         })
     }
 
-    /// The reply's text. Servers quote a key that they refuse, so it is taken out.
-    fn post(&self, question: &Value) -> Result<String, Failure> {
+    /// The reply's text, with the API key redacted: servers quote a key that they refuse.
+    fn post(&self, body: &Value) -> Result<String, Failure> {
         let mut request = self
             .client
             .post(&self.endpoint.url)
@@ -186,9 +191,8 @@ impl Server {
         if let Some(key) = &self.key {
             request = request.set("authorization", &format!("Bearer {key}"));
         }
-        let broken = |cause| Failure::Passing(cause, None);
-        let response =
-            http::response(request.send_string(&question.to_string())).map_err(broken)?;
+        let broken = |cause| Failure::Transient(cause, None);
+        let response = http::response(request.send_string(&body.to_string())).map_err(broken)?;
         let (code, status) = (response.status(), http::status(&response));
         let pause = response
             .header("retry-after")
@@ -206,17 +210,17 @@ impl Server {
         }
         match code {
             200..300 => Ok(reply),
-            408 | 429 | 500 | 502.. => Err(Failure::Passing(
-                format!("{status}: {}", gist(&reply)),
+            408 | 429 | 500 | 502.. => Err(Failure::Transient(
+                format!("{status}: {}", error_summary(&reply)),
                 pause.map(Duration::from_secs),
             )),
-            _ => Err(Failure::Lasting(code, status, gist(&reply))),
+            _ => Err(Failure::Permanent(code, status, error_summary(&reply))),
         }
     }
 }
 
-/// A line's worth of what a server said.
-fn gist(reply: &str) -> String {
+/// A server's error message, as one line of at most 200 characters.
+fn error_summary(reply: &str) -> String {
     let parsed: Value = serde_json::from_str(reply).unwrap_or_default();
     let message = parsed["error"]["message"]
         .as_str()

@@ -1,4 +1,4 @@
-//! Holds the networks to transformers, by the figures that tests/models/make.py wrote down.
+//! Checks the networks against transformers' outputs, as recorded by tests/models/make.py.
 
 mod random_models;
 mod smollm2;
@@ -27,7 +27,7 @@ const SEEDS: [&str; 3] = [
 ];
 
 pub fn folder() -> PathBuf {
-    // A test that is carried to another machine runs in the checkout there.
+    // Relative, so that a test binary copied to another machine uses the checkout there.
     PathBuf::from("tests/models")
 }
 
@@ -57,8 +57,8 @@ pub fn gpu_path(precision: Precision) -> ComputeDevice {
     }
 }
 
-fn load(files: &ModelFiles, backends: Vec<ComputeDevice>, threads: usize) -> Arc<Model> {
-    Arc::new(Model::load(files, None, backends, threads).unwrap())
+fn load(files: &ModelFiles, devices: Vec<ComputeDevice>, threads: usize) -> Arc<Model> {
+    Arc::new(Model::load(files, None, devices, threads).unwrap())
 }
 
 pub fn largest_difference(found: &Tensor, expected: &Tensor) -> f32 {
@@ -103,12 +103,13 @@ impl Expected {
         }
     }
 
-    /// Sequences of three lengths in one batch, two with a shared start: a prefill, then steps.
+    /// The largest error in the logits over a prefill and then decoding steps. The batch has
+    /// sequences of three lengths, two of which share a prefix.
     fn error_in_logits(&self, model: &Model) -> f32 {
-        let (network, mut pages, mut trunk) =
+        let (network, mut pages, mut prefix) =
             (&model.networks[0], Pages::default(), Sequence::default());
-        let mut runs = vec![trunk.extend(&self.sequences[0][..self.shared], &mut pages)];
-        let mut rows = [self.shared, self.shared, 0].map(|read| (trunk.branch(read), read));
+        let mut runs = vec![prefix.extend(&self.sequences[0][..self.shared], &mut pages)];
+        let mut rows = [self.shared, self.shared, 0].map(|read| (prefix.branch(read), read));
         let (mut cache, mut found) = (network.new_cache(), Vec::new());
         for unread in (0..=self.steps).rev() {
             let mut wanted = Vec::new();
@@ -156,7 +157,7 @@ fn filling(temperature: f32, max_new_tokens: usize, context: usize, batch: usize
 
 type Fills = Vec<(&'static str, Hole, String)>;
 
-/// Fills every hole of [`SEEDS`], handing a seed's holes over `together` at a time.
+/// Fills every hole of [`SEEDS`], submitting up to `together` holes of a seed at a time.
 fn fill_all(model: &Arc<Model>, settings: &Filling, together: usize) -> Fills {
     fill_with(
         &mut Infiller::new(Arc::clone(model), settings).unwrap(),

@@ -1,14 +1,14 @@
-//! Each architecture, on a small model with random weights that transformers wrote.
+//! Tests each architecture on a small model with random weights that transformers wrote.
 
 use super::*;
 use crate::model::kv::Run;
 use crate::model::network::Cache;
 use crate::model::prompt::Prompt;
 
-fn random(name: &str, backends: Vec<ComputeDevice>, threads: usize) -> Arc<Model> {
+fn random(name: &str, devices: Vec<ComputeDevice>, threads: usize) -> Arc<Model> {
     load(
         &ModelFiles::fetch(&named(name), &folder()).unwrap(),
-        backends,
+        devices,
         threads,
     )
 }
@@ -30,14 +30,14 @@ fn logits_equal_those_of_transformers() {
         // candle cannot multiply bf16 on a CPU.
         limits
             .extend(Some((gpu_path(Precision::Auto), 0.4)).filter(|(gpu, _)| !gpu.device.is_cpu()));
-        for (backend, limit) in limits {
+        for (compute_device, limit) in limits {
             let what = format!(
                 "{name} in {:?} {:?} on {}",
-                backend.kernels,
-                backend.precision,
-                backend.name()
+                compute_device.kernels,
+                compute_device.precision,
+                compute_device.name()
             );
-            let error = Expected::of(name).error_in_logits(&random(name, vec![backend], 2));
+            let error = Expected::of(name).error_in_logits(&random(name, vec![compute_device], 2));
             eprintln!("{what}: logits within {error:e}");
             assert!(error < limit, "{what}: {error}");
         }
@@ -105,10 +105,10 @@ fn sampled_fills_do_not_depend_on_the_batch_the_threads_or_the_number_of_devices
         .into_iter()
         .zip([Precision::Auto, Precision::Int8].repeat(2))
     {
-        let backend = cpu(Kernels::Packed, precision);
-        // A context shorter than the seeds, so that windows are in play.
+        let compute_device = cpu(Kernels::Packed, precision);
+        // The context is shorter than the seeds, so prompts are cut to a window.
         let together = fill_all(
-            &random(name, vec![backend.clone()], 2),
+            &random(name, vec![compute_device.clone()], 2),
             &filling(0.9, 12, 48, 64),
             usize::MAX,
         );
@@ -116,7 +116,7 @@ fn sampled_fills_do_not_depend_on_the_batch_the_threads_or_the_number_of_devices
         assert_eq!(
             together,
             fill_all(
-                &random(name, vec![backend.clone()], 1),
+                &random(name, vec![compute_device.clone()], 1),
                 &filling(0.9, 12, 48, 3),
                 1
             )
@@ -124,7 +124,7 @@ fn sampled_fills_do_not_depend_on_the_batch_the_threads_or_the_number_of_devices
         assert_eq!(
             together,
             fill_all(
-                &random(name, vec![backend; 3], 1),
+                &random(name, vec![compute_device; 3], 1),
                 &filling(0.9, 12, 48, 2),
                 5
             )
@@ -138,15 +138,21 @@ fn the_gpus_path_gives_the_cpus_fills() {
     // Few enough to be picked on the device, even from this vocabulary.
     settings.sampling.top_k = 4;
     for name in ARCHITECTURES {
-        let fills = |backend| fill_all(&random(name, vec![backend], 2), &settings, usize::MAX);
+        let fills = |compute_device| {
+            fill_all(
+                &random(name, vec![compute_device], 2),
+                &settings,
+                usize::MAX,
+            )
+        };
         assert_eq!(fills(gpu_path(Precision::F32)), fills(packed()), "{name}");
     }
 }
 
-/// Has memory for so many passes.
-struct Scarce(Box<dyn Cache>, usize);
+/// A cache that reports running out of memory after the given number of passes.
+struct OutOfMemoryAfter(Box<dyn Cache>, usize);
 
-impl Cache for Scarce {
+impl Cache for OutOfMemoryAfter {
     fn begin(&mut self, runs: &[Run], pages: usize) -> candle_core::Result<()> {
         self.1 = self
             .1
@@ -171,7 +177,7 @@ impl Cache for Scarce {
 fn running_out_of_memory_halves_the_batch_and_changes_no_fill() {
     let (model, settings) = (random("qwen2", vec![packed()], 2), filling(0.9, 12, 128, 8));
     let mut infiller = Infiller::new(Arc::clone(&model), &settings).unwrap();
-    infiller.batches[0].cache = Box::new(Scarce(model.networks[0].new_cache(), 3));
+    infiller.batches[0].cache = Box::new(OutOfMemoryAfter(model.networks[0].new_cache(), 3));
     assert_eq!(
         fill_with(&mut infiller, settings.sampling, usize::MAX),
         fill_all(&model, &settings, usize::MAX)

@@ -1,4 +1,4 @@
-//! These download the real SmolLM2-135M, and hold the fast path to candle-transformers' Llama.
+//! Downloads the real SmolLM2-135M, and checks the fast path against candle-transformers' Llama.
 
 use std::sync::{Arc, LazyLock};
 
@@ -13,7 +13,7 @@ static FILES: LazyLock<ModelFiles> =
 static MODEL: LazyLock<Arc<Model>> =
     LazyLock::new(|| load(&FILES, vec![cpu(Kernels::Packed, Precision::Auto)], 2));
 
-/// One hole at a time, with nothing of ours but the rule for where a fill ends.
+/// Fills one hole at a time, using none of our code but the rule for where a fill ends.
 struct Reference {
     network: reference::Llama,
     config: reference::Config,
@@ -89,7 +89,7 @@ impl Reference {
 
 #[test]
 fn batched_greedy_fills_equal_those_of_candle_transformers() {
-    // Fewer tokens than any loop, so that the reference needs no rule for those.
+    // Too few tokens to count as a loop, so the reference needs no loop detection.
     let greedy = filling(0.0, 23, 512, 8);
     let fills = fill_all(&MODEL, &greedy, usize::MAX);
     assert!(fills.len() >= 30);
@@ -122,7 +122,7 @@ fn logits_equal_those_of_transformers() {
         let error = expected.error_in_logits(&model);
         eprintln!(
             "SmolLM2 in {:?}: logits within {error:e}",
-            model.networks[0].backend.kernels
+            model.networks[0].compute_device.kernels
         );
         assert!(error < 1e-4, "{error}");
     }
@@ -156,9 +156,9 @@ fn a_prompt_spells_the_end_of_its_prefix_within_the_context() {
 }
 
 #[test]
-fn the_comment_format_shows_the_suffix_above_the_holes_line_and_teaches_through_the_closer() {
-    let backends = vec![cpu(Kernels::Packed, Precision::Auto)];
-    let model = Model::load(&FILES, Some(PromptFormat::Comment), backends, 2).unwrap();
+fn the_comment_format_shows_the_suffix_above_the_holes_line_and_its_answer_has_the_closer() {
+    let devices = vec![cpu(Kernels::Packed, Precision::Auto)];
+    let model = Model::load(&FILES, Some(PromptFormat::Comment), devices, 2).unwrap();
     let seed = "fn main() {\n    let sum = add(1, 2);\n}\n";
     let (hole, window) = (
         syntax::holes(seed).unwrap()[2],

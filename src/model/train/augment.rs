@@ -1,4 +1,4 @@
-//! The ClozeMaster paper's two ways to make more of a training program.
+//! The ClozeMaster paper's data augmentation: delete random tokens, or swap two statements.
 
 use std::borrow::Cow;
 

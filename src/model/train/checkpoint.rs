@@ -1,5 +1,4 @@
-//! A checkpoint: a model's folder as transformers writes it, and beside it what training needs to
-//! go on.
+//! Checkpoints: a model's folder as transformers writes it, plus the state needed to resume.
 
 use std::fs::File;
 use std::os::unix::fs::PermissionsExt;
@@ -40,7 +39,7 @@ pub fn latest(out: &Path) -> Option<(u64, PathBuf)> {
 }
 
 impl Trainer<'_> {
-    /// Writes the checkpoint of this step, with a copy of each of `notes`. It appears whole or not at all.
+    /// Writes this step's checkpoint atomically, with a copy of each file in `notes`.
     pub fn save(&self, notes: &[PathBuf]) -> Result<PathBuf> {
         let out = &self.settings.out;
         let (draft, folder) = (
@@ -59,7 +58,8 @@ impl Trainer<'_> {
             }
             Ok(std::fs::rename(&draft, &folder)?)
         };
-        // Before, for one that a kill left; after, to give a full disk its room back.
+        // Remove the draft before writing, in case a killed run left one, and after a failure, to
+        // free the space on a full disk.
         let clear = || drop(std::fs::remove_dir_all(&draft));
         clear();
         write()
@@ -76,7 +76,7 @@ impl Trainer<'_> {
             suffix_context: self.window.suffix,
         })?;
         config["model_type"] = self.files.config.architecture.name().into();
-        // Under its old name and its new one, or transformers would round away what was learnt.
+        // Set both the old key and the new, or transformers would round the trained weights.
         (config["torch_dtype"], config["dtype"]) = ("float32".into(), "float32".into());
         std::fs::write(folder.join(CONFIG), serde_json::to_string_pretty(&config)?)?;
         std::fs::write(
@@ -110,7 +110,7 @@ impl Trainer<'_> {
 fn write_tensors(tensors: impl IntoIterator<Item = (String, Tensor)>, path: &Path) -> Result<()> {
     let format = [("format".to_owned(), "pt".to_owned())];
     safetensors::serialize_to_file(tensors, Some(format.into()), path)?;
-    // It is written through a private temporary file.
+    // safetensors writes through a private temporary file, so copy the folder's permissions.
     let folder = path
         .parent()
         .context("a checkpoint is a folder")?

@@ -1,4 +1,4 @@
-//! Teaches a model to fill bracket holes.
+//! Fine-tunes a model to fill bracket holes.
 
 mod augment;
 mod checkpoint;
@@ -14,7 +14,7 @@ use rayon::prelude::*;
 
 use super::Model;
 use super::device::ComputeDevice;
-use super::example::{Example, Lesson};
+use super::example::{Example, ExampleBatch};
 use super::files::ModelFiles;
 use super::prompt::Window;
 use super::tensor_cache::TensorCache;
@@ -27,10 +27,10 @@ pub use checkpoint::latest;
 use optimizer::AdamW;
 use tuning::Tuned;
 
-/// Each lesson holds its activations until its gradient is known, so this bounds the memory.
-const LESSONS_AT_ONCE: usize = 4;
-/// Seeds in a row without a hole to learn from, after which there is taken to be none.
-const PATIENCE: u64 = 1000;
+/// Bounds memory: each example batch holds its activations until its backward pass ends.
+const PARALLEL_BATCHES: usize = 4;
+/// After this many seeds in a row without a usable hole, the corpus is taken to have none.
+const MAX_ATTEMPTS: u64 = 1000;
 /// candle walks the graph of a pass by recursion.
 const STACK_BYTES: usize = 256 << 20;
 
@@ -44,9 +44,9 @@ pub struct Trainer<'a> {
     optimizer: AdamW,
 }
 
-/// What a step saw, before it learnt from it.
+/// The loss and token counts of one step, from before its update.
 #[derive(Clone, Copy, Default)]
-pub struct Seen {
+pub struct StepStats {
     /// Summed over the tokens of the fills.
     pub loss: f64,
     pub fill_tokens: usize,
@@ -56,19 +56,19 @@ pub struct Seen {
 impl<'a> Trainer<'a> {
     pub fn new(settings: &'a Training, threads: usize) -> Result<Self> {
         keep_freed_memory();
-        let mut backends = ComputeDevice::all(settings.choice.device, Precision::Auto)?;
-        backends.truncate(1);
-        // Gradients need f32. On the CPU all arithmetic is, however the weights are kept.
-        backends
+        let mut devices = ComputeDevice::all(settings.choice.device, Precision::Auto)?;
+        devices.truncate(1);
+        // Gradients need f32. The CPU always computes in f32, whatever the weights' precision.
+        devices
             .iter_mut()
-            .filter(|backend| !backend.device.is_cpu())
+            .filter(|compute_device| !compute_device.device.is_cpu())
             .for_each(|gpu| gpu.precision = Precision::F32);
-        Self::on(backends, settings, threads)
+        Self::on(devices, settings, threads)
     }
 
-    fn on(backends: Vec<ComputeDevice>, settings: &'a Training, threads: usize) -> Result<Self> {
+    fn on(devices: Vec<ComputeDevice>, settings: &'a Training, threads: usize) -> Result<Self> {
         let files = ModelFiles::fetch(&settings.choice, &settings.folder)?;
-        let mut model = Model::load(&files, settings.choice.prompt, backends, threads)?;
+        let mut model = Model::load(&files, settings.choice.prompt, devices, threads)?;
         if settings.choice.prompt.is_none() && model.format == PromptFormat::Prefix {
             model.format = PromptFormat::Comment;
         }
@@ -95,7 +95,7 @@ impl<'a> Trainer<'a> {
         self.optimizer.steps
     }
 
-    /// Of the model that it started from.
+    /// The hash of the model that training started from.
     pub fn base_hash(&self) -> &str {
         &self.model.info.hash
     }
@@ -108,22 +108,22 @@ impl<'a> Trainer<'a> {
             .sum()
     }
 
-    /// What a step draws from `seeds` depends only on its number, so a resumed run is the same run.
-    pub fn step(&mut self, seeds: &[&str]) -> Result<Seen> {
-        let lessons = self.draw(
+    /// Runs one training step. Its examples depend only on its number, so resuming changes nothing.
+    pub fn step(&mut self, seeds: &[&str]) -> Result<StepStats> {
+        let example_batches = self.draw(
             seeds,
             Stream::new(self.settings.seed)
                 .named("steps")
                 .at(self.steps()),
         )?;
-        self.learn(&lessons)
+        self.learn(&example_batches)
     }
 
-    fn learn(&mut self, lessons: &[Lesson]) -> Result<Seen> {
-        let (seen, gradients) = self.gradients(lessons)?;
+    fn learn(&mut self, example_batches: &[ExampleBatch]) -> Result<StepStats> {
+        let (stats, gradients) = self.gradients(example_batches)?;
         self.optimizer
             .step(&gradients, self.rate(), self.settings.weight_decay.into())?;
-        Ok(seen)
+        Ok(stats)
     }
 
     fn rate(&self) -> f64 {
@@ -140,7 +140,7 @@ impl<'a> Trainer<'a> {
         f64::from(learning_rate) * rising.min(if decay { falling } else { 1.0 }).min(1.0)
     }
 
-    fn draw(&self, seeds: &[&str], stream: Stream) -> Result<Vec<Lesson>> {
+    fn draw(&self, seeds: &[&str], stream: Stream) -> Result<Vec<ExampleBatch>> {
         let Training {
             batch,
             holes_per_seed,
@@ -149,10 +149,10 @@ impl<'a> Trainer<'a> {
             context_weight,
             ..
         } = *self.settings;
-        let (mut lessons, mut missing) = (Vec::new(), batch);
+        let (mut example_batches, mut missing) = (Vec::new(), batch);
         while missing > 0 {
-            let examples = (0..PATIENCE).map(|attempt| {
-                let mut rng = stream.at(lessons.len() as u64).at(attempt).rng();
+            let examples = (0..MAX_ATTEMPTS).map(|attempt| {
+                let mut rng = stream.at(example_batches.len() as u64).at(attempt).rng();
                 let seed = augment::augment(
                     seeds
                         .choose(&mut rng)
@@ -182,25 +182,29 @@ impl<'a> Trainer<'a> {
                 { examples }.find(|examples| !examples.as_ref().is_ok_and(Vec::is_empty));
             let examples = examples.ok_or_else(|| bad_input!("the training seeds have no hole to learn from; add seeds, or raise `max_new_tokens`"))??;
             missing -= examples.len();
-            lessons.push(Lesson::new(&self.model, &examples, context_weight > 0.0));
+            example_batches.push(ExampleBatch::new(
+                &self.model,
+                &examples,
+                context_weight > 0.0,
+            ));
         }
-        Ok(lessons)
+        Ok(example_batches)
     }
 
-    /// Of the weighted mean of the loss over all the lessons' targets, for each variable.
-    fn gradients(&self, lessons: &[Lesson]) -> Result<(Seen, Vec<Tensor>)> {
+    /// Each variable's gradient of the weighted mean loss over all the batches' targets.
+    fn gradients(&self, example_batches: &[ExampleBatch]) -> Result<(StepStats, Vec<Tensor>)> {
         let network = &self.model.networks[0];
-        let weights = |lesson: &Lesson| -> Vec<f32> {
-            lesson
+        let weights = |example_batch: &ExampleBatch| -> Vec<f32> {
+            example_batch
                 .targets
                 .iter()
                 .map(|target| target.hole.map_or(self.settings.context_weight, |_| 1.0))
                 .collect()
         };
-        let total: f32 = lessons.iter().flat_map(weights).sum();
-        let of_lesson = |lesson: &Lesson| -> Result<(Vec<f32>, Vec<Tensor>)> {
-            let losses = lesson.losses(network, &mut TensorCache::for_one_pass(network))?;
-            let share = ((&losses * Tensor::new(weights(lesson), network.device())?)?
+        let total: f32 = example_batches.iter().flat_map(weights).sum();
+        let of_batch = |example_batch: &ExampleBatch| -> Result<(Vec<f32>, Vec<Tensor>)> {
+            let losses = example_batch.losses(network, &mut TensorCache::for_one_pass(network))?;
+            let share = ((&losses * Tensor::new(weights(example_batch), network.device())?)?
                 .sum_all()?
                 / f64::from(total))?;
             let mut found = share.backward()?;
@@ -219,30 +223,30 @@ impl<'a> Trainer<'a> {
                     .collect::<Result<_>>()?,
             ))
         };
-        let (mut seen, mut sums) = (Seen::default(), Vec::<Tensor>::new());
-        // candle's elementwise operations use one thread, so it is lessons that share the cores.
-        for lessons in lessons.chunks(if network.device().is_cpu() {
-            LESSONS_AT_ONCE
+        let (mut stats, mut sums) = (StepStats::default(), Vec::<Tensor>::new());
+        // candle's elementwise operations use one thread, so example batches run in parallel.
+        for example_batches in example_batches.chunks(if network.device().is_cpu() {
+            PARALLEL_BATCHES
         } else {
             1
         }) {
             let results = self.model.threads.install(|| {
-                lessons
+                example_batches
                     .par_iter()
-                    .map(of_lesson)
+                    .map(of_batch)
                     .collect::<Result<Vec<_>>>()
             })?;
-            for (lesson, (losses, gradients)) in lessons.iter().zip(results) {
-                for (_, loss) in lesson
+            for (example_batch, (losses, gradients)) in example_batches.iter().zip(results) {
+                for (_, loss) in example_batch
                     .targets
                     .iter()
                     .zip(losses)
                     .filter(|(target, _)| target.hole.is_some())
                 {
-                    (seen.loss, seen.fill_tokens) =
-                        (seen.loss + f64::from(loss), seen.fill_tokens + 1);
+                    (stats.loss, stats.fill_tokens) =
+                        (stats.loss + f64::from(loss), stats.fill_tokens + 1);
                 }
-                seen.tokens += lesson.tokens();
+                stats.tokens += example_batch.tokens();
                 sums = match sums.is_empty() {
                     true => gradients,
                     false => sums
@@ -253,11 +257,12 @@ impl<'a> Trainer<'a> {
                 };
             }
         }
-        Ok((seen, sums))
+        Ok((stats, sums))
     }
 }
 
-/// Each step frees gigabytes and asks for them again, and the kernel would zero every page.
+/// Makes glibc keep freed memory. Each step frees gigabytes and allocates them again, and the
+/// kernel would zero every page.
 fn keep_freed_memory() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     for (setting, bytes) in [

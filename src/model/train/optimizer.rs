@@ -1,4 +1,4 @@
-//! AdamW, as PyTorch has it. candle's keeps its moments private, so it could not be resumed.
+//! AdamW, as in PyTorch. candle's AdamW keeps its moments private, so training could not resume.
 
 use std::collections::HashMap;
 
@@ -7,12 +7,12 @@ use candle_core::{Tensor, Var};
 
 const BETAS: [f64; 2] = [0.9, 0.999];
 const EPSILON: f64 = 1e-8;
-/// A longer gradient is scaled down to this.
-const LONGEST_GRADIENT: f64 = 1.0;
+/// Gradients are clipped to this global norm.
+const MAX_GRADIENT_NORM: f64 = 1.0;
 
 pub struct AdamW {
     pub variables: Vec<(String, Var)>,
-    /// For each variable, the running means of its gradient and of that one's square.
+    /// For each variable, the running means of its gradient and of its squared gradient.
     moments: Vec<[Tensor; 2]>,
     pub steps: u64,
 }
@@ -31,23 +31,25 @@ impl AdamW {
     pub fn step(&mut self, gradients: &[Tensor], rate: f64, weight_decay: f64) -> Result<()> {
         let square =
             |gradient: &Tensor| Ok(f64::from(gradient.sqr()?.sum_all()?.to_scalar::<f32>()?));
-        let length = gradients.iter().map(square).sum::<Result<f64>>()?.sqrt();
+        let norm = gradients.iter().map(square).sum::<Result<f64>>()?.sqrt();
         anyhow::ensure!(
-            length.is_finite(),
+            norm.is_finite(),
             "the gradient is no longer a number; lower `learning_rate`"
         );
-        let scale = (LONGEST_GRADIENT / (length + 1e-6)).min(1.0);
+        let scale = (MAX_GRADIENT_NORM / (norm + 1e-6)).min(1.0);
         self.steps += 1;
-        let warmth = BETAS.map(|beta| 1.0 - beta.powf(self.steps as f64));
+        let bias_correction = BETAS.map(|beta| 1.0 - beta.powf(self.steps as f64));
         for (((_, variable), [mean, square]), gradient) in
             self.variables.iter().zip(&mut self.moments).zip(gradients)
         {
             *mean = ((&*mean * BETAS[0])? + gradient * (scale * (1.0 - BETAS[0])))?;
             *square =
                 ((&*square * BETAS[1])? + gradient.sqr()? * (scale * scale * (1.0 - BETAS[1])))?;
-            let spread = square.sqrt()?.affine(warmth[1].sqrt().recip(), EPSILON)?;
+            let denominator = square
+                .sqrt()?
+                .affine(bias_correction[1].sqrt().recip(), EPSILON)?;
             let decayed = (variable.as_detached_tensor() * (1.0 - rate * weight_decay))?;
-            variable.set(&(decayed - (&*mean / spread)? * (rate / warmth[0]))?)?;
+            variable.set(&(decayed - (&*mean / denominator)? * (rate / bias_correction[0]))?)?;
         }
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! Holds the loss, its gradients and the optimiser to PyTorch's, which padded the same sequences.
+//! Checks the loss, gradients and optimiser against PyTorch's on the same sequences, padded.
 
 use super::super::device::Kernels;
 use super::super::prompt::Prompt;
@@ -19,7 +19,7 @@ fn settings(name: &str, method: TuningMethod) -> Training {
     }
 }
 
-fn backends() -> [Vec<ComputeDevice>; 2] {
+fn test_devices() -> [Vec<ComputeDevice>; 2] {
     [
         vec![cpu(Kernels::Packed, Precision::Auto)],
         vec![gpu_path(Precision::F32)],
@@ -27,7 +27,7 @@ fn backends() -> [Vec<ComputeDevice>; 2] {
 }
 
 /// Two sequences that share their start, then the third alone.
-fn lessons(trainer: &Trainer, expected: &Expected) -> Vec<Lesson> {
+fn example_batches(trainer: &Trainer, expected: &Expected) -> Vec<ExampleBatch> {
     let example = |tokens: &Vec<u32>| {
         let (prompt, answer) = tokens.split_at(tokens.len() - expected.steps);
         let common = expected.shared.min(prompt.len() - 1);
@@ -43,7 +43,7 @@ fn lessons(trainer: &Trainer, expected: &Expected) -> Vec<Lesson> {
     let examples: Vec<Example> = expected.sequences.iter().map(example).collect();
     examples
         .chunks(2)
-        .map(|examples| Lesson::new(&trainer.model, examples, false))
+        .map(|examples| ExampleBatch::new(&trainer.model, examples, false))
         .collect()
 }
 
@@ -69,13 +69,13 @@ fn stacked(expected: &Expected, first: &str) -> Tensor {
 fn every_weight_of_the_last_layers_gets_pytorchs_gradient_and_steps() {
     for name in ARCHITECTURES {
         let (expected, settings) = (Expected::of(name), settings(name, TuningMethod::LastLayers));
-        for backends in backends() {
-            let mut trainer = Trainer::on(backends, &settings, 2).unwrap();
-            let lessons = lessons(&trainer, &expected);
-            let (seen, gradients) = trainer.gradients(&lessons).unwrap();
+        for devices in test_devices() {
+            let mut trainer = Trainer::on(devices, &settings, 2).unwrap();
+            let example_batches = example_batches(&trainer, &expected);
+            let (stats, gradients) = trainer.gradients(&example_batches).unwrap();
             let loss = f64::from(expected.tensors["loss"].to_scalar::<f32>().unwrap());
             assert!(
-                (seen.loss / seen.fill_tokens as f64 - loss).abs() < 1e-5,
+                (stats.loss / stats.fill_tokens as f64 - loss).abs() < 1e-5,
                 "{name}"
             );
             for ((variable, _), gradient) in trainer.optimizer.variables.iter().zip(&gradients) {
@@ -92,7 +92,7 @@ fn every_weight_of_the_last_layers_gets_pytorchs_gradient_and_steps() {
                     .sum::<usize>()
             );
             for _ in 0..3 {
-                trainer.learn(&lessons).unwrap();
+                trainer.learn(&example_batches).unwrap();
             }
             let key = "model.layers.0.self_attn.v_proj.weight";
             let stepped = &trainer.tuned.tensors(&trainer.weights).unwrap()[key];
@@ -106,9 +106,11 @@ fn every_weight_of_the_last_layers_gets_pytorchs_gradient_and_steps() {
 fn an_adapters_gradient_follows_from_pytorchs_for_its_matrix() {
     for name in ARCHITECTURES {
         let (expected, settings) = (Expected::of(name), settings(name, TuningMethod::Lora));
-        for backends in backends() {
-            let trainer = Trainer::on(backends, &settings, 2).unwrap();
-            let (_, gradients) = trainer.gradients(&lessons(&trainer, &expected)).unwrap();
+        for devices in test_devices() {
+            let trainer = Trainer::on(devices, &settings, 2).unwrap();
+            let (_, gradients) = trainer
+                .gradients(&example_batches(&trainer, &expected))
+                .unwrap();
             assert_eq!(gradients.len(), 2 * 4 * 2);
             for (variables, gradients) in trainer
                 .optimizer
@@ -148,16 +150,16 @@ fn a_checkpoint_has_the_loss_of_the_network_that_was_saved() {
             ..settings(name, method)
         };
         let mut trainer = Trainer::new(&settings, 2).unwrap();
-        let lessons = lessons(&trainer, &expected);
+        let example_batches = example_batches(&trainer, &expected);
         let losses: Vec<f64> = (0..4)
-            .map(|_| trainer.learn(&lessons).unwrap().loss)
+            .map(|_| trainer.learn(&example_batches).unwrap().loss)
             .collect();
         let saved = Training {
             choice: named(trainer.save(&[]).unwrap().to_str().unwrap()),
             ..settings.clone()
         };
         let [kept, loaded] = [&trainer, &Trainer::new(&saved, 2).unwrap()]
-            .map(|trainer| trainer.gradients(&lessons).unwrap().0.loss);
+            .map(|trainer| trainer.gradients(&example_batches).unwrap().0.loss);
         assert!(
             kept < losses[0] - 1.0 && (kept - loaded).abs() < 1e-3,
             "{name}: {losses:?}, {kept}, {loaded}"

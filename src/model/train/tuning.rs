@@ -1,4 +1,4 @@
-//! Which of a network's weights learn, and the whole tensors that they add up to.
+//! Chooses which of a network's weights are trained, and merges them back into full tensors.
 
 use std::collections::BTreeMap;
 
@@ -14,11 +14,11 @@ use crate::suite::{Training, TuningMethod};
 use crate::util::error::bad_input;
 use crate::util::random::Stream;
 
-/// How some of the model's tensors are made from what learns.
+/// How trainable variables replace or modify some of the model's tensors.
 enum Change {
-    /// A stack's `weight` or `bias`, or a norm's.
-    Whole(Stack, &'static str, Var),
-    /// The stack's weight plus `up` times `down`.
+    /// The variable replaces the `weight` or `bias` of a stack or a norm.
+    Full(Stack, &'static str, Var),
+    /// LoRA: the stack's frozen weight plus `up` times `down`.
     LowRank { stack: Stack, down: Var, up: Var },
 }
 
@@ -29,7 +29,7 @@ pub struct Tuned {
 
 impl Tuned {
     pub fn attach(network: &mut Network, weights: &Weights, settings: &Training) -> Result<Self> {
-        let (backend, total) = (network.backend.clone(), network.layers.len());
+        let (compute_device, total) = (network.compute_device.clone(), network.layers.len());
         let first = total
             .checked_sub(settings.layers.unwrap_or(total))
             .ok_or_else(|| {
@@ -40,9 +40,9 @@ impl Tuned {
             })?;
         let mut tuned = Self {
             changes: Vec::new(),
-            device: backend.device.clone(),
+            device: compute_device.device.clone(),
         };
-        network.head.pass_gradients(weights, &backend)?;
+        network.head.pass_gradients(weights, &compute_device)?;
         for layer in &mut network.layers[first..] {
             let Layer {
                 attention_norm,
@@ -54,53 +54,53 @@ impl Tuned {
             } = layer;
             for linear in [query_key_value, output, up, down] {
                 match settings.method {
-                    TuningMethod::LastLayers => tuned.free_linear(linear, weights)?,
+                    TuningMethod::LastLayers => tuned.unfreeze_linear(linear, weights)?,
                     TuningMethod::Lora => {
-                        linear.pass_gradients(weights, &backend)?;
-                        tuned.adapt(linear, settings)?;
+                        linear.pass_gradients(weights, &compute_device)?;
+                        tuned.add_adapter(linear, settings)?;
                     }
                 }
             }
             if settings.method == TuningMethod::LastLayers {
-                tuned.free_norm(attention_norm)?;
-                tuned.free_norm(feed_forward_norm)?;
+                tuned.unfreeze_norm(attention_norm)?;
+                tuned.unfreeze_norm(feed_forward_norm)?;
             }
         }
         Ok(tuned)
     }
 
-    fn free(&mut self, stack: &Stack, ending: &'static str, tensor: &Tensor) -> Result<Tensor> {
+    fn unfreeze(&mut self, stack: &Stack, ending: &'static str, tensor: &Tensor) -> Result<Tensor> {
         let variable = Var::from_tensor(&tensor.to_dtype(DType::F32)?.to_device(&self.device)?)?;
         self.changes
-            .push(Change::Whole(stack.clone(), ending, variable.clone()));
+            .push(Change::Full(stack.clone(), ending, variable.clone()));
         Ok(variable.into_inner())
     }
 
-    fn free_linear(&mut self, linear: &mut Linear, weights: &Weights) -> Result<()> {
+    fn unfreeze_linear(&mut self, linear: &mut Linear, weights: &Weights) -> Result<()> {
         linear.matrix = Matrix::Candle(
-            self.free(&linear.stack, "weight", &linear.stack.weight(weights)?)?
+            self.unfreeze(&linear.stack, "weight", &linear.stack.weight(weights)?)?
                 .t()?,
         );
         if let Some(bias) = &mut linear.bias {
-            *bias = self.free(&linear.stack, "bias", bias)?;
+            *bias = self.unfreeze(&linear.stack, "bias", bias)?;
         }
         Ok(())
     }
 
-    fn free_norm(&mut self, norm: &mut Norm) -> Result<()> {
+    fn unfreeze_norm(&mut self, norm: &mut Norm) -> Result<()> {
         let stack = Stack {
             parts: vec![(norm.name.clone(), norm.weight.elem_count())],
             inputs: 1,
         };
-        norm.weight = self.free(&stack, "weight", &norm.weight)?;
+        norm.weight = self.unfreeze(&stack, "weight", &norm.weight)?;
         if let Some(bias) = &mut norm.bias {
-            *bias = self.free(&stack, "bias", bias)?;
+            *bias = self.unfreeze(&stack, "bias", bias)?;
         }
         Ok(())
     }
 
     /// `up` starts at zero, so that training starts from the model as it is.
-    fn adapt(&mut self, linear: &mut Linear, settings: &Training) -> Result<()> {
+    fn add_adapter(&mut self, linear: &mut Linear, settings: &Training) -> Result<()> {
         let (stack, rank) = (linear.stack.clone(), settings.rank);
         let mut rng = Stream::new(settings.seed)
             .named("adapter")
@@ -116,13 +116,13 @@ impl Tuned {
         Ok(())
     }
 
-    /// Each under a name of its own.
+    /// The trainable variables, each with a unique name.
     pub fn variables(&self) -> Vec<(String, Var)> {
         let named = |stack: &Stack, ending: &str, variable: &Var| {
             (format!("{}.{ending}", stack.parts[0].0), variable.clone())
         };
         let of_change = |change: &Change| match change {
-            Change::Whole(stack, ending, variable) => vec![named(stack, ending, variable)],
+            Change::Full(stack, ending, variable) => vec![named(stack, ending, variable)],
             Change::LowRank { stack, down, up } => {
                 vec![named(stack, "down", down), named(stack, "up", up)]
             }
@@ -130,14 +130,14 @@ impl Tuned {
         self.changes.iter().flat_map(of_change).collect()
     }
 
-    /// Every tensor of the model. Those that learn are in `f32`, which small steps need.
+    /// Every tensor of the model. Trained tensors are in `f32`, which keeps small updates.
     pub fn tensors(&self, weights: &Weights) -> Result<BTreeMap<String, Tensor>> {
         let (mut tensors, fetch) = (BTreeMap::new(), |variable: &Var| {
             variable.as_detached_tensor().to_device(&Device::Cpu)
         });
         for change in &self.changes {
             tensors.extend(match change {
-                Change::Whole(stack, ending, variable) => stack.split(&fetch(variable)?, ending)?,
+                Change::Full(stack, ending, variable) => stack.split(&fetch(variable)?, ending)?,
                 Change::LowRank { stack, down, up } => {
                     let sum = stack.weight(weights)?.to_dtype(DType::F32)?
                         + fetch(up)?.matmul(&fetch(down)?)?;

@@ -1,4 +1,4 @@
-//! Lanes in AVX-512 and in AVX2.
+//! The SIMD vector traits, implemented in AVX-512 and in AVX2.
 
 // SAFETY, for every block below: the processor has the instructions (see `Lanes`), and each
 // transmute is between vectors and arrays of the same size, of which any bits are valid.
@@ -6,7 +6,7 @@
 use std::arch::x86_64::*;
 use std::mem::transmute;
 
-use super::{Kernel, Lanes, WIDTH, WholeLanes, joined};
+use super::{IntLanes, Kernel, Lanes, WIDTH, joined};
 
 pub fn with_avx512(token: pulp::x86::V4, kernel: impl Kernel) {
     token.vectorize(
@@ -28,7 +28,7 @@ struct Avx512(__m512);
 impl Lanes for Avx512 {
     const SUMS: usize = 16;
 
-    type Whole = Avx512Whole;
+    type Int = Avx512Int;
 
     #[inline(always)]
     fn splat(value: f32) -> Self {
@@ -68,7 +68,7 @@ struct Avx2([__m256; 2]);
 impl Lanes for Avx2 {
     const SUMS: usize = 6;
 
-    type Whole = Avx2Whole;
+    type Int = Avx2Int;
 
     #[inline(always)]
     fn splat(value: f32) -> Self {
@@ -115,9 +115,9 @@ impl Lanes for Avx2 {
 }
 
 #[derive(Clone, Copy)]
-struct Avx512Whole(__m512i);
+struct Avx512Int(__m512i);
 
-impl WholeLanes for Avx512Whole {
+impl IntLanes for Avx512Int {
     #[inline(always)]
     fn splat(pair: [i16; 2]) -> Self {
         Self(unsafe { _mm512_set1_epi32(joined(pair)) })
@@ -140,9 +140,9 @@ impl WholeLanes for Avx512Whole {
 }
 
 #[derive(Clone, Copy)]
-struct Avx2Whole([__m256i; 2]);
+struct Avx2Int([__m256i; 2]);
 
-impl WholeLanes for Avx2Whole {
+impl IntLanes for Avx2Int {
     #[inline(always)]
     fn splat(pair: [i16; 2]) -> Self {
         Self([unsafe { _mm256_set1_epi32(joined(pair)) }; 2])
