@@ -5,6 +5,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
+use crate::llvm::files_in;
 use crate::support::*;
 
 fn check(workspace: &Workspace, program: &str, flags: &str) -> Value {
@@ -201,19 +202,20 @@ fn what_cannot_be_judged_is_bad_input_and_never_a_verdict() {
     );
 }
 
-/// The cases are kept beside the checkout, where a developer has them.
+/// tests/oracle-cases/expected.tsv gives the answer for each program, and the reason for it.
 #[test]
-fn the_shared_cases_get_their_expected_answers() {
-    let cases = repository("../shared/oracle-cases");
-    let Ok(table) = std::fs::read_to_string(cases.join("expected.tsv")) else {
-        return eprintln!("skipped: there is no {}", cases.display());
-    };
+fn the_oracle_cases_get_their_expected_answers() {
+    let cases = repository("tests/oracle-cases");
+    let table = std::fs::read_to_string(cases.join("expected.tsv")).unwrap();
+    let rows = table.lines().skip(1);
+    let rows = Vec::from_iter(rows.map(|line| Vec::from_iter(line.split('\t'))));
+    let mut listed = Vec::from_iter(rows.iter().map(|row| cases.join(row[0])));
+    listed.push(cases.join("expected.tsv"));
+    listed.sort();
+    assert_eq!(listed, files_in(&cases), "each program must have one row");
+    assert!(!rows.is_empty());
     let workspace = Workspace::new();
-    for row in table
-        .lines()
-        .skip(1)
-        .map(|line| line.split('\t').collect::<Vec<_>>())
-    {
+    for row in rows {
         let timeout = if row[1] == "hang" { "2s" } else { "120s" };
         let printed = expect(
             workspace
