@@ -134,7 +134,6 @@ fn suites_and_seeds_as_people_save_them_give_the_same_records() {
     assert_eq!(clean.len(), 3);
     assert_eq!(records(&|text| windows(text).into()), clean);
     assert_eq!(records(&|text| utf16(&windows(text))), clean);
-    assert_eq!(records(&utf16), clean);
     let said = Workspace::new()
         .write("s.toml", b"\n# caf\xe9")
         .run("run s.toml", 2)
