@@ -14,22 +14,14 @@ fn a_program_cannot_read_the_users_files_or_environment() {
             .command(&format!("check spy.rs --json --confinement {confinement}"));
         json_lines(&expect(command.env("MY_TOKEN", "hunter2"), 0).stdout)[0]["outcome"].clone()
     };
-    let works = |name: &&str| {
-        workspace
-            .command(&format!("doctor --confinement {name}"))
-            .output()
-            .unwrap()
-            .status
-            .success()
-    };
-    let sandboxes: Vec<&str> = ["landlock", "bubblewrap"]
-        .into_iter()
-        .filter(works)
-        .collect();
-    assert!(
-        sandboxes.len() == 2 || std::env::var_os("CI").is_none(),
-        "CI must try both"
-    );
+    let sandboxes: Vec<&str> = [
+        ("landlock", Need::Landlock),
+        ("bubblewrap", Need::Bubblewrap),
+    ]
+    .into_iter()
+    .filter(|(name, need)| can_run_part(&format!("the checks under {name}"), &[*need]))
+    .map(|(name, _)| name)
+    .collect();
     for program in [
         format!("const S: &str = include_str!({secret:?});"),
         format!("#[path = {secret:?}] mod secret;"),

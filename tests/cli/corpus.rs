@@ -32,6 +32,9 @@ fn pack(workspace: &Workspace) -> String {
 
 #[test]
 fn an_archive_becomes_a_corpus_that_suites_can_name() {
+    if !can_run(&[Need::TarWithXz]) {
+        return;
+    }
     let workspace = Workspace::new();
     let checksum = pack(&workspace);
     workspace.write(
@@ -80,6 +83,9 @@ fn an_archive_becomes_a_corpus_that_suites_can_name() {
 
 #[test]
 fn a_download_must_match_its_published_checksum() {
+    if !can_run(&[Need::TarWithXz]) {
+        return;
+    }
     let workspace = Workspace::new();
     let checksum = pack(&workspace);
     workspace.write("src.tar.xz.sha256", format!("{checksum}  src.tar.xz\n"));

@@ -1,10 +1,13 @@
 //! `coverage FILE...` and `setup coverage`.
 
 use crate::llvm::{Llvm, assert_same_lines, files_in, line_counts};
-use crate::support::{Workspace, assert_has, expect, json_lines, repository};
+use crate::support::*;
 
 #[test]
 fn on_200_programs_every_line_has_llvm_covs_count_through_panics_aborts_and_kills() {
+    if !can_run(&[Need::CargoLlvmCov]) {
+        return;
+    }
     let workspace = Workspace::with_toy();
     workspace.run("generate splice --count 197 --seed 1 --out programs", 0);
     for fault in ["abort", "hang", "panic"] {
@@ -25,17 +28,19 @@ fn on_200_programs_every_line_has_llvm_covs_count_through_panics_aborts_and_kill
     assert_eq!(faults, ["crash", "hang", "ice"]);
     let profiles = files_in(&workspace.path("raw"));
     assert_eq!(profiles.len(), 200);
-    let llvm = Llvm::merge(&profiles, &[workspace.instrumented_toy()]);
-    let theirs = llvm.lines("/toy/");
-    assert_same_lines(&line_counts(&workspace.read("ours")), &theirs);
-    llvm.assert_regions_and_functions("/toy/", &printed[200]);
-    let source = workspace.read("toy/driver/src/lib.rs");
-    let abort = 1 + source
-        .lines()
-        .position(|line| line.contains("process::abort"))
-        .unwrap() as u32;
-    let is_abort = |(file, line): &&(String, u32)| file.ends_with("lib.rs") && *line == abort;
-    assert!(theirs[theirs.keys().find(is_abort).unwrap()] > 0);
+    if can_run_part("the comparison with llvm-cov", &[Need::LlvmTools]) {
+        let llvm = Llvm::merge(&profiles, &[workspace.instrumented_toy()]);
+        let theirs = llvm.lines("/toy/");
+        assert_same_lines(&line_counts(&workspace.read("ours")), &theirs);
+        llvm.assert_regions_and_functions("/toy/", &printed[200]);
+        let source = workspace.read("toy/driver/src/lib.rs");
+        let abort = 1 + source
+            .lines()
+            .position(|line| line.contains("process::abort"))
+            .unwrap() as u32;
+        let is_abort = |(file, line): &&(String, u32)| file.ends_with("lib.rs") && *line == abort;
+        assert!(theirs[theirs.keys().find(is_abort).unwrap()] > 0);
+    }
     assert_eq!(
         workspace.list("toy"),
         ["Cargo.lock", "Cargo.toml", "driver", "src"]
@@ -51,8 +56,15 @@ fn a_compiler_laid_out_by_x_py_is_measured_and_a_crash_counts_as_lost() {
         .write("a.rs", "trait T {}")
         .write("b.rs", "toy_abort")
         .write("c.rs", "toy_panic");
-    let line = "coverage a.rs b.rs c.rs --instrumented stage1/bin/rustc --json --by-crate --lcov ours --html view --keep-profiles raw";
-    let printed = workspace.run(line, 0);
+    let has_llvm = can_run_part(
+        "the HTML view and the comparison with llvm-cov",
+        &[Need::LlvmTools],
+    );
+    let html = if has_llvm { "--html view" } else { "" };
+    let line = format!(
+        "coverage a.rs b.rs c.rs --instrumented stage1/bin/rustc --json --by-crate --lcov ours {html} --keep-profiles raw"
+    );
+    let printed = workspace.run(&line, 0);
     assert_has(&printed.stderr, "b.rs left no coverage");
     let printed = json_lines(&printed.stdout);
     let field = |name: &str, rows: std::ops::Range<usize>| {
@@ -63,16 +75,18 @@ fn a_compiler_laid_out_by_x_py_is_measured_and_a_crash_counts_as_lost() {
     };
     assert_eq!(field("lost", 0..3), [false, true, false]);
     assert_eq!(field("crate", 3..5), ["rustc", "rustc_driver"]);
-    let llvm = Llvm::merge(&files_in(&workspace.path("raw")), &binaries);
-    assert_same_lines(
-        &line_counts(&workspace.read("ours")),
-        &llvm.lines("/compiler/rustc"),
-    );
-    llvm.assert_regions_and_functions("/compiler/rustc_driver", &printed[4]);
-    assert_has(
-        &workspace.read("view/index.html"),
-        "rustc_driver/src/lib.rs",
-    );
+    if has_llvm {
+        let llvm = Llvm::merge(&files_in(&workspace.path("raw")), &binaries);
+        assert_same_lines(
+            &line_counts(&workspace.read("ours")),
+            &llvm.lines("/compiler/rustc"),
+        );
+        llvm.assert_regions_and_functions("/compiler/rustc_driver", &printed[4]);
+        assert_has(
+            &workspace.read("view/index.html"),
+            "rustc_driver/src/lib.rs",
+        );
+    }
     assert!(
         !workspace
             .list("")

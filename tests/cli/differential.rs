@@ -96,6 +96,9 @@ fn only_a_repeatable_difference_between_finished_builds_is_a_mismatch() {
 
 #[test]
 fn a_program_is_run_confined_and_with_its_arguments() {
+    if !can_run(&[Need::Sandbox]) {
+        return;
+    }
     let workspace = Workspace::new();
     miscompiling(&workspace, "");
     let (secret, planted) = (

@@ -65,7 +65,7 @@ fn the_latex_compiles_whatever_the_names() {
         &workspace.read("report.tex"),
         r"\&\%\$\#\_\symbol{94}\symbol{126}\symbol{92}input\{x\}é",
     );
-    if is_installed(Command::new("pdflatex").arg("--version")) {
+    if can_run_part("compiling the LaTeX", &[Need::Pdflatex]) {
         expect(
             Command::new("pdflatex")
                 .args([

@@ -8,6 +8,9 @@ const SEED: &str = "fn add(a: u32, b: u32) -> u32 {\n    a + b\n}\n\nfn main() {
 
 #[test]
 fn the_real_model_refills_one_hole_of_the_seed_and_works_offline() {
+    if !can_run(&[Need::RealModel]) {
+        return;
+    }
     let workspace = Workspace::new();
     let holes = json_lines(
         &workspace

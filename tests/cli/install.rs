@@ -1,12 +1,14 @@
 //! Shell completions, the library's example, and what `cargo install` needs.
 
-use std::path::Path;
 use std::process::Command;
 
 use crate::support::*;
 
 #[test]
 fn bash_completes_commands_and_flags() {
+    if !can_run(&[Need::Bash]) {
+        return;
+    }
     let workspace = Workspace::new();
     workspace.write("completions", workspace.run("completions bash", 0).stdout);
     let complete = |words: &str, last: &str, before: &str| {
@@ -27,9 +29,8 @@ fn bash_completes_commands_and_flags() {
 
 #[test]
 fn the_example_adds_a_fuzzer() {
-    let example = Path::new(env!("CARGO_BIN_EXE_clozebench")).with_file_name("examples/own_fuzzer");
-    // `cargo test` builds it, unless it is told which tests to build.
-    if !is_installed(Command::new(&example).arg("--version")) {
+    // `cargo test` builds the example, unless it is told which tests to build.
+    if !can_run(&[Need::ExampleBinary]) {
         return;
     }
     let workspace = Workspace::new();
@@ -38,7 +39,7 @@ fn the_example_adds_a_fuzzer() {
         "suite.toml",
         "trials = 1\ncorpus.source = 'seeds'\n[[fuzzer]]\nkind = 'drop-a-line'",
     );
-    let mut run = Command::new(example);
+    let mut run = Command::new(example_binary());
     expect(
         run.args(["run", "suite.toml", "--out", "out"])
             .current_dir(workspace.path(""))

@@ -16,17 +16,29 @@ pub struct Llvm {
     binaries: Vec<PathBuf>,
 }
 
-fn tool(name: &str, variable: &str) -> Command {
+const PROFDATA: (&str, &str) = ("llvm-profdata", "LLVM_PROFDATA");
+const COV: (&str, &str) = ("llvm-cov", "LLVM_COV");
+
+/// The tool that `variable` names, or else `name` with a suffix from `-19` to `-22`.
+fn find_tool((name, variable): (&str, &str)) -> Option<Command> {
     let versioned = (19..=22).map(|release| format!("{name}-{release}"));
     let mut candidates = std::env::var(variable).into_iter().chain(versioned);
     let found = candidates.find(|name| Command::new(name).arg("--help").output().is_ok());
-    Command::new(found.unwrap_or_else(|| panic!("install {name} 19 or later, or set {variable}")))
+    found.map(Command::new)
+}
+
+fn tool(wanted: (&str, &str)) -> Command {
+    find_tool(wanted).expect("a test that uses LLVM's tools must ask for `Need::LlvmTools`")
+}
+
+pub fn is_installed() -> bool {
+    find_tool(PROFDATA).is_some() && find_tool(COV).is_some()
 }
 
 impl Llvm {
     pub fn merge(profiles: &[PathBuf], binaries: &[PathBuf]) -> Self {
         let merged = tempfile::NamedTempFile::new().unwrap();
-        let mut merge = tool("llvm-profdata", "LLVM_PROFDATA");
+        let mut merge = tool(PROFDATA);
         expect(
             merge
                 .args(["merge", "-o"])
@@ -41,7 +53,7 @@ impl Llvm {
     }
 
     fn export(&self, flag: &str) -> String {
-        let mut cov = tool("llvm-cov", "LLVM_COV");
+        let mut cov = tool(COV);
         cov.args(["export", flag, "-instr-profile"])
             .arg(self.merged.path());
         for binary in &self.binaries {

@@ -1,4 +1,7 @@
 //! The `clozebench` command as a user meets it, on the real rustc and the real model.
+//!
+//! A test that lacks a tool passes after printing a line that starts with `SKIPPED` and says how to
+//! get the tool. If the variable `CI` is set, it fails instead. See `support::Need`.
 
 mod ablations;
 mod checkpoints;

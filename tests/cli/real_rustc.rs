@@ -3,11 +3,14 @@
 use std::path::PathBuf;
 
 use crate::llvm::{Llvm, assert_same_lines, files_in, line_counts};
-use crate::support::{Workspace, expect, json_lines};
+use crate::support::*;
 
 #[test]
 #[ignore = "needs `clozebench setup coverage` and `clozebench setup corpus`"]
 fn on_200_of_rustcs_tests_every_line_has_llvm_covs_count() {
+    if !can_run(&[Need::LlvmTools]) {
+        return;
+    }
     let cache = std::env::var_os("CLOZEBENCH_CACHE").map_or_else(
         || dirs::cache_dir().unwrap().join("clozebench"),
         PathBuf::from,

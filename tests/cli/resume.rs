@@ -111,6 +111,9 @@ fn fifty_kills_at_random_moments_lose_nothing_and_double_nothing() {
 
 #[test]
 fn a_guided_run_with_coverage_resumes_as_if_uninterrupted() {
+    if !can_run(&[Need::CargoLlvmCov]) {
+        return;
+    }
     let workspace = Workspace::with_toy();
     workspace
         .write("seeds/a.rs", "fn f(a: u8) { g([1], (2), { trait }) }")

@@ -9,13 +9,23 @@ use crate::support::*;
 
 #[test]
 fn a_suite_gives_the_same_records_at_any_number_of_jobs() {
+    let has_model = can_run_part("the row with the real model", &[Need::RealModel]);
+    let cloze = if has_model {
+        "[[fuzzer]]\nkind = 'cloze'\nmax_new_tokens = 24\n"
+    } else {
+        ""
+    };
     let workspace = Workspace::new();
-    workspace.script("fuzz", "echo \"const N: u64 = $1;\"").write(
-        "suite.toml",
-        "trials = 2\nbudget.programs = 6\ncorpus.sample = 8\n\
-         [[fuzzer]]\nkind = 'cloze'\nmax_new_tokens = 24\n[[fuzzer]]\nkind = 'splice'\n[[fuzzer]]\nkind = 'spe'\n\
-         [[fuzzer]]\nkind = 'seeds'\n[[fuzzer]]\nkind = 'command'\ncommand = './fuzz {seed}'",
-    );
+    workspace
+        .script("fuzz", "echo \"const N: u64 = $1;\"")
+        .write(
+            "suite.toml",
+            format!(
+                "trials = 2\nbudget.programs = 6\ncorpus.sample = 8\n\
+         {cloze}[[fuzzer]]\nkind = 'splice'\n[[fuzzer]]\nkind = 'spe'\n\
+         [[fuzzer]]\nkind = 'seeds'\n[[fuzzer]]\nkind = 'command'\ncommand = './fuzz {{seed}}'"
+            ),
+        );
     let records = |jobs: u32| {
         let printed = workspace.run(&format!("run suite.toml --jobs {jobs} --out {jobs}"), 0);
         assert_eq!(
@@ -23,12 +33,12 @@ fn a_suite_gives_the_same_records_at_any_number_of_jobs() {
                 .stdout
                 .matches("SmolLM2-135M on cpu, which sees only the prefix")
                 .count(),
-            3
+            if has_model { 3 } else { 0 }
         );
         workspace.records_without_timings(&jobs.to_string())
     };
     let one = records(1);
-    assert_eq!(one.len(), 5 * 2 * 6);
+    assert_eq!(one.len(), (4 + usize::from(has_model)) * 2 * 6);
     assert_eq!(one, records(3));
     let hashes = |trial: u32| {
         one.iter()
@@ -169,9 +179,16 @@ fn nothing_is_overwritten_and_a_dry_run_writes_nothing() {
         workspace.read("suite.toml"),
         std::fs::read_to_string(repository("suites/quick.toml")).unwrap()
     );
+    // A dry run downloads nothing, so it can describe the model only if that is in the cache.
+    let has_model = can_run_part("the description of the model", &[Need::RealModel]);
+    let plan = workspace.run("run suite.toml --dry-run", 0).stdout;
     assert_has(
-        &workspace.run("run suite.toml --dry-run", 0).stdout,
-        "sees only the prefix",
+        &plan,
+        if has_model {
+            "sees only the prefix"
+        } else {
+            "to be downloaded"
+        },
     );
     assert_eq!(workspace.list(""), ["suite.toml", "tmp"]);
 

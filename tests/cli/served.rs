@@ -1,5 +1,7 @@
 //! Models behind an endpoint: a mock for what goes wrong, and llama.cpp's real server.
 
+use std::io::{Read, Write};
+use std::net::{TcpListener, TcpStream};
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
@@ -224,9 +226,19 @@ impl Drop for Running {
     }
 }
 
+/// Whether llama.cpp's server has loaded its model. Until then it answers 503.
+fn is_healthy(port: u16) -> std::io::Result<bool> {
+    let mut stream = TcpStream::connect(("127.0.0.1", port))?;
+    stream.set_read_timeout(Some(Duration::from_secs(30)))?;
+    stream.write_all(b"GET /health HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n")?;
+    let mut reply = String::new();
+    stream.read_to_string(&mut reply)?;
+    Ok(reply.starts_with("HTTP/1.1 200"))
+}
+
 #[test]
 fn llama_cpps_own_server_fills_holes_by_all_three_protocols() {
-    if !is_installed(Command::new("llama-server").arg("--version")) || !has_python_peers() {
+    if !can_run(&[Need::LlamaServer, Need::PythonPackages, Need::RealModel]) {
         return;
     }
     let workspace = Workspace::new();
@@ -241,7 +253,7 @@ fn llama_cpps_own_server_fills_holes_by_all_three_protocols() {
             .args(["--borrow-fim-tokens", "--precision=F32"]),
         0,
     );
-    let port = std::net::TcpListener::bind("127.0.0.1:0")
+    let port = TcpListener::bind("127.0.0.1:0")
         .unwrap()
         .local_addr()
         .unwrap()
@@ -262,16 +274,7 @@ fn llama_cpps_own_server_fills_holes_by_all_three_protocols() {
             .unwrap(),
     );
     let address = format!("http://127.0.0.1:{port}");
-    let client = reqwest::blocking::Client::builder()
-        .no_proxy()
-        .build()
-        .unwrap();
-    wait_until(|| {
-        client
-            .get(format!("{address}/health"))
-            .send()
-            .is_ok_and(|reply| reply.status().is_success())
-    });
+    wait_until(|| is_healthy(port).unwrap_or(false));
 
     workspace.write(
         "seed.rs",

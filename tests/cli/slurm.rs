@@ -13,8 +13,9 @@ struct Cluster {
 }
 
 impl Cluster {
+    /// `None` if the test has been skipped because Slurm is not installed.
     fn start() -> Option<Self> {
-        is_installed(Command::new("/usr/sbin/slurmctld").arg("-V")).then_some(())?;
+        can_run(&[Need::Slurm, Need::Bash]).then_some(())?;
         let folder = tempfile::tempdir().unwrap();
         let listeners = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
         let ports = listeners.map(|listener| listener.local_addr().unwrap().port().to_string());

@@ -1,9 +1,12 @@
-//! What the tests share: a temporary workspace to run clozebench in, and some assertions.
+//! What the tests share: a temporary workspace to run clozebench in, some assertions, and the way
+//! to skip a test when a tool is missing.
 
 use std::collections::BTreeMap;
+use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use assert_cmd::assert::OutputAssertExt;
@@ -229,17 +232,130 @@ pub fn panic_with(message: &str) -> String {
     )
 }
 
-/// Whether `probe` succeeds. A test that needs it is passed over if not, except in CI.
-pub fn is_installed(probe: &mut Command) -> bool {
-    let works = probe.output().is_ok_and(|output| output.status.success());
-    assert!(
-        works || std::env::var_os("CI").is_none(),
-        "{probe:?} fails; .ci/run installs it"
-    );
-    works
+/// The binary of examples/own_fuzzer.rs.
+pub fn example_binary() -> PathBuf {
+    Path::new(env!("CARGO_BIN_EXE_clozebench")).with_file_name("examples/own_fuzzer")
 }
 
-pub fn has_python_peers() -> bool {
-    let check = "from importlib.util import find_spec as f; assert all(map(f, ['torch', 'transformers', 'gguf']))";
-    is_installed(Command::new("python3").args(["-c", check]))
+/// Something that a test needs besides Rust, a C compiler and a POSIX shell with its utilities.
+#[derive(Clone, Copy)]
+pub enum Need {
+    Bash,
+    Bubblewrap,
+    CargoLlvmCov,
+    ExampleBinary,
+    Landlock,
+    LlamaServer,
+    LlvmTools,
+    Pdflatex,
+    PythonPackages,
+    /// SmolLM2-135M, which the first test that needs it downloads.
+    RealModel,
+    /// Landlock or bubblewrap.
+    Sandbox,
+    Slurm,
+    TarWithXz,
+}
+
+impl Need {
+    fn is_met(self) -> bool {
+        let shell = |script: &str| succeeds(Command::new("sh").args(["-c", script]));
+        let clozebench = |line: &str| succeeds(&mut Workspace::new().command(line));
+        match self {
+            Self::Bash => shell("bash --version"),
+            Self::Bubblewrap => clozebench("doctor --confinement bubblewrap"),
+            Self::CargoLlvmCov => shell("cargo llvm-cov --version"),
+            Self::ExampleBinary => example_binary().is_file(),
+            Self::Landlock => clozebench("doctor --confinement landlock"),
+            Self::LlamaServer => shell("llama-server --version"),
+            Self::LlvmTools => crate::llvm::is_installed(),
+            // The report uses the package booktabs, which the smallest TeX installs lack.
+            Self::Pdflatex => shell("pdflatex --version && kpsewhich booktabs.sty"),
+            Self::PythonPackages => shell(
+                "python3 -c \"from importlib.util import find_spec
+assert all(map(find_spec, ['torch', 'transformers', 'gguf']))\"",
+            ),
+            Self::RealModel => *HAS_REAL_MODEL,
+            Self::Sandbox => Self::Landlock.is_met() || Self::Bubblewrap.is_met(),
+            Self::Slurm => shell(
+                "PATH=$PATH:/usr/sbin
+                 for tool in slurmctld slurmd sbatch munged; do command -v $tool || exit; done",
+            ),
+            Self::TarWithXz => shell("tar --version && xz --version && sha256sum --version"),
+        }
+    }
+
+    /// What it is and, in brackets, how to get it.
+    fn description(self) -> &'static str {
+        match self {
+            Self::Bash => "bash (apt install bash)",
+            Self::Bubblewrap => "bubblewrap (apt install bubblewrap, and allow user namespaces)",
+            Self::CargoLlvmCov => "cargo-llvm-cov (cargo install cargo-llvm-cov)",
+            Self::ExampleBinary => "the example's binary (cargo build --examples)",
+            Self::Landlock => "Landlock (use Linux 5.13 or later with it enabled)",
+            Self::LlamaServer => "llama.cpp's llama-server (source .ci/peers.sh)",
+            Self::LlvmTools => {
+                "llvm-cov and llvm-profdata 19 or later (apt install llvm-19, or set LLVM_COV and \
+                 LLVM_PROFDATA)"
+            }
+            Self::Pdflatex => "pdflatex (apt install texlive-latex-recommended)",
+            Self::PythonPackages => "Python's torch, transformers and gguf (source .ci/peers.sh)",
+            Self::RealModel => "SmolLM2-135M (run once with access to the Hugging Face Hub)",
+            Self::Sandbox => "a sandbox (use Linux with Landlock, or apt install bubblewrap)",
+            Self::Slurm => "Slurm (apt install slurmctld slurmd slurm-client munge)",
+            Self::TarWithXz => "tar, xz and sha256sum (apt install tar xz-utils coreutils)",
+        }
+    }
+}
+
+/// False only if the model cannot be downloaded. Any other failure is left for the tests to show.
+static HAS_REAL_MODEL: LazyLock<bool> = LazyLock::new(|| {
+    let workspace = Workspace::new();
+    let mut fill = workspace
+        .write("seed.rs", "struct S(u8);")
+        .command("fill seed.rs --max-new-tokens 1 --model HuggingFaceTB/SmolLM2-135M");
+    let stderr = fill.output().unwrap().stderr;
+    !["cannot download", "not in the cache", "the hub refuses"]
+        .iter()
+        .any(|reason| String::from_utf8_lossy(&stderr).contains(reason))
+});
+
+fn succeeds(command: &mut Command) -> bool {
+    command.output().is_ok_and(|output| output.status.success())
+}
+
+/// Whether the current test has all that it needs. If not, the test must return: it has been
+/// reported as skipped.
+#[must_use]
+#[track_caller]
+pub fn can_run(needs: &[Need]) -> bool {
+    check_needs(needs, "")
+}
+
+/// As `can_run`, for one part of a test whose other parts run anyway.
+#[must_use]
+#[track_caller]
+pub fn can_run_part(part: &str, needs: &[Need]) -> bool {
+    check_needs(needs, &format!(" (only {part})"))
+}
+
+/// Returns whether all `needs` are met. If not, it prints a line that says so, or panics if the
+/// variable `CI` is set.
+#[track_caller]
+fn check_needs(needs: &[Need], extent: &str) -> bool {
+    let unmet = needs.iter().filter(|need| !need.is_met());
+    let missing = Vec::from_iter(unmet.map(|need| need.description())).join(" and ");
+    if missing.is_empty() {
+        return true;
+    }
+    assert!(
+        std::env::var_os("CI").is_none(),
+        "CI is set, so no test may be skipped, and this one needs {missing}"
+    );
+    let thread = std::thread::current();
+    let test = thread.name().unwrap_or("a test");
+    let line = format!("SKIPPED {test}{extent}: needs {missing}\n");
+    // The test harness hides what `eprintln!` prints in a test that passes, but not this.
+    std::io::stderr().write_all(line.as_bytes()).unwrap();
+    false
 }

@@ -123,7 +123,7 @@ fn a_bad_configuration_is_refused_before_anything_is_written() {
 
 #[test]
 fn transformers_loads_a_checkpoint_and_writes_the_same_fill() {
-    if !has_python_peers() {
+    if !can_run(&[Need::PythonPackages]) {
         return;
     }
     let workspace = Workspace::new();
