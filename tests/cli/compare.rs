@@ -1,5 +1,8 @@
 //! `compare`, which says whether a fuzzer got worse between two runs.
 
+use std::collections::BTreeMap;
+use std::process::Command;
+
 use serde_json::Value;
 
 use crate::support::*;
@@ -78,42 +81,63 @@ fn a_fuzzer_that_got_worse_is_regressed_even_in_three_trials() {
     );
 }
 
+/// Two runs that differ only in their random seed come from the same fuzzer, so each `regressed`
+/// is a false alarm. At a significance level of 5%, at most 5 of 100 should be.
 #[test]
-#[ignore = "101 runs take minutes"]
 fn a_fuzzer_is_seldom_worse_than_itself_under_another_seed() {
     let workspace = Workspace::new();
+    expect(
+        Command::new("rustc")
+            .args(["--edition=2024", "-O", "-o"])
+            .arg(workspace.path("fake"))
+            .arg(repository("tests/fake-compiler/compiler.rs")),
+        0,
+    );
     for seed in 0..=100 {
         run(
             &workspace,
             &format!("run{seed}"),
-            &format!("seed = {seed}\nbudget.programs = 12\n[[fuzzer]]\nkind = 'splice'"),
+            &format!(
+                "seed = {seed}\ntrials = 5\nbudget.programs = 12\ncompiler.rustc = './fake'\n[[fuzzer]]\nkind = 'splice'"
+            ),
         );
     }
-    let verdict = |seed: u32| {
-        json_lines(
-            std::str::from_utf8(
-                &workspace
-                    .command(&format!("compare run{seed} run{} --json", seed + 1))
-                    .output()
-                    .unwrap()
-                    .stdout,
-            )
-            .unwrap(),
-        )
-        .remove(0)["verdict"]
-            .to_string()
-    };
-    let mut counts = std::collections::BTreeMap::<String, u32>::new();
-    (0..100).for_each(|seed| *counts.entry(verdict(seed)).or_default() += 1);
-    println!("{counts:?}");
+    let comparisons = Vec::from_iter((0..100).map(|seed| {
+        let line = format!("compare run{seed} run{} --json", seed + 1);
+        let output = workspace.command(&line).output().unwrap();
+        serde_json::from_slice::<Value>(&output.stdout).unwrap()
+    }));
+    let mut counts = BTreeMap::<&str, u32>::new();
+    for comparison in &comparisons {
+        *counts
+            .entry(comparison["verdict"].as_str().unwrap())
+            .or_default() += 1;
+    }
+    println!("verdicts: {counts:?}");
     assert!(
-        counts.get("\"regressed\"") <= Some(&5) && !counts.contains_key("\"incomparable\""),
+        counts.get("regressed") <= Some(&5) && !counts.contains_key("incomparable"),
         "{counts:?}"
     );
+    // The bound means something only if chance often makes a metric fall by more than the least
+    // change that counts, so that it takes the significance test to prevent an alarm.
+    for metric in ["share_accepted", "error_codes"] {
+        let falls = comparisons.iter().filter(|comparison| {
+            let row = find(&comparison["metrics"], &[("metric", metric.into())]);
+            let [old, new, minimum] =
+                ["old", "new", "minimum"].map(|key| row[key].as_f64().unwrap());
+            old - new > minimum
+        });
+        let falls = falls.count();
+        println!("{metric} fell by more than its minimum in {falls} comparisons");
+        assert!(falls > 5, "{metric} fell in only {falls} comparisons");
+    }
 }
 
 #[test]
 fn the_real_model_with_a_damaged_layer_is_regressed() {
+    if !can_run(&[Need::RealModel]) {
+        return;
+    }
     let workspace = Workspace::new();
     let suite = |model| {
         format!(
