@@ -1,5 +1,6 @@
 //! Suites that measure coverage. The expected figures come from LLVM's own tools.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::process::Stdio;
 
 use crate::llvm::{assert_same_lines, line_counts};
@@ -26,6 +27,9 @@ fn workspace_with(suite: &str) -> Workspace {
 
 #[test]
 fn every_figure_of_a_run_is_what_llvm_gives_for_its_programs() {
+    if !can_run(&[Need::CargoLlvmCov, Need::LlvmTools]) {
+        return;
+    }
     let workspace = workspace_with(
         "trials = 2\nbudget.programs = 8\ncoverage.levels = [57, 100]\n[[fuzzer]]\nkind = 'splice'\n\
          [[fuzzer]]\nkind = 'seeds'\n[[fuzzer]]\nname = 'mine'\nkind = 'command'\ncommand = './mine {seed}'\nmax_programs = 5",
@@ -42,7 +46,7 @@ fn every_figure_of_a_run_is_what_llvm_gives_for_its_programs() {
         workspace.toy_lines(&SEEDS.map(String::from)),
     );
     let total = workspace.toy_counts(&[SEEDS[0].into()]).len();
-    let mut unions = std::collections::BTreeMap::<String, Lines>::new();
+    let mut unions = BTreeMap::<String, Lines>::new();
     for row in workspace.trials("out") {
         let (fuzzer, trial) = (&*row["fuzzer"], row["trial"].parse().unwrap());
         let programs = workspace.programs("out", fuzzer, trial);
@@ -166,6 +170,9 @@ fn every_figure_of_a_run_is_what_llvm_gives_for_its_programs() {
 
 #[test]
 fn a_slow_instrumented_compiler_is_no_hang_and_uses_none_of_the_time_budget() {
+    if !can_run(&[Need::CargoLlvmCov]) {
+        return;
+    }
     let workspace = workspace_with(
         "trials = 1\nbudget.time = '4s'\ncompiler.timeout = '1s'\n\
          [[fuzzer]]\nkind = 'splice'\nguided = true\nmax_programs = 40",
@@ -185,7 +192,10 @@ fn a_slow_instrumented_compiler_is_no_hang_and_uses_none_of_the_time_budget() {
 }
 
 #[test]
-fn guidance_builds_on_what_reached_new_lines_and_is_the_same_at_any_jobs() {
+fn guided_splice_builds_on_what_reached_new_lines_and_is_the_same_at_any_jobs() {
+    if !can_run(&[Need::CargoLlvmCov]) {
+        return;
+    }
     let workspace = workspace_with(
         "trials = 1\nbudget.programs = 400\n[[fuzzer]]\nkind = 'splice'\nname = 'guided'\nguided = true\n[[fuzzer]]\nkind = 'splice'",
     );
@@ -199,8 +209,7 @@ fn guidance_builds_on_what_reached_new_lines_and_is_the_same_at_any_jobs() {
     let records = without_timings("one", 1);
     assert_eq!(records, without_timings("three", 3));
     let programs = workspace.programs("one", "guided", 1);
-    let seeds = workspace.toy_lines(&SEEDS.map(String::from));
-    let mut parents = std::collections::BTreeSet::new();
+    let mut parents = BTreeSet::new();
     for (program, [_, _, parent, hole]) in programs.iter().zip(&records) {
         let Some(parent) = parent.as_u64().map(|index| index as usize) else {
             continue;
@@ -213,12 +222,15 @@ fn guidance_builds_on_what_reached_new_lines_and_is_the_same_at_any_jobs() {
         parents.insert(parent);
     }
     assert!(parents.len() > 1);
-    for parent in parents {
-        assert!(
-            !workspace
-                .toy_lines(&programs[parent..=parent])
-                .is_subset(&seeds)
-        );
+    if can_run_part("the comparison with llvm-cov", &[Need::LlvmTools]) {
+        let seeds = workspace.toy_lines(&SEEDS.map(String::from));
+        for parent in parents {
+            assert!(
+                !workspace
+                    .toy_lines(&programs[parent..=parent])
+                    .is_subset(&seeds)
+            );
+        }
     }
     assert!(
         records[programs.len()..]
@@ -233,6 +245,87 @@ fn guidance_builds_on_what_reached_new_lines_and_is_the_same_at_any_jobs() {
             .unwrap()
     };
     assert!(beyond(0) > beyond(1));
+}
+
+#[test]
+fn guided_cloze_refills_programs_that_reached_new_lines_at_any_jobs_and_after_a_resume() {
+    if !can_run(&[Need::CargoLlvmCov]) {
+        return;
+    }
+    // The model's weights are random. These seeds have no number, and the toy has a line for
+    // numbers at each depth of nesting, so even random fills often reach new lines.
+    let seeds = [
+        "fn f() { g([a]) }",
+        "fn f() { g([(a, [b])]) }",
+        "fn f() { g([(a, [(b, [c])])]) }",
+    ]
+    .map(String::from);
+    let model = repository("tests/models/starcoder2");
+    let workspace = workspace_with(&format!(
+        "trials = 1\nbudget.programs = 160\n[[fuzzer]]\nkind = 'cloze'\nguided = true\nmodel = {model:?}\n\
+         context = 64\nmax_new_tokens = 12\ntemperature = 2\ntop_k = 300\nkeep_unclosed = true"
+    ));
+    for (index, seed) in seeds.iter().enumerate() {
+        workspace.write(&format!("seeds/{index}.rs"), seed);
+    }
+    workspace.run("run suite.toml --out one --jobs 1", 0);
+    workspace.run("run suite.toml --out two --jobs 2", 0);
+    let records = workspace.records_without_timings("one");
+    assert_eq!(records.len(), 160);
+    assert_eq!(workspace.records_without_timings("two"), records);
+
+    let programs = workspace.programs("one", "cloze", 1);
+    let mut parents = BTreeSet::new();
+    for (index, (program, record)) in programs.iter().zip(&records).enumerate() {
+        let Some(parent_index) = record["parent_index"].as_u64().map(|index| index as usize) else {
+            continue;
+        };
+        // Coverage is fed back after each batch of 32 programs.
+        assert!(parent_index / 32 < index / 32, "{record}");
+        let parent = &programs[parent_index];
+        let [start, end] =
+            ["start", "end"].map(|key| record["hole"][key].as_u64().unwrap() as usize);
+        let (before, after) = (&parent[..start], &parent[end..]);
+        let brackets = format!("{}{}", &parent[start - 1..start], &after[..1]);
+        assert!(
+            ["()", "[]", "{}", "<>"].contains(&&*brackets),
+            "{record} is no hole of {parent:?}"
+        );
+        let fill = program
+            .strip_prefix(before)
+            .and_then(|rest| rest.strip_suffix(after));
+        assert!(
+            fill.is_some_and(|fill| fill != &parent[start..end]),
+            "{program:?} is no refill of {parent:?} at {start}..{end}"
+        );
+        parents.insert(parent_index);
+    }
+    assert!(parents.len() > 2, "{parents:?}");
+    assert!(
+        parents
+            .iter()
+            .any(|&parent| records[parent]["parent_index"].is_u64()),
+        "none of {parents:?} descends from an earlier program itself"
+    );
+    if can_run_part("the comparison with llvm-cov", &[Need::LlvmTools]) {
+        for parent in parents {
+            let earlier = [&seeds[..], &programs[..parent]].concat();
+            let reached = workspace.toy_lines(&programs[parent..=parent]);
+            assert!(
+                !reached.is_subset(&workspace.toy_lines(&earlier)),
+                "program {parent} reached no new line"
+            );
+        }
+    }
+
+    let resume = "run suite.toml --out resumed --resume";
+    for stored in [20, 40, 70, 100] {
+        let mut run = workspace.start(resume);
+        wait_until(|| workspace.progress("resumed") >= stored);
+        run.kill().and_then(|()| run.wait()).unwrap();
+    }
+    workspace.run(resume, 0);
+    assert_eq!(workspace.records_without_timings("resumed"), records);
 }
 
 #[test]
@@ -267,6 +360,9 @@ fn cached_programs_are_not_generated_again_and_give_no_speed() {
 
 #[test]
 fn coverage_that_varies_between_passes_over_the_seeds_is_reported() {
+    if !can_run(&[Need::CargoLlvmCov]) {
+        return;
+    }
     let workspace =
         workspace_with("trials = 1\ncompiler.confinement = 'none'\n[[fuzzer]]\nkind = 'seeds'");
     workspace.write("seeds/noisy.rs", "toy_noise");
@@ -281,6 +377,9 @@ fn coverage_that_varies_between_passes_over_the_seeds_is_reported() {
 
 #[test]
 fn an_interrupted_trial_reports_its_coverage_as_partial() {
+    if !can_run(&[Need::CargoLlvmCov]) {
+        return;
+    }
     let workspace = workspace_with(
         "trials = 1\nbudget.programs = 200\n[[fuzzer]]\nkind = 'command'\ncommand = 'echo toy_slow {seed}'",
     );
@@ -301,10 +400,12 @@ fn an_interrupted_trial_reports_its_coverage_as_partial() {
     assert_eq!(workspace.trials("out")[0]["lines_covered"], "");
     let row = &workspace.report("out")["fuzzers"][0];
     assert_eq!(row["status"], "partial");
-    assert_eq!(
-        row["lines_covered"],
-        workspace.toy_lines(&["toy_slow 7".into()]).len()
-    );
+    if can_run_part("the comparison with llvm-cov", &[Need::LlvmTools]) {
+        assert_eq!(
+            row["lines_covered"],
+            workspace.toy_lines(&["toy_slow 7".into()]).len()
+        );
+    }
     assert_has(
         &workspace
             .run("coverage --results out --fuzzer command --trial 1", 2)
@@ -315,6 +416,9 @@ fn an_interrupted_trial_reports_its_coverage_as_partial() {
 
 #[test]
 fn a_row_gets_no_credit_for_what_its_own_seeds_cover() {
+    if !can_run(&[Need::CargoLlvmCov]) {
+        return;
+    }
     let workspace = workspace_with(
         "trials = 1\n[[fuzzer]]\nkind = 'seeds'\n[[fuzzer]]\nname = 'other'\nkind = 'seeds'\ncorpus = 'other'",
     );
