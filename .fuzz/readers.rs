@@ -2,18 +2,25 @@
 
 #![allow(dead_code, unused)]
 
-#[path = "../src/error.rs"]
-mod error;
+#[path = "../src/util"]
+mod util {
+    pub mod choice;
+    pub mod error;
+    pub mod text;
+    pub mod units;
+}
+
 #[path = "../src/record/mod.rs"]
 pub mod record;
-#[path = "../src/syntax/mod.rs"]
-pub mod syntax;
 
-#[path = "../src/corpus"]
-pub mod corpus {
-    pub mod directives;
-    mod flags;
-    mod platform;
+#[path = "../src/language"]
+pub mod language {
+    pub mod rust {
+        pub mod directives;
+        mod flags;
+        mod platform;
+        pub mod syntax;
+    }
 }
 
 #[path = "../src/coverage"]

@@ -1,11 +1,11 @@
 #![no_main]
 
-use clozebench_fuzz::corpus::directives;
+use clozebench_fuzz::language::rust::directives;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     for revision in directives::revisions(text, 2015) {
         let lines = 1 + text.matches('\n').count();
-        assert!(revision.unmet.iter().all(|unmet| unmet.line <= lines));
+        assert!(revision.ignored.iter().all(|ignored| ignored.line <= lines));
     }
     assert!(directives::strip(text).len() <= text.len());
     // A stored program is read again, to reduce or replay it.

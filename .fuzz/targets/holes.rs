@@ -1,6 +1,6 @@
 #![no_main]
 
-use clozebench_fuzz::syntax;
+use clozebench_fuzz::language::rust::syntax;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let mut enclosing_ends = Vec::new();

@@ -86,7 +86,7 @@ impl Args {
 
 fn print(file: &Path, judged: &FileVerdict, json: bool) -> Result<()> {
     let (file, verdict) = (file.to_string_lossy(), &judged.verdict);
-    output::warn_of_unmet(&file, &judged.unmet);
+    output::warn_of_ignored(&file, &judged.ignored);
     if json {
         return output::print_line(serde_json::to_string(&Line {
             file: &file,

@@ -179,9 +179,9 @@ impl Args {
     fn read_files(&self) -> Result<Vec<FileRevision>> {
         let mut all = Vec::new();
         for file in &self.files {
-            let ((programs, unmet), file) =
+            let ((programs, ignored), file) =
                 (read_programs(file, self.edition)?, file.to_string_lossy());
-            output::warn_of_unmet(&file, &unmet);
+            output::warn_of_ignored(&file, &ignored);
             all.extend(
                 programs
                     .into_iter()

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use super::options::{CompilerOptions, Jobs, choice, edition, here};
 use super::output;
 use crate::corpus::Corpus;
-use crate::language::rust::mutants::{Mutant, Operator, Unfit};
+use crate::language::rust::mutants::{Mutant, NotApplicable, Operator};
 use crate::record::DEFAULT_EDITION;
 use crate::report;
 use crate::runner::mutants::{Check, Original};
@@ -69,7 +69,7 @@ impl Args {
     }
 
     fn mutate(self, file: &Path) -> Result<()> {
-        let (programs, unmet) = read_programs(file, self.edition)?;
+        let (programs, ignored) = read_programs(file, self.edition)?;
         let (file, mut mutant) = (
             file.display(),
             Mutant::identity(programs.first().map_or("", |(program, _)| &program.text)),
@@ -77,16 +77,16 @@ impl Args {
         for (&operator, place) in self.with.iter().zip(0..) {
             mutant = match mutant.then(operator, Stream::new(self.seed).at(place)) {
                 Ok(mutant) => mutant,
-                Err(Unfit::NoConstruct) => bail!(
+                Err(NotApplicable::NoConstruct) => bail!(
                     "{operator} does not apply: {file} has nothing of the kind that it changes"
                 ),
-                Err(Unfit::Declined) => bail!(
+                Err(NotApplicable::Declined) => bail!(
                     "{operator} does not apply: it knows no change to {file} that keeps its meaning"
                 ),
             };
         }
         if !self.no_check {
-            output::warn_of_unmet(&file.to_string(), &unmet);
+            output::warn_of_ignored(&file.to_string(), &ignored);
             let oracle = self.compiler.oracle(TIMEOUT, &self.jobs)?;
             oracle.self_test()?;
             for (program, _) in &programs {

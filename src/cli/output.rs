@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use crate::language::rust::directives::Unmet;
+use crate::language::rust::directives::IgnoredDirective;
 use crate::oracle::Oracle;
 use crate::report::printable;
 use crate::store::Store;
@@ -98,8 +98,8 @@ pub fn write_file(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
         })
 }
 
-pub fn warn_of_unmet(file: &str, directives: &std::collections::BTreeSet<Unmet>) {
-    for Unmet {
+pub fn warn_of_ignored(file: &str, directives: &std::collections::BTreeSet<IgnoredDirective>) {
+    for IgnoredDirective {
         line,
         detail,
         reason,

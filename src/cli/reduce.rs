@@ -47,7 +47,7 @@ impl Args {
             check_file(&compilers, &self.file, self.edition)?,
             self.file.display(),
         );
-        output::warn_of_unmet(&file.to_string(), &judged.unmet);
+        output::warn_of_ignored(&file.to_string(), &judged.ignored);
         let Some(signature) = &judged.verdict.signature else {
             bail!(
                 "{file} is {} by {}, so it has no signature to keep; check --rustc and --edition",

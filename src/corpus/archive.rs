@@ -48,7 +48,7 @@ pub struct Archive {
 }
 
 impl Archive {
-    pub fn is_one(source: &str) -> bool {
+    pub fn is_archive(source: &str) -> bool {
         let name = source.to_lowercase();
         is_address(source)
             || [".xz", ".txz", ".gz", ".tgz", ".tar"]
@@ -201,7 +201,7 @@ fn published_checksum(source: &str) -> Result<Option<String>> {
             .transpose();
     }
     let address = beside.clone();
-    let text = interrupt::abandonable(move || match get(&address)? {
+    let text = interrupt::run_interruptibly(move || match get(&address)? {
         response if response.status() < 400 => {
             Ok(std::io::read_to_string(response.into_reader().take(4096))?)
         }
@@ -225,7 +225,7 @@ fn get(address: &str) -> Result<ureq::Response> {
 
 fn download(address: &str) -> Result<File> {
     let (address, folder) = (address.to_owned(), cache::folder("corpora")?);
-    interrupt::abandonable(move || {
+    interrupt::run_interruptibly(move || {
         let response = get(&address)?;
         if !(200..300).contains(&response.status()) {
             return Err(bad_input!(
@@ -235,10 +235,8 @@ fn download(address: &str) -> Result<File> {
         }
         std::fs::create_dir_all(&folder)?;
         let mut file = tempfile::tempfile_in(folder)?;
-        let length = response
-            .header("content-length")
-            .and_then(|length| length.parse().ok());
-        let bar = progress::bytes("downloading", length.unwrap_or(0));
+
+        let bar = progress::bytes("downloading", http::length(&response));
         std::io::copy(&mut bar.wrap_read(response.into_reader()), &mut file)
             .with_context(|| format!("the download of {address} broke off; try again"))?;
         file.flush()?;

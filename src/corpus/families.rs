@@ -249,7 +249,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::util::seeded_cases(200))]
+        #![proptest_config(crate::util::testing::seeded_cases(200))]
 
         #[test]
         fn families_equal_those_from_comparing_every_pair(cuts in vec((0..30_usize, 5..25_usize), 1..12)) {

@@ -31,7 +31,7 @@ pub use families::Split;
 pub use folder::{is_in_crash_tests, is_rustc_checkout};
 pub use source::origin;
 
-pub const CRASH_TEST_OBJECTION: &str =
+pub const CRASH_TEST_REASON: &str =
     "it comes from tests/crashes, which rustc's maintainers already know";
 
 /// Larger than any test of rustc's.
@@ -54,7 +54,7 @@ pub struct Seed {
     pub crash_test: bool,
     /// For a mutant: where the original seed's holes now are, in the original's order.
     #[serde(skip)]
-    pub carried: Option<Vec<Hole>>,
+    pub original_holes: Option<Vec<Hole>>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -187,7 +187,12 @@ impl Corpus {
             }
         };
         for revision in revisions {
-            match revision.unmet.first().map(|unmet| unmet.reason).or(flaw) {
+            match revision
+                .ignored
+                .first()
+                .map(|ignored| ignored.reason)
+                .or(flaw)
+            {
                 Some(reason) => self.skip(reason),
                 None => self.seeds.push(Seed {
                     name: revision
@@ -198,7 +203,7 @@ impl Corpus {
                         options: revision.options,
                     },
                     crash_test: false,
-                    carried: None,
+                    original_holes: None,
                 }),
             }
         }

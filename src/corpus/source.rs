@@ -35,7 +35,7 @@ pub fn read(source: &str, base: &Path) -> Result<Corpus> {
     {
         return github::read(&path);
     }
-    if Archive::is_one(source) && !path.is_dir() {
+    if Archive::is_archive(source) && !path.is_dir() {
         return Err(bad_input!(
             "{source} is an archive; import it with `clozebench setup corpus --from`, then name \"rustc-tests\""
         ));

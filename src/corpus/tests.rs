@@ -78,7 +78,7 @@ fn flags_that_reach_outside_the_compile_are_refused() {
         )
         .remove(0);
         assert_eq!(
-            (revision.options.flags, revision.unmet.len()),
+            (revision.options.flags, revision.ignored.len()),
             (vec!["-O".to_owned()], 1),
             "{flag}"
         );

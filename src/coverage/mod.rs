@@ -18,7 +18,7 @@ mod subject;
 mod tally;
 mod tools;
 
-pub use build::{Build, Recipe, self_test};
+pub use build::{Build, BuildOptions, self_test};
 pub use export::{html, lcov};
 pub use meter::{Measured, Meter};
 pub use subject::Subject;

@@ -77,7 +77,7 @@ impl Subject {
     }
 
     /// The compiler that gives verdicts: `named`, or else the plain one of the same release.
-    pub fn judge(&self, named: Option<&str>, base: &Path) -> Result<String> {
+    pub fn plain_compiler(&self, named: Option<&str>, base: &Path) -> Result<String> {
         let release = Toolchain::find(&self.executable.to_string_lossy(), base)?.release;
         let plain = match (named, &self.plain_compiler, &self.project) {
             (Some(name), ..) => name.to_owned(),

@@ -143,7 +143,7 @@ mod tests {
     const SIZE: u32 = 5;
 
     proptest! {
-        #![proptest_config(crate::util::seeded_cases(256))]
+        #![proptest_config(crate::util::testing::seeded_cases(256))]
 
         #[test]
         fn changes_add_up_to_the_lines_of_the_summed_counts(

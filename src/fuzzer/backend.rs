@@ -1,11 +1,10 @@
 //! The two traits that a kind of fuzzer implements.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use anyhow::Result;
 
-use super::{Attempt, JudgedProgram, SpeVariant, TrialContext};
+use super::{Attempt, Host, JudgedProgram, SpeVariant, TrialContext};
 use crate::suite::FuzzerSettings;
 
 /// The [`Fuzzer::patience`] of a fuzzer whose attempts call a model or start a process.
@@ -55,17 +54,6 @@ pub trait Fuzzer {
     fn patience(&self) -> u64 {
         PATIENCE_OF_FAST
     }
-}
-
-/// Where a row is to run.
-#[derive(Clone, Copy)]
-pub struct Host<'a> {
-    /// The row's name, for error messages.
-    pub row: &'a str,
-    /// The folder that the row's relative paths are resolved against.
-    pub folder: &'a Path,
-    /// Such as `1.85.0`. `None` where no compiler is being checked.
-    pub compiler_release: Option<&'a str>,
 }
 
 /// Hashes of a fuzzer's external code. A run cannot be resumed if they have changed.

@@ -167,7 +167,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::util::seeded_cases(500))]
+        #![proptest_config(crate::util::testing::seeded_cases(500))]
 
         #[test]
         fn damage_lies_within_any_text_and_between_its_characters(text in syntax::token_soup(), seed: u64) {

@@ -23,7 +23,7 @@ pub struct Candidate {
     pub parent: Option<usize>,
     /// The program that was masked, if that was a descendant of the `parent` seed and not the seed
     /// itself.
-    pub nearer_parent: Option<Arc<Descendant>>,
+    pub masked_descendant: Option<Arc<Descendant>>,
     pub hole: Option<Hole>,
     pub cached: bool,
 }

@@ -2,11 +2,11 @@
 
 use std::any::Any;
 use std::cell::OnceCell;
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::Host;
 use super::rounds::Rounds;
 use crate::corpus::Seed;
 use crate::model::Engine;
@@ -19,6 +19,17 @@ pub struct FuzzerContext<'a> {
     stream: Stream,
     slots: Arc<Slots>,
     indexes: CorpusIndexes,
+}
+
+/// Where a row is to run.
+#[derive(Clone, Copy)]
+pub struct Host<'a> {
+    /// The row's name, for error messages.
+    pub row: &'a str,
+    /// The folder that the row's relative paths are resolved against.
+    pub folder: &'a Path,
+    /// Such as `1.85.0`. `None` where no compiler is being checked.
+    pub compiler_release: Option<&'a str>,
 }
 
 /// What one trial of one row starts from.

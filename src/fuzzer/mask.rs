@@ -30,7 +30,7 @@ impl Mask {
         Ok(Candidate {
             program,
             parent: Some(self.seed),
-            nearer_parent: self.descendant.clone(),
+            masked_descendant: self.descendant.clone(),
             hole: Some(self.hole),
             cached: false,
         })

@@ -149,11 +149,14 @@ impl<'a> Masks<'a> {
         else {
             return;
         };
-        let masked = Descendant::or_seed(&candidate.nearer_parent, &self.seeds[seed]);
+        let masked = Descendant::or_seed(&candidate.masked_descendant, &self.seeds[seed]);
         let fill_end = hole.end + candidate.program.text.len() - masked.text.len();
         let program = candidate.program.clone();
         let masks = self.masks_of(seed, Some(Arc::new(Descendant { index, program })));
-        let parent = candidate.nearer_parent.as_ref().map(|parent| parent.index);
+        let parent = candidate
+            .masked_descendant
+            .as_ref()
+            .map(|parent| parent.index);
         self.guide.admit(
             index,
             parent,
@@ -181,7 +184,7 @@ impl<'a> Masks<'a> {
     fn masks_of(&self, seed: usize, descendant: Option<Arc<Descendant>>) -> Vec<Mask> {
         let text = &Descendant::or_seed(&descendant, &self.seeds[seed]).text;
         let carried = self.seeds[seed]
-            .carried
+            .original_holes
             .clone()
             .filter(|_| descendant.is_none());
         let mut holes = match self.settings.mask {

@@ -32,10 +32,10 @@ mod tests;
 mod tool;
 
 use backend::{Backend, ToolHashes};
-pub use backend::{Fuzzer, GenerateFlags, Host};
+pub use backend::{Fuzzer, GenerateFlags};
 pub use candidate::{Attempt, Candidate, Descendant, JudgedProgram};
 pub use context::FuzzerContext;
-use context::TrialContext;
+use context::{Host, TrialContext};
 pub use loaded::LoadedFuzzer;
 pub use queue::{ProgramQueue, QueuedProgram};
 use registry::Entry;

@@ -44,7 +44,7 @@ impl<'a> ProgramQueue<'a> {
     }
 
     /// On resume, advances the fuzzer past this record's program and the discards before it.
-    pub fn pass_over(&mut self, record: &Record) -> Result<()> {
+    pub fn skip_stored(&mut self, record: &Record) -> Result<()> {
         for _ in record
             .discards
             .values()

@@ -18,7 +18,7 @@ fn seeds(texts: &[&str]) -> Vec<Seed> {
         name: "seed.rs".into(),
         program: Program::default().with_text(text.to_string()),
         crash_test: false,
-        carried: None,
+        original_holes: None,
     };
     texts.iter().map(seed).collect()
 }

@@ -9,9 +9,9 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 
 use super::device::{Kernels, is_out_of_memory};
-use super::infill::{Fill, FillRequest};
-use super::kv::{Pages, Run, Sequence, SharedPrefixes};
-use super::network::{Cache, Network};
+use super::filler::{Fill, FillRequest};
+use super::kv::{Cache, Pages, Run, Sequence, SharedPrefixes};
+use super::network::Network;
 use super::prompt::Prompt;
 use super::{Model, cpu, sampling, shortlist, stopping};
 use crate::util::random::Rng;

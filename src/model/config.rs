@@ -3,13 +3,12 @@
 use std::path::Path;
 
 use anyhow::Result;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::config_keys::{Keys, SERVE_IT};
 use super::positions::Positions;
 use crate::suite::{Architecture, PromptFormat};
-use crate::util::error::bad_input;
 use crate::util::text;
 
 /// The key of `config.json` under which our checkpoints store their [`Tuning`].
@@ -64,44 +63,8 @@ pub struct Tuning {
     pub suffix_context: usize,
 }
 
-/// A parsed `config.json` with its path, so that errors can name the file and the key.
-pub(super) struct Keys<'a> {
-    path: &'a Path,
-    json: &'a Value,
-}
-
+/// The keys that differ between architectures.
 impl Keys<'_> {
-    /// The value of the first of `keys` that is set. A `/` in a key descends into a nested object.
-    pub fn get<T: DeserializeOwned>(&self, keys: &[&str]) -> Result<Option<T>> {
-        let mut found = keys.iter().filter_map(|key| {
-            let value = self.json.pointer(&format!("/{key}"))?;
-            (!value.is_null()).then_some((key, value))
-        });
-        let read = |(key, value)| {
-            T::deserialize(value).map_err(|error| self.damaged(format!("`{key}`: {error}")))
-        };
-        found.next().map(read).transpose()
-    }
-
-    pub fn require<T: DeserializeOwned>(&self, keys: &[&str]) -> Result<T> {
-        self.get(keys)?
-            .ok_or_else(|| self.damaged(format!("it has no `{}`", keys[0])))
-    }
-
-    fn damaged(&self, problem: impl std::fmt::Display) -> anyhow::Error {
-        bad_input!(
-            "{} is not a model's configuration ({problem}); get it again",
-            self.path.display()
-        )
-    }
-
-    pub fn unsupported(&self, key: &str, found: &str, cure: &str) -> anyhow::Error {
-        bad_input!(
-            "{}: `{key}` = {found:?} is not supported; {cure}",
-            self.path.display()
-        )
-    }
-
     fn architecture(&self) -> Result<Architecture> {
         Ok(match &*self.require::<String>(&["model_type"])? {
             "llama" => Architecture::Llama,
@@ -171,8 +134,6 @@ impl Keys<'_> {
         self.get(&[TUNING_KEY])
     }
 }
-
-pub(super) const SERVE_IT: &str = "use another model, or serve this one and set `endpoint`";
 
 impl Config {
     /// Refuses settings that the network does not implement, as ignoring them gives wrong logits.

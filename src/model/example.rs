@@ -5,8 +5,8 @@ use std::cmp::Reverse;
 use anyhow::Result;
 use candle_core::{DType, Tensor};
 
-use super::kv::{Pages, Run, SharedPrefixes};
-use super::network::{Cache, Network};
+use super::kv::{Cache, Pages, Run, SharedPrefixes};
+use super::network::Network;
 use super::prompt::{Prompt, Window};
 use super::{Model, ops};
 use crate::language::rust::syntax;

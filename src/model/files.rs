@@ -46,7 +46,7 @@ impl ModelFiles {
             ));
         }
         let choice = choice.clone();
-        interrupt::abandonable(move || {
+        interrupt::run_interruptibly(move || {
             let hub = Hub::new(&choice)?;
             if hub.get(CONFIG)?.is_none() {
                 return Err(hub.no_such_model());

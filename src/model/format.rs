@@ -1,6 +1,5 @@
 //! The fill-in-the-middle prompt format of each family of models.
 
-use super::vocabulary::Vocabulary;
 use crate::suite::PromptFormat;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -91,10 +90,9 @@ pub fn sentinels(format: PromptFormat) -> impl Iterator<Item = &'static str> {
 }
 
 /// The format whose sentinels the tokenizer has.
-pub fn detect(vocabulary: &Vocabulary) -> PromptFormat {
+pub fn detect(has_token: impl Fn(&str) -> bool) -> PromptFormat {
     use PromptFormat::*;
-    let fits =
-        |format: &PromptFormat| sentinels(*format).all(|name| vocabulary.sentinel(name).is_some());
+    let fits = |format: &PromptFormat| sentinels(*format).all(&has_token);
     [Incoder, Qwen, Starcoder, CodeLlama]
         .into_iter()
         .find(fits)

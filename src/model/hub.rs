@@ -1,20 +1,27 @@
 //! One revision of a model on the Hugging Face Hub, through the hub's usual cache.
+//!
+//! hf-hub keeps the cache, but does not make the requests. Its client of 1.0 always builds Xet, which
+//! is a third of a cold build. Its older clients ask for a file's commit with a ranged GET where
+//! Hugging Face's own tools use HEAD, and some mirrors do not answer that.
 
+use std::fs::File;
 use std::io::IsTerminal;
 use std::path::PathBuf;
+use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
-use hf_hub::api::Progress;
-use hf_hub::api::sync::{ApiBuilder, ApiError};
-use hf_hub::{Cache, Repo, RepoType};
-use indicatif::ProgressBar;
+use anyhow::{Result, bail, ensure};
+use hf_hub::{Cache, CacheRepo, Repo, RepoType};
+use ureq::{RedirectAuthHeaders, Response};
+use url::Url;
 
 use crate::suite::ModelChoice;
-use crate::util::error::bad_input;
-use crate::util::{http, progress};
+use crate::util::error::{BadInput, bad_input};
+use crate::util::{http, interrupt, progress};
 
-/// How many times a broken download is resumed.
-const RETRIES: usize = 3;
+/// The waits before each further try of a download that failed.
+const RETRY_PAUSES: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(3)];
+const READ_TIMEOUT: Duration = Duration::from_secs(300);
+const MAX_REDIRECTS: u32 = 5;
 
 fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
@@ -27,9 +34,9 @@ pub fn is_offline() -> bool {
 
 pub struct Hub<'a> {
     id: &'a str,
-    repo: Repo,
+    revision: &'a str,
     home: PathBuf,
-    cache: Cache,
+    cache: CacheRepo,
 }
 
 impl<'a> Hub<'a> {
@@ -48,11 +55,12 @@ impl<'a> Hub<'a> {
                 bad_input!("this user has no home folder; set HF_HOME to a folder for models")
             })?;
         let cache = variable("HF_HUB_CACHE").or_else(|| variable("HUGGINGFACE_HUB_CACHE"));
-        let revision = choice.revision.clone().unwrap_or_else(|| "main".into());
+        let revision = choice.revision.as_deref().unwrap_or("main");
+        let repo = Repo::with_revision(choice.model.clone(), RepoType::Model, revision.to_owned());
         Ok(Self {
             id: &choice.model,
-            repo: Repo::with_revision(choice.model.clone(), RepoType::Model, revision),
-            cache: Cache::new(cache.map_or_else(|| home.join("hub"), PathBuf::from)),
+            revision,
+            cache: Cache::new(cache.map_or_else(|| home.join("hub"), PathBuf::from)).repo(repo),
             home,
         })
     }
@@ -73,21 +81,14 @@ impl<'a> Hub<'a> {
     }
 
     pub fn cached(&self, file: &str) -> Option<PathBuf> {
-        // Other clients write no `refs` entry for a revision that is itself a commit.
-        let snapshots = self
-            .cache
-            .path()
-            .join(self.repo.folder_name())
-            .join("snapshots");
-        let of_commit =
-            || Some(snapshots.join(self.repo.revision()).join(file)).filter(|path| path.is_file());
+        // A revision that is itself a commit has no entry in the cache's `refs`.
+        let of_commit = || Some(self.cache.pointer_path(self.revision).join(file));
         self.cache
-            .repo(self.repo.clone())
             .get(file)
-            .or_else(of_commit)
+            .or_else(|| of_commit().filter(|path| path.is_file()))
     }
 
-    /// The path of `file`, downloaded if need be. `None` if the hub does not have the file.
+    /// `None` if the hub does not have it.
     pub fn get(&self, file: &str) -> Result<Option<PathBuf>> {
         if let Some(path) = self.cached(file) {
             return Ok(Some(path));
@@ -96,41 +97,94 @@ impl<'a> Hub<'a> {
         if !std::io::stderr().is_terminal() {
             eprintln!("downloading {id}: {file}");
         }
-        let mut client = ApiBuilder::from_cache(self.cache.clone())
-            .with_token(self.token())
-            .with_retries(RETRIES);
-        if let Some(endpoint) = variable("HF_ENDPOINT") {
-            client = client.with_endpoint(endpoint.trim_end_matches('/').to_owned());
-        }
-        let repo = client
-            .build()
-            .context("cannot set up the hub's client")?
-            .repo(self.repo.clone());
+        let mut pauses = RETRY_PAUSES.into_iter();
         loop {
-            let bar = DownloadBar(progress::bytes(&format!("{id}: {file}"), 0));
-            let cause = match repo.download_with_progress(file, bar) {
-                Ok(path) => return Ok(Some(path)),
-                // Another process is downloading it, and the client has already waited a while.
-                Err(ApiError::LockAcquisition(_)) => match self.cached(file) {
-                    Some(path) => return Ok(Some(path)),
-                    None => continue,
-                },
-                Err(ApiError::RequestError(error)) => match *error {
-                    ureq::Error::Status(401 | 403 | 404, response) => {
-                        return self.refusal(&response).map_or(Ok(None), Err);
-                    }
-                    error => http::root_cause(error),
-                },
-                Err(error) => http::root_cause(error),
+            let error = match self.download(file) {
+                Err(error) if !error.is::<BadInput>() => error,
+                done => return done,
             };
-            return Err(anyhow!(
-                "cannot download {file} of `{id}` ({cause}); check the network, or set `model` to a folder"
-            ));
+            let Some(pause) = pauses.next() else {
+                let cause = http::root_cause(error);
+                bail!(
+                    "cannot download {file} of `{id}` ({cause}); check the network, or set `model` to a folder"
+                );
+            };
+            interrupt::sleep(pause)?;
         }
     }
 
+    fn download(&self, file: &str) -> Result<Option<PathBuf>> {
+        let Some((url, commit)) = self.resolve(file)? else {
+            return Ok(None);
+        };
+        let path = self.cache.pointer_path(&commit).join(file);
+        let partial = path.with_added_extension("incomplete");
+        std::fs::create_dir_all(self.cache.pointer_path(&commit))?;
+        let mut writer = File::options().create(true).append(true).open(&partial)?;
+        // Another process may be downloading the same file. Some network file systems have no locks.
+        let _ = writer.lock();
+        if !path.is_file() {
+            writer.set_len(0)?;
+            let response = self.request("GET", &url, MAX_REDIRECTS)?;
+            ensure!(response.status() == 200, http::status(&response));
+            let bar = progress::bytes(&format!("{}: {file}", self.id), http::length(&response));
+            std::io::copy(&mut bar.wrap_read(response.into_reader()), &mut writer)?;
+            writer.sync_data()?;
+            std::fs::rename(&partial, &path)?;
+        }
+        if commit != self.revision {
+            self.cache.create_ref(&commit)?;
+        }
+        Ok(Some(path))
+    }
+
+    /// The file's address, and the commit that the revision stands for.
+    fn resolve(&self, file: &str) -> Result<Option<(Url, String)>> {
+        let endpoint = variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into());
+        let (id, revision) = (self.id, self.revision.replace('/', "%2F"));
+        let mut url = Url::parse(&format!(
+            "{}/{id}/resolve/{revision}/{file}",
+            endpoint.trim_end_matches('/')
+        ))
+        .map_err(|error| bad_input!("HF_ENDPOINT is not a valid address ({error}); correct it"))?;
+        for _ in 0..MAX_REDIRECTS {
+            let response = self.request("HEAD", &url, 0)?;
+            // The commit names a folder, so it must be nothing but a hash.
+            let is_hash = |commit: &&str| {
+                !commit.is_empty() && commit.bytes().all(|byte| byte.is_ascii_hexdigit())
+            };
+            match (
+                response.status(),
+                response.header("x-repo-commit").filter(is_hash),
+                response.header("location"),
+            ) {
+                (401 | 403 | 404, ..) => return self.refusal(&response).map_or(Ok(None), Err),
+                (200..=399, Some(commit), _) => return Ok(Some((url, commit.to_owned()))),
+                // The model has been renamed. The token must not follow it to another server.
+                (300..=399, None, Some(moved)) if url.join(moved)?.origin() == url.origin() => {
+                    url = url.join(moved)?
+                }
+                (200..=399, ..) => bail!("the server does not say which commit it has"),
+                _ => bail!(http::status(&response)),
+            }
+        }
+        bail!("too many redirects")
+    }
+
+    fn request(&self, method: &str, url: &Url, redirects: u32) -> Result<Response> {
+        let client = http::client_for(url)?
+            .timeout_read(READ_TIMEOUT)
+            .redirects(redirects)
+            .redirect_auth_headers(RedirectAuthHeaders::SameHost);
+        let mut request = client.build().request_url(method, url);
+        if let Some(token) = self.token() {
+            request = request.set("authorization", &format!("Bearer {token}"));
+        }
+        http::response(request.call()).map_err(anyhow::Error::msg)
+    }
+
     /// Why the hub will not give a file. `None` if the model simply has no such file.
-    fn refusal(&self, response: &ureq::Response) -> Option<anyhow::Error> {
+    fn refusal(&self, response: &Response) -> Option<anyhow::Error> {
         let id = self.id;
         Some(match (response.status(), response.header("x-error-code")) {
             (_, Some("GatedRepo")) => bad_input!(
@@ -147,27 +201,10 @@ impl<'a> Hub<'a> {
     }
 
     pub fn no_such_model(&self) -> anyhow::Error {
-        let (id, revision) = (self.id, self.repo.revision());
+        let Self { id, revision, .. } = self;
         bad_input!(
             "no model `{id}`: there is no such folder, and the hub has none with a config.json at revision \
              `{revision}`; check both names, and for a private model set HF_TOKEN"
         )
-    }
-}
-
-struct DownloadBar(ProgressBar);
-
-impl Progress for DownloadBar {
-    fn init(&mut self, size: usize, _: &str) {
-        self.0.set_length(size as u64);
-        self.0.set_position(0);
-    }
-
-    fn update(&mut self, size: usize) {
-        self.0.inc(size as u64);
-    }
-
-    fn finish(&mut self) {
-        self.0.finish_and_clear();
     }
 }

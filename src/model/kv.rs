@@ -5,6 +5,8 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
+use candle_core::{Result, Tensor};
+
 /// Positions in a page: one vector of the widest CPU kernel.
 pub const PAGE: usize = 16;
 
@@ -148,4 +150,21 @@ impl Run {
     pub fn new_slots(&self) -> impl Iterator<Item = usize> {
         self.slots().skip(self.positions().start)
     }
+}
+
+/// Keys and values of past tokens, and attention over them.
+pub trait Cache: Send {
+    /// Readies the cache for one pass over `runs`, which use at most `pages` pages.
+    fn begin(&mut self, runs: &[Run], pages: usize) -> Result<()>;
+
+    /// Stores the keys and values of the new tokens, then attends. The three tensors and the result
+    /// are `[token, head, size]`. A run may read what an earlier run of the same pass stores.
+    fn attend(
+        &mut self,
+        layer: usize,
+        runs: &[Run],
+        queries: &Tensor,
+        keys: &Tensor,
+        values: &Tensor,
+    ) -> Result<Tensor>;
 }

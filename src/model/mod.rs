@@ -3,10 +3,12 @@
 
 mod batch;
 mod config;
+mod config_keys;
 mod cpu;
 mod device;
 mod example;
 mod files;
+mod filler;
 mod format;
 mod hub;
 mod infill;
@@ -40,8 +42,8 @@ use config::Config;
 use device::ComputeDevice;
 pub use device::describe_build;
 use files::ModelFiles;
+pub use filler::{Fill, FillRequest, Filler};
 use infill::Infiller;
-pub use infill::{Fill, FillRequest, Filler};
 use network::Network;
 use prompt::Window;
 use served::Server;
@@ -231,7 +233,7 @@ fn prompt_format(
     let trained = files.config.tuning.map(|tuning| tuning.prompt);
     let format = wanted
         .or(trained)
-        .unwrap_or_else(|| format::detect(vocabulary));
+        .unwrap_or_else(|| format::detect(|name| vocabulary.sentinel(name).is_some()));
     match format::sentinels(format).find(|name| vocabulary.sentinel(name).is_none()) {
         None => Ok(format),
         Some(name) => Err(bad_input!(

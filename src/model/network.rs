@@ -6,7 +6,7 @@ use candle_core::{Device, Result, Tensor};
 use super::config::Config;
 use super::cpu::PagedCache;
 use super::device::{ComputeDevice, Kernels};
-use super::kv::Run;
+use super::kv::{Cache, Run};
 use super::linear::{Linear, Stack};
 use super::ops::{self, Norm};
 use super::positions::Positions;
@@ -16,23 +16,6 @@ use crate::suite::Architecture;
 use crate::util::interrupt;
 
 const EMBEDDING: &str = "model.embed_tokens";
-
-/// Keys and values of past tokens, and attention over them.
-pub trait Cache: Send {
-    /// Readies the cache for one pass over `runs`, which use at most `pages` pages.
-    fn begin(&mut self, runs: &[Run], pages: usize) -> Result<()>;
-
-    /// Stores the keys and values of the new tokens, then attends. The three tensors and the result
-    /// are `[token, head, size]`. A run may read what an earlier run of the same pass stores.
-    fn attend(
-        &mut self,
-        layer: usize,
-        runs: &[Run],
-        queries: &Tensor,
-        keys: &Tensor,
-        values: &Tensor,
-    ) -> Result<Tensor>;
-}
 
 pub struct Layer {
     pub attention_norm: Norm,
@@ -179,7 +162,7 @@ impl Network {
     pub fn new_cache(&self) -> Box<dyn Cache> {
         match self.compute_device.kernels {
             Kernels::Packed => Box::new(PagedCache::new(&self.config)),
-            Kernels::Candle => Box::new(TensorCache::new(self)),
+            Kernels::Candle => Box::new(TensorCache::new(&self.config, &self.compute_device)),
         }
     }
 

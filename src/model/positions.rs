@@ -4,7 +4,7 @@ use std::f32::consts::TAU;
 
 use candle_core::{DType, Device, Result, Tensor};
 
-use super::config::{Keys, SERVE_IT};
+use super::config_keys::{Keys, SERVE_IT};
 
 /// XGLM numbers positions from 2, because its table keeps two rows for padding.
 const FIRST_SINUSOID: usize = 2;

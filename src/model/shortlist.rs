@@ -102,7 +102,7 @@ mod tests {
     use crate::util::random::Stream;
 
     proptest! {
-        #![proptest_config(crate::util::seeded_cases(60))]
+        #![proptest_config(crate::util::testing::seeded_cases(60))]
 
         #[test]
         fn it_holds_the_top_of_a_full_sort(vocabulary in 8..3000_usize, top_k in 1..8_usize, seed: u64) {

@@ -8,8 +8,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use candle_core::{DType, Device, Result, Tensor};
 
 use super::config::Config;
-use super::kv::{PAGE, Run};
-use super::network::{Cache, Network};
+use super::device::ComputeDevice;
+use super::kv::{Cache, PAGE, Run};
 use super::ops::softmax;
 
 pub struct TensorCache {
@@ -37,19 +37,19 @@ struct Group {
 
 impl TensorCache {
     /// A sequence that is left out of a pass may be evicted, so it must not be used again.
-    pub fn new(network: &Network) -> Self {
+    pub fn new(config: &Config, compute_device: &ComputeDevice) -> Self {
         Self {
             layers: Some(Vec::new()),
-            ..Self::for_one_pass(network)
+            ..Self::for_one_pass(config, compute_device)
         }
     }
 
     /// A cache for a single training pass. Nothing is written in place, so gradients flow through.
-    pub fn for_one_pass(network: &Network) -> Self {
+    pub fn for_one_pass(config: &Config, compute_device: &ComputeDevice) -> Self {
         Self {
-            config: network.config.clone(),
-            device: network.device().clone(),
-            dtype: network.compute_device.dtype(),
+            config: config.clone(),
+            device: compute_device.device.clone(),
+            dtype: compute_device.dtype(),
             layers: None,
             places: Vec::new(),
             latest: 0..0,

@@ -33,7 +33,9 @@ impl Vocabulary {
                 path.display()
             )
         };
-        let mut tokenizer = Tokenizer::from_file(path).map_err(|error| unusable(&error))?;
+        // `Tokenizer::from_file` is generic, so it would compile the whole reader again in this crate.
+        let json = std::fs::read_to_string(path).map_err(|error| unusable(&error))?;
+        let mut tokenizer: Tokenizer = json.parse().map_err(|error| unusable(&error))?;
         tokenizer
             .with_padding(None)
             .with_truncation(None)

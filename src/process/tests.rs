@@ -4,6 +4,7 @@ use std::net::{TcpListener, UdpSocket};
 
 use super::*;
 use crate::record::Confinement;
+use crate::util::testing::skip;
 
 fn bash<'a>(script: &str, folder: &Path) -> Job<'a> {
     let shell = locate("bash", folder).unwrap();
@@ -88,14 +89,28 @@ fn a_cpu_limit_spares_a_slow_worker_but_not_a_spinner_or_a_sleeper() {
     assert_eq!(run("sleep 600"), Exit::TimedOut);
 }
 
+#[test]
+fn starting_a_child_leaves_no_signal_blocked_in_it_or_in_us() {
+    let blocked = |status: &str| {
+        let mask = status.lines().find_map(|line| line.strip_prefix("SigBlk:"));
+        u64::from_str_radix(mask.unwrap().trim(), 16).unwrap()
+    };
+    let ours = || blocked(&std::fs::read_to_string("/proc/thread-self/status").unwrap());
+    let (before, cat) = (ours(), locate("cat", Path::new(".")).unwrap());
+    assert_eq!(
+        blocked(&Job::ask(&cat, &["/proc/self/status"]).unwrap()),
+        before
+    );
+    assert!(Job::ask(Path::new("/no/such/program"), &[]).is_err());
+    assert_eq!(ours(), before);
+    let _guard = signals::BlockedSignals::all();
+    assert_ne!(ours() & 1 << (libc::SIGTERM - 1), 0);
+}
+
 /// Each probe must also succeed unconfined, which shows that it was the sandbox that stopped it.
 fn assert_confines(confinement: Confinement) {
     let Ok(sandbox) = Sandbox::new(confinement, &[]) else {
-        assert!(
-            std::env::var_os("CI").is_none(),
-            "{confinement:?} must work in CI"
-        );
-        return eprintln!("skipped: {confinement:?} does not work on this machine");
+        return skip(&format!("a working {confinement:?} sandbox"));
     };
     let (outside, inside) = (scratch().unwrap(), scratch().unwrap());
     let secret = outside.path().join("secret");

@@ -118,7 +118,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::util::seeded_cases(500))]
+        #![proptest_config(crate::util::testing::seeded_cases(500))]
 
         #[test]
         fn a_file_gives_back_its_program(

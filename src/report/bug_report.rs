@@ -120,7 +120,7 @@ mod tests {
     use pulldown_cmark::{Event, Parser};
 
     proptest! {
-        #![proptest_config(crate::util::seeded_cases(200))]
+        #![proptest_config(crate::util::testing::seeded_cases(200))]
         #[test]
         fn a_program_cannot_leave_its_fence(text in "x(`|```|\n|<b>|#){0,12}x") {
             let block = super::fenced("rust", &text);

@@ -64,7 +64,7 @@ mod tests {
     use pulldown_cmark::{Event, Options, Parser};
 
     proptest! {
-        #![proptest_config(crate::util::seeded_cases(300))]
+        #![proptest_config(crate::util::testing::seeded_cases(300))]
         #[test]
         fn a_markdown_parser_reads_back_the_text(text in "x[-a1 _*`<>&;|#~$!()\\[\\]\\\\é]{0,24}x") {
             let table = format!("| h |\n| --- |\n| {} |\n", super::markdown(&text));

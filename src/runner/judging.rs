@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 
 use anyhow::Result;
 
-use crate::corpus::{CRASH_TEST_OBJECTION, Seed};
+use crate::corpus::{CRASH_TEST_REASON, Seed};
 use crate::oracle::{Compiler, Internals};
 use crate::record::Verdict;
 
@@ -49,7 +49,7 @@ impl<'a> Judging<'a> {
             return Ok(false);
         };
         if self.seeds[seed].crash_test {
-            verdict.mark_unreportable(CRASH_TEST_OBJECTION);
+            verdict.mark_unreportable(CRASH_TEST_REASON);
         }
         if let Some(screened) = self.screened {
             return Ok(screened[seed].signature == verdict.signature);

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::in_order;
-use crate::corpus::{CRASH_TEST_OBJECTION, Seed};
+use crate::corpus::{CRASH_TEST_REASON, Seed};
 use crate::language::rust::mutants::{Mutant, Operator};
 use crate::language::rust::syntax;
 use crate::oracle::{Execution, Internals, Judgement, Oracle};
@@ -228,7 +228,7 @@ fn finding(seed: &Seed, text: &str, judgement: &Judgement) -> MutantFinding {
         judgement.verdict.clone(),
     );
     if seed.crash_test {
-        verdict.mark_unreportable(CRASH_TEST_OBJECTION);
+        verdict.mark_unreportable(CRASH_TEST_REASON);
     }
     let record = Record {
         other_compilers: Vec::new(),

@@ -135,7 +135,7 @@ fn compilers(suite: &Suite, slots: &Arc<Slots>) -> Result<(Oracle, Option<Meter>
     }
     let subject = Subject::find(&suite.coverage.instrumented, base)?;
     let plain = CompilerSettings {
-        rustc: Some(subject.judge(suite.compiler.rustc.as_deref(), base)?),
+        rustc: Some(subject.plain_compiler(suite.compiler.rustc.as_deref(), base)?),
         ..suite.compiler.clone()
     };
     Ok((

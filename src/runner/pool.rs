@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Result, anyhow};
 use crossbeam_channel::{Receiver, Sender};
@@ -42,17 +43,39 @@ pub fn in_order_and_bounded<T: Send, R: Send>(
     run(tasks, (jobs, jobs), tickets, work, receive)
 }
 
-/// A task holds a ticket from when it is drawn until its result is received.
+/// A task, ready for a worker. It gives the call that hands its result over.
+type Work<'a> = Box<dyn FnOnce() -> Result<Delivery<'a>> + Send + 'a>;
+type Delivery<'a> = Box<dyn FnOnce() -> Result<()> + Send + 'a>;
+
+/// Boxes the tasks and their results, so that the threads and channels are compiled only once.
 fn run<T: Send, R: Send>(
     tasks: impl Iterator<Item = T>,
+    threads: (usize, usize),
+    tickets: (Sender<()>, Receiver<()>),
+    work: impl Fn(T) -> Result<R> + Sync,
+    receive: impl FnMut(R) -> Result<()> + Send,
+) -> Result<()> {
+    let (work, receive) = (&work, &Mutex::new(receive));
+    let mut boxed = tasks.map(|task| -> Work {
+        Box::new(move || {
+            let result = work(task)?;
+            Ok(Box::new(move || {
+                receive.lock().unwrap_or_else(PoisonError::into_inner)(result)
+            }))
+        })
+    });
+    run_boxed(&mut boxed, threads, tickets)
+}
+
+/// A task holds a ticket from when it is drawn until its result is received.
+fn run_boxed(
+    tasks: &mut dyn Iterator<Item = Work>,
     (jobs, ahead): (usize, usize),
     (issue, tickets): (Sender<()>, Receiver<()>),
-    work: impl Fn(T) -> Result<R> + Sync,
-    mut receive: impl FnMut(R) -> Result<()> + Send,
 ) -> Result<()> {
-    let (task_sender, task_receiver) = crossbeam_channel::bounded::<(usize, T)>(ahead);
-    let (result_sender, results) = crossbeam_channel::unbounded();
-    let (stopped, work) = (&AtomicBool::new(false), &work);
+    let (task_sender, task_receiver) = crossbeam_channel::bounded::<(usize, Work)>(ahead);
+    let (result_sender, results) = crossbeam_channel::unbounded::<(usize, Result<Delivery>)>();
+    let stopped = &AtomicBool::new(false);
     std::thread::scope(|scope| {
         for _ in 0..jobs {
             let (tasks, results) = (task_receiver.clone(), result_sender.clone());
@@ -61,7 +84,7 @@ fn run<T: Send, R: Send>(
                     .iter()
                     .take_while(|_| !stopped.load(Ordering::Relaxed))
                 {
-                    let result = work(task);
+                    let result = task();
                     stopped.fetch_or(result.is_err(), Ordering::Relaxed);
                     if results.send((index, result)).is_err() {
                         break;
@@ -80,12 +103,15 @@ fn run<T: Send, R: Send>(
                     Err(error) => (outcome, tickets) = (outcome.and(Err(error)), None),
                 }
                 while let Some(result) = early.remove(&next) {
-                    receive(result).inspect_err(|_| stopped.store(true, Ordering::Relaxed))?;
+                    result().inspect_err(|_| stopped.store(true, Ordering::Relaxed))?;
                     next += 1;
                     tickets.as_ref().map(Receiver::try_recv);
                 }
             }
-            early.into_values().try_for_each(receive).and(outcome)
+            early
+                .into_values()
+                .try_for_each(|result| result())
+                .and(outcome)
         });
         for task in tasks.enumerate() {
             if issue.send(()).is_err()

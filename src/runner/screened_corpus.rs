@@ -123,7 +123,7 @@ impl ScreenedCorpus {
         )?;
         for (seed, mutant) in self.corpus.seeds.iter_mut().zip(mutants) {
             let holes = syntax::holes(&seed.program.text).unwrap_or_default();
-            seed.carried = Some(mutant.carry(&holes).into_iter().flatten().collect());
+            seed.original_holes = Some(mutant.map_holes(&holes).into_iter().flatten().collect());
             seed.program.text = mutant.text;
         }
         Ok(Self {

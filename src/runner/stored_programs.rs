@@ -48,7 +48,7 @@ impl<'a> StoredPrograms<'a> {
                 .parent
                 .as_ref()
                 .and_then(|name| self.seeds.iter().position(|seed| seed.name == *name)),
-            nearer_parent: masked.map(descendant).transpose()?,
+            masked_descendant: masked.map(descendant).transpose()?,
             hole: record.hole,
             cached: record.cached,
         };

@@ -182,7 +182,7 @@ impl Fixture {
             name: "seed.rs".into(),
             program: Program::default().with_text("old crash".into()),
             crash_test: false,
-            carried: None,
+            original_holes: None,
         }];
         let tracker = Tracker::new(&suite, 0..1, 1);
         tracker.begin(0, 1);

@@ -130,7 +130,7 @@ impl Trial<'_> {
         };
         for record in self.folder.records()? {
             let record = record?;
-            queue.pass_over(&record)?;
+            queue.skip_stored(&record)?;
             let Some(batch) = batch.as_mut().filter(|_| record.index >= first_needed) else {
                 continue;
             };
@@ -307,7 +307,10 @@ impl Trial<'_> {
             trial: self.number,
             index,
             parent: parent.map(|seed| self.judging.seeds[seed].name.clone()),
-            parent_index: candidate.nearer_parent.as_ref().map(|parent| parent.index),
+            parent_index: candidate
+                .masked_descendant
+                .as_ref()
+                .map(|parent| parent.index),
             hole: candidate.hole,
             hash,
             inherited,
@@ -336,8 +339,9 @@ impl Trial<'_> {
             judgements,
             ..
         } = compiled;
-        let masked =
-            |seed: usize| Descendant::or_seed(&candidate.nearer_parent, &self.judging.seeds[seed]);
+        let masked = |seed: usize| {
+            Descendant::or_seed(&candidate.masked_descendant, &self.judging.seeds[seed])
+        };
         for (place, fault) in record.faults() {
             let evidence =
                 judgements[place].evidence(&candidate.program, candidate.parent.map(masked));

@@ -155,7 +155,7 @@ fn five_trials_carry_six_comparisons_and_not_seven() {
 }
 
 proptest! {
-    #![proptest_config(crate::util::seeded_cases(200))]
+    #![proptest_config(crate::util::testing::seeded_cases(200))]
 
     #[test]
     fn rank_figures_equal_those_from_listing_every_split(a in vec(0..5_u8, 1..6), b in vec(0..5_u8, 1..6)) {

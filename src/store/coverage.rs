@@ -13,11 +13,10 @@ use serde::{Deserialize, Serialize};
 
 use super::lock::appending;
 use super::log::Log;
-use super::{Store, TrialFolder, cannot_write_in, damaged, read_json, write_json};
+use super::{LINES, Store, TrialFolder, cannot_write_in, damaged, read_json, write_json};
 use crate::record::{Amounts, ByCrate, FORMAT_VERSION, LineTable, ProgramCoverage};
 use crate::util::text;
 
-pub(super) const LINES: &str = "lines.json.gz";
 const LOG: &str = "coverage.jsonl";
 const CRATES: &str = "crates.json";
 const COUNTERS: &str = "counters.json.gz";

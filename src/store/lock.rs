@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-use super::{SLURM, Store, coverage};
+use super::{LINES, SLURM, Store};
 use crate::util::error::bad_input;
 use crate::util::interrupt;
 
@@ -111,7 +111,7 @@ fn is_leftover(path: &Path) -> bool {
     };
     path.with_file_name(LOCK).exists()
         && (name == LOCK
-            || name == coverage::LINES
+            || name == LINES
             || name.starts_with(".tmp")
             || name == "findings" && is_empty())
 }

@@ -23,6 +23,7 @@ pub use trial::{TrialFolder, TrialWriter, pack};
 
 const MANIFEST: &str = "manifest.json";
 const TRIALS_CSV: &str = "trials.csv";
+const LINES: &str = "lines.json.gz";
 const PROBES: &str = "probes.json.gz";
 /// The subfolder for the order and the logs of a run on Slurm.
 pub const SLURM: &str = "slurm";
@@ -42,9 +43,7 @@ impl Store {
     /// presence means the folder is fully set up.
     pub fn create(root: &Path, manifest: Manifest, lines: Option<LineTable>) -> Result<Self> {
         std::fs::create_dir_all(root.join("findings")).with_context(|| cannot_write_in(root))?;
-        lines.map_or(Ok(()), |table| {
-            write_packed(&root.join(coverage::LINES), &table)
-        })?;
+        lines.map_or(Ok(()), |table| write_packed(&root.join(LINES), &table))?;
         write_json(&root.join(MANIFEST), &manifest)?;
         Ok(Self {
             root: root.to_owned(),
@@ -106,13 +105,7 @@ impl Store {
         let mut roots = path.ancestors().filter(|folder| Self::is_at(folder));
         roots.any(|root| {
             [
-                MANIFEST,
-                TRIALS_CSV,
-                PROBES,
-                coverage::LINES,
-                "trials",
-                "findings",
-                SLURM,
+                MANIFEST, TRIALS_CSV, PROBES, LINES, "trials", "findings", SLURM,
             ]
             .iter()
             .any(|part| path.starts_with(root.join(part)))

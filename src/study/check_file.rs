@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use crate::corpus::{CRASH_TEST_OBJECTION, is_in_crash_tests};
-use crate::language::rust::directives::{self, Unmet};
+use crate::corpus::{CRASH_TEST_REASON, is_in_crash_tests};
+use crate::language::rust::directives::{self, IgnoredDirective};
 use crate::oracle::{Compiler, CompilerSet, Internals};
 use crate::record::{MAX_PROGRAM_BYTES, Program, Verdict};
 use crate::util::text;
@@ -23,7 +23,7 @@ pub struct FileVerdict {
     pub stderr: String,
     pub revision: Option<String>,
     /// Directives of any revision that were not honoured.
-    pub unmet: BTreeSet<Unmet>,
+    pub ignored: BTreeSet<IgnoredDirective>,
 }
 
 /// The file's program under each of its revisions, with the revision's name, and the directives
@@ -31,18 +31,18 @@ pub struct FileVerdict {
 pub fn read_programs(
     file: &Path,
     default_edition: u16,
-) -> Result<(Vec<NamedRevision>, BTreeSet<Unmet>)> {
+) -> Result<(Vec<NamedRevision>, BTreeSet<IgnoredDirective>)> {
     let text = text::read(file, MAX_PROGRAM_BYTES)?;
-    let (mut programs, mut unmet) = (Vec::new(), BTreeSet::new());
+    let (mut programs, mut ignored) = (Vec::new(), BTreeSet::new());
     for revision in directives::revisions(&text, default_edition) {
         let program = Program {
             text: text.clone(),
             options: revision.options,
         };
         programs.push((program, revision.name));
-        unmet.extend(revision.unmet);
+        ignored.extend(revision.ignored);
     }
-    Ok((programs, unmet))
+    Ok((programs, ignored))
 }
 
 /// Compiles every revision of the file, and returns the worst verdict (the first, on a tie). With a
@@ -52,7 +52,7 @@ pub fn check_file(
     file: &Path,
     default_edition: u16,
 ) -> Result<FileVerdict> {
-    let (programs, unmet) = read_programs(file, default_edition)?;
+    let (programs, ignored) = read_programs(file, default_edition)?;
     let mut all = Vec::new();
     for (program, revision) in &programs {
         let judgements = compilers.judge(program, Internals::Unexpected, true)?;
@@ -70,7 +70,7 @@ pub fn check_file(
         .max_by_key(|(judged, ..)| severity(&judged.verdict))
         .context("no revision")?;
     if is_in_crash_tests(file) {
-        judged.verdict.mark_unreportable(CRASH_TEST_OBJECTION);
+        judged.verdict.mark_unreportable(CRASH_TEST_REASON);
     }
     Ok(FileVerdict {
         program: program.clone(),
@@ -79,6 +79,6 @@ pub fn check_file(
         elapsed: judged.elapsed,
         stderr: judged.stderr,
         revision: revision.clone(),
-        unmet,
+        ignored,
     })
 }

@@ -156,7 +156,7 @@ impl<'a> Probing<'a> {
                 let carried =
                     holes
                         .iter()
-                        .zip(mutant.carry(holes))
+                        .zip(mutant.map_holes(holes))
                         .filter_map(|(&hole, carried)| {
                             Some((hole, carried?, overlap(&mutant.text, carried?, &grams)))
                         });

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use crate::corpus::Seed;
-use crate::language::rust::mutants::{Mutant, Operator, Unfit};
+use crate::language::rust::mutants::{Mutant, NotApplicable, Operator};
 use crate::oracle::Oracle;
 use crate::record::OperatorSurvey;
 use crate::runner::in_order;
@@ -49,7 +49,7 @@ pub fn survey(
         for mutant in mutants {
             results.push(match (mutant, &original) {
                 (Ok(mutant), Some(original)) => Ok((original.check(&mutant.text)?, mutant.text)),
-                (unfit, _) => Err(unfit.err().unwrap_or(Unfit::Declined)),
+                (not_applicable, _) => Err(not_applicable.err().unwrap_or(NotApplicable::Declined)),
             });
         }
         Ok((
@@ -65,7 +65,8 @@ pub fn survey(
         |(place, runs, results)| {
             let seed = &seeds[place];
             for (row, result) in rows.iter_mut().zip(results) {
-                row.with_construct += usize::from(!matches!(result, Err(Unfit::NoConstruct)));
+                row.with_construct +=
+                    usize::from(!matches!(result, Err(NotApplicable::NoConstruct)));
                 let Ok((check, text)) = result else { continue };
                 (row.applied, row.run) = (row.applied + 1, row.run + usize::from(runs));
                 let why = match check {

@@ -2,25 +2,15 @@
 
 use anyhow::Result;
 
-use super::parse;
+use super::keys;
 use super::section::{Section, Value};
 use crate::record::CompilerSettings;
 use crate::util::units;
 
-pub(super) const KEYS: &[&str] = &[
-    "rustc",
-    "descriptor",
-    "timeout",
-    "memory",
-    "emit",
-    "flags",
-    "confinement",
-    "readable",
-];
 const MAX_COMPILERS: usize = 32;
 
 pub(super) fn read(section: &Section, compiler: CompilerSettings) -> Result<CompilerSettings> {
-    section.allow(KEYS, parse::misplaced_key_hint)?;
+    section.allow(keys::COMPILER, keys::misplaced_key_hint)?;
     read_keys(section, compiler)
 }
 
@@ -55,7 +45,10 @@ pub(super) fn read_all(list: &Value) -> Result<(CompilerSettings, Vec<CompilerSe
     }
     for item in &items {
         let section = item.section()?;
-        section.allow(&[KEYS, &["name"]].concat(), parse::misplaced_key_hint)?;
+        section.allow(
+            &[keys::COMPILER, &["name"]].concat(),
+            keys::misplaced_key_hint,
+        )?;
         let limits = all
             .first()
             .map_or_else(CompilerSettings::default, |first| CompilerSettings {
@@ -68,9 +61,7 @@ pub(super) fn read_all(list: &Value) -> Result<(CompilerSettings, Vec<CompilerSe
         let mut compiler = read_keys(&section, limits)?;
         let plain_name = compiler.descriptor.as_deref().unwrap_or(compiler.rustc());
         compiler.name = (items.len() > 1).then(|| plain_name.to_owned());
-        section.set("name", &mut compiler.name, |value| {
-            parse::label(value).map(Some)
-        })?;
+        section.set("name", &mut compiler.name, |value| value.label().map(Some))?;
         if all.iter().any(|earlier| earlier.name == compiler.name) {
             let problem = format!(
                 "two compilers are named `{}`",

@@ -2,19 +2,17 @@
 
 use anyhow::Result;
 
-use super::parse::misplaced_key_hint;
+use super::keys::{self, misplaced_key_hint};
 use super::section::{Section, Value};
 use crate::record::{CoverageSettings, Instrumented};
 
 impl CoverageSettings {
-    pub(super) const KEYS: &[&str] = &["enabled", "rustc", "cargo", "bin", "levels"];
-
     pub(super) fn read(section: &Section) -> Result<Self> {
-        section.allow(Self::KEYS, misplaced_key_hint)?;
+        section.allow(keys::COVERAGE, misplaced_key_hint)?;
         let text = |key| section.get(key).map(|value| value.string()).transpose();
         let mut settings = Self {
             // Any key in the table turns coverage on, unless `enabled` says otherwise.
-            enabled: Self::KEYS.iter().any(|key| section.get(key).is_some()),
+            enabled: keys::COVERAGE.iter().any(|key| section.get(key).is_some()),
             instrumented: Instrumented {
                 rustc: text("rustc")?,
                 cargo: text("cargo")?,

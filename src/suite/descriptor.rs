@@ -5,8 +5,8 @@ use std::path::Path;
 use anyhow::Result;
 use regex::Regex;
 
+use super::MAX_SUITE_BYTES;
 use super::section::{Section, Source, Value};
-use super::{MAX_SUITE_BYTES, parse};
 use crate::process;
 use crate::record::{Emit, Outcome};
 use crate::util::error::{bad_input, suggest};
@@ -113,7 +113,7 @@ impl Descriptor {
             root.get(key)
                 .ok_or_else(|| root.error(format!("the descriptor has no `{key}`"), "add it"))
         };
-        let (name, arguments) = (parse::label(&required("name")?)?, required("arguments")?);
+        let (name, arguments) = (required("name")?.label()?, required("arguments")?);
         let mut own = Self {
             executables: vec![name.clone()],
             version: vec!["--version".into()],

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::parse;
+use super::keys;
 use super::section::Value;
 use crate::record::Differential;
 use crate::util::units;
@@ -16,7 +16,7 @@ impl Differential {
             return Ok(is_on.then(Self::default));
         }
         let (section, mut settings, mut is_on) = (value.section()?, Self::default(), true);
-        section.allow(&["enabled", "levels", "timeout"], parse::misplaced_key_hint)?;
+        section.allow(&["enabled", "levels", "timeout"], keys::misplaced_key_hint)?;
         section.set("enabled", &mut is_on, Value::boolean)?;
         section.set("timeout", &mut settings.timeout, |value| {
             value.parsed(units::duration)

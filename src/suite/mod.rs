@@ -7,6 +7,7 @@ mod coverage;
 mod descriptor;
 mod differential;
 mod file;
+mod keys;
 mod model;
 mod paper;
 mod parse;

@@ -5,47 +5,14 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use super::keys::{BUDGET, CORPUS, ROOT, misplaced_key_hint};
 use super::section::{Section, Source, Value};
 use super::{Contamination, FuzzerRow, FuzzerSchema, Slurm, Suite, compilers};
 use crate::record::{Budget, CompilerSettings, CorpusSettings, CoverageSettings, Differential};
 use crate::util::error::suggest;
 use crate::util::units;
 
-const ROOT: &[&str] = &[
-    "name",
-    "seed",
-    "trials",
-    "reference",
-    "budget",
-    "compiler",
-    "corpus",
-    "coverage",
-    "contamination",
-    "differential",
-    "findings",
-    "slurm",
-    "fuzzer",
-];
 const REDUCE_FOR: Duration = Duration::from_secs(30);
-const BUDGET: &[&str] = &["programs", "time"];
-const CORPUS: &[&str] = &["source", "sample", "keep_crashing"];
-
-/// For a valid key in the wrong table, a hint that says where it belongs.
-pub(super) fn misplaced_key_hint(key: &str) -> Option<String> {
-    let tables = [
-        ("budget", BUDGET),
-        ("compiler", compilers::KEYS),
-        ("corpus", CORPUS),
-        ("coverage", CoverageSettings::KEYS),
-        ("slurm", Slurm::KEYS),
-    ];
-    match tables.iter().find(|(_, keys)| keys.contains(&key)) {
-        Some((table, _)) => Some(format!("`{key}` belongs under `[{table}]`")),
-        None => ROOT
-            .contains(&key)
-            .then(|| format!("`{key}` belongs at the top, above the first table")),
-    }
-}
 
 pub fn suite(path: &Path, text: &str, schemas: &[&FuzzerSchema]) -> Result<Suite> {
     let source = Source { path, text };
@@ -80,7 +47,7 @@ pub fn suite(path: &Path, text: &str, schemas: &[&FuzzerSchema]) -> Result<Suite
         folder: source.folder()?,
         fuzzers,
     };
-    root.set("name", &mut suite.name, label)?;
+    root.set("name", &mut suite.name, Value::label)?;
     root.set("seed", &mut suite.seed, |value| value.integer(0..=u64::MAX))?;
     root.set("trials", &mut suite.trials, |value| {
         value.integer(1..=10_000)
@@ -117,20 +84,8 @@ pub fn suite(path: &Path, text: &str, schemas: &[&FuzzerSchema]) -> Result<Suite
     Ok(suite)
 }
 
-/// Reads a name that is fit to print in a report's tables.
-pub(super) fn label(value: &Value) -> Result<String> {
-    let name = value.string()?;
-    if name.chars().any(char::is_control) || name.chars().count() > 100 {
-        return Err(value.error(
-            "this name cannot stand in a table",
-            "use one line of at most 100 characters",
-        ));
-    }
-    Ok(name.trim().to_owned())
-}
-
 fn reference(value: &Value, fuzzers: &[FuzzerRow]) -> Result<String> {
-    let name = label(value)?;
+    let name = value.label()?;
     let names: Vec<&str> = fuzzers.iter().map(|row| &*row.name).collect();
     if !names.contains(&&*name) {
         return Err(value.error(
@@ -171,22 +126,12 @@ fn reduce_for(section: &Section) -> Result<Option<Duration>> {
 pub(super) fn corpus(section: &Section) -> Result<CorpusSettings> {
     section.allow(CORPUS, misplaced_key_hint)?;
     let mut corpus = CorpusSettings::default();
-    section.set("source", &mut corpus.source, sources)?;
+    section.set("source", &mut corpus.source, Value::sources)?;
     section.set("sample", &mut corpus.sample, |value| {
         value.integer(1..=1_000_000_000).map(Some)
     })?;
     section.set("keep_crashing", &mut corpus.keep_crashing, Value::boolean)?;
     Ok(corpus)
-}
-
-pub(super) fn sources(value: &Value) -> Result<Vec<String>> {
-    match value.strings()? {
-        sources if sources.is_empty() => Err(value.error(
-            format!("`{}` is empty", value.key()),
-            "name \"embedded\" or a folder",
-        )),
-        sources => Ok(sources),
-    }
 }
 
 /// Cached programs take no time, which would be unfair under a time budget.

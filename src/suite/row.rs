@@ -8,7 +8,7 @@ use dyn_clone::DynClone;
 use serde::Serialize;
 
 use super::section::{Section, Value};
-use super::{Filling, ModelChoice, Paper, parse};
+use super::{Filling, ModelChoice, Paper, keys};
 use crate::language::rust::mutants::Operator;
 use crate::record::{Budget, ResolvedRow, Role};
 use crate::util::error::suggest;
@@ -193,7 +193,7 @@ impl FuzzerRow {
                     "`{key}` is a setting of kind `{}`; remove it here",
                     owner.name
                 )),
-                None => parse::misplaced_key_hint(key),
+                None => keys::misplaced_key_hint(key),
             }
         })
     }
@@ -210,13 +210,11 @@ impl FuzzerRow {
                 "add one, such as `kind = \"cloze\"`",
             )
         })?);
-        section.set("name", &mut row.name, parse::label)?;
+        section.set("name", &mut row.name, Value::label)?;
         section.set("max_programs", &mut row.max_programs, |value| {
             value.integer(1..=1_000_000_000).map(Some)
         })?;
-        section.set("corpus", &mut row.corpus, |value| {
-            parse::sources(value).map(Some)
-        })?;
+        section.set("corpus", &mut row.corpus, |value| value.sources().map(Some))?;
         section.set("mutate", &mut row.mutate, Value::choices)?;
         section.set("published", &mut row.role.published, |value| {
             Paper::get().name_in(value).map(Some)

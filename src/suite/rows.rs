@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::section::{Section, Value};
-use super::{FuzzerRow, FuzzerSchema, SeedUse, checkpoints, parse};
+use super::{FuzzerRow, FuzzerSchema, SeedUse, checkpoints};
 use crate::record::CoverageSettings;
 use crate::util::error::suggest;
 
@@ -170,7 +170,7 @@ fn find_base<'a, 'b>(
     value: &Value,
     bases: &'b [(String, Section<'a>)],
 ) -> Result<&'b (String, Section<'a>)> {
-    let name = parse::label(value)?;
+    let name = value.label()?;
     bases
         .iter()
         .find(|(other, _)| *other == name)

@@ -181,6 +181,28 @@ impl<'a> Value<'a> {
         }
     }
 
+    /// Reads a name that is fit to print in a report's tables.
+    pub fn label(&self) -> Result<String> {
+        let name = self.string()?;
+        if name.chars().any(char::is_control) || name.chars().count() > 100 {
+            return Err(self.error(
+                "this name cannot stand in a table",
+                "use one line of at most 100 characters",
+            ));
+        }
+        Ok(name.trim().to_owned())
+    }
+
+    pub fn sources(&self) -> Result<Vec<String>> {
+        match self.strings()? {
+            sources if sources.is_empty() => Err(self.error(
+                format!("`{}` is empty", self.key()),
+                "name \"embedded\" or a folder",
+            )),
+            sources => Ok(sources),
+        }
+    }
+
     pub fn boolean(&self) -> Result<bool> {
         let value = self.value.get_ref().as_bool();
         value.ok_or_else(|| self.expected("true or false", "write it without quotes"))

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::parse;
+use super::keys;
 use super::section::{Section, Value};
 use crate::util::units;
 
@@ -24,21 +24,9 @@ pub struct Slurm {
 }
 
 impl Slurm {
-    pub(super) const KEYS: &[&str] = &[
-        "partition",
-        "gpu_partition",
-        "time",
-        "memory",
-        "cpus",
-        "gpus",
-        "options",
-    ];
-
     pub(super) fn read(section: &Section) -> Result<Self> {
-        section.allow(Self::KEYS, parse::misplaced_key_hint)?;
-        let (mut slurm, name) = (Self::default(), |value: &Value| {
-            parse::label(value).map(Some)
-        });
+        section.allow(keys::SLURM, keys::misplaced_key_hint)?;
+        let (mut slurm, name) = (Self::default(), |value: &Value| value.label().map(Some));
         section.set("partition", &mut slurm.partition, name)?;
         section.set("gpu_partition", &mut slurm.gpu_partition, name)?;
         section.set("time", &mut slurm.time, |value| {

@@ -31,3 +31,11 @@ pub fn status(response: &Response) -> String {
     let code = http::StatusCode::from_u16(response.status());
     code.map_or_else(|_| response.status().to_string(), |code| code.to_string())
 }
+
+/// The size of the body in bytes, or 0 if the server does not say.
+pub fn length(response: &Response) -> u64 {
+    response
+        .header("content-length")
+        .and_then(|length| length.parse().ok())
+        .unwrap_or(0)
+}

@@ -79,7 +79,7 @@ pub fn catch_also(signal: i32) -> Result<Arc<AtomicBool>> {
 }
 
 /// Runs blocking work that cannot poll the flag, such as a download, and abandons it on a signal.
-pub fn abandonable<T: Send + 'static>(
+pub fn run_interruptibly<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
     let (sender, receiver) = crossbeam_channel::bounded(1);

@@ -28,34 +28,6 @@ fn bash_completes_commands_and_flags() {
 }
 
 #[test]
-fn the_example_adds_a_fuzzer() {
-    // `cargo test` builds the example, unless it is told which tests to build.
-    if !can_run(&[Need::ExampleBinary]) {
-        return;
-    }
-    let workspace = Workspace::new();
-    workspace.write("seeds/a.rs", "fn a() {}\nfn b() { a() }\nfn c() {}\n");
-    workspace.write(
-        "suite.toml",
-        "trials = 1\ncorpus.source = 'seeds'\n[[fuzzer]]\nkind = 'drop-a-line'",
-    );
-    let mut run = Command::new(example_binary());
-    expect(
-        run.args(["run", "suite.toml", "--out", "out"])
-            .current_dir(workspace.path(""))
-            .env("CLOZEBENCH_CACHE", workspace.path("cache")),
-        0,
-    );
-    // The stock clozebench can read the results, though it cannot run this kind of fuzzer.
-    let trial = &workspace.report("out")["trials"][0];
-    assert_eq!(
-        (&trial["accepted"], &trial["rejected"]),
-        (&2.into(), &1.into())
-    );
-    assert_has(&workspace.run("run suite.toml", 2).stderr, "drop-a-line");
-}
-
-#[test]
 fn cargo_finds_one_package_in_the_repository() {
     let is_searched = |entry: &walkdir::DirEntry| {
         let name = entry.file_name().to_string_lossy();

@@ -19,6 +19,7 @@ mod fuzzers;
 mod generators;
 mod http;
 mod install;
+mod library;
 mod limits;
 mod llvm;
 mod models;

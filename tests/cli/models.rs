@@ -29,6 +29,13 @@ fn hub() -> Mock {
         else {
             return refusal(401, "RepoNotFound");
         };
+        if name == "renamed" {
+            return (
+                307,
+                format!("location: /test/qwen2/resolve/{revision}/{file}\r\n"),
+                Vec::new(),
+            );
+        }
         if !call.head.contains("Bearer hf_secret") {
             return refusal(401, "GatedRepo");
         }
@@ -91,6 +98,12 @@ fn the_hub_gives_a_pinned_revision_to_a_token_and_it_then_works_offline() {
         assert_eq!(fill(&format!("--model ./{name}"), &[], 0).stdout, fills);
     }
     assert!(workspace.path("hf/hub/models--test--llama").is_dir());
+    // The hub redirects from a model's old name, and the token has to follow.
+    fill(
+        &format!("--model test/renamed --revision {COMMIT}"),
+        &token,
+        0,
+    );
 }
 
 #[test]

@@ -93,7 +93,7 @@ fn default_name(source: &str) -> String {
     let path = Path::new(source)
         .canonicalize()
         .unwrap_or_else(|_| source.into());
-    if Archive::is_one(source) || is_rustc_checkout(&path) || path.ends_with("tests/ui") {
+    if Archive::is_archive(source) || is_rustc_checkout(&path) || path.ends_with("tests/ui") {
         return stored::RUSTC_TESTS.to_owned();
     }
     slug(&path.file_stem().unwrap_or_default().to_string_lossy())
@@ -101,7 +101,7 @@ fn default_name(source: &str) -> String {
 
 /// The corpus, and what it was made from.
 fn import(source: &str, sha256: Option<&str>) -> Result<(Corpus, String)> {
-    if !Archive::is_one(source) {
+    if !Archive::is_archive(source) {
         if sha256.is_some() {
             return Err(bad_input!(
                 "--sha256 is for archives, and {source} is none; leave it out"

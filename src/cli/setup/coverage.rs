@@ -2,7 +2,7 @@ use anyhow::Result;
 
 use crate::cli::options::{Jobs, here};
 use crate::cli::output::{self, remark};
-use crate::coverage::{Build, Meter, Recipe, Subject, self_test};
+use crate::coverage::{Build, BuildOptions, Meter, Subject, self_test};
 use crate::record::{Amounts, CompilerSettings};
 
 #[derive(clap::Args)]
@@ -28,7 +28,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<()> {
-        let recipe = Recipe {
+        let recipe = BuildOptions {
             release: self.release,
             rustc: self.rustc,
             source: self.from,

@@ -25,7 +25,7 @@ const FORMAT_VERSION: u32 = 1;
 const SUMMARY: &str = "build.json";
 
 /// The options of `clozebench setup coverage`.
-pub struct Recipe {
+pub struct BuildOptions {
     pub release: Option<String>,
     /// The plain compiler of that release.
     pub rustc: Option<String>,
@@ -67,7 +67,7 @@ fn folder_of(release: &str) -> Result<PathBuf> {
 
 impl Build {
     /// Builds, or resumes a build. Runs cannot use the result until [`Build::publish`] is called.
-    pub fn make(recipe: &Recipe, say: &(dyn Fn(&str) + Sync)) -> Result<Self> {
+    pub fn make(recipe: &BuildOptions, say: &(dyn Fn(&str) + Sync)) -> Result<Self> {
         let needs = Prerequisites::check(recipe)?;
         let build = Self {
             format_version: FORMAT_VERSION,

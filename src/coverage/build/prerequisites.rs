@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::{DEFAULT_RELEASE, Recipe, folder_of, in_full, is_release};
+use super::{BuildOptions, DEFAULT_RELEASE, folder_of, in_full, is_release};
 use crate::coverage::tools::{self, Tools};
 use crate::oracle::Toolchain;
 use crate::process::{self, Job};
@@ -27,7 +27,7 @@ pub struct Llvm {
 
 impl Prerequisites {
     /// The error lists everything that is missing, each with how to get it.
-    pub fn check(recipe: &Recipe) -> Result<Self> {
+    pub fn check(recipe: &BuildOptions) -> Result<Self> {
         let (here, mut missing) = (std::env::current_dir()?, Vec::new());
         if !cfg!(target_os = "linux") {
             missing.push("Linux: the build has been made to work nowhere else".to_owned());

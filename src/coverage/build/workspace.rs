@@ -4,7 +4,7 @@ use std::path::{Component, Path};
 
 use anyhow::{Context, Result};
 
-use super::Recipe;
+use super::BuildOptions;
 use crate::corpus::{Archive, official_source, origin};
 use crate::util::error::bad_input;
 use crate::util::text;
@@ -30,7 +30,12 @@ debug = false
 "#;
 
 /// Unpacks the source into `workspace`. An existing workspace is kept, so that cargo can resume.
-pub fn prepare(workspace: &Path, recipe: &Recipe, release: &str, say: &dyn Fn(&str)) -> Result<()> {
+pub fn prepare(
+    workspace: &Path,
+    recipe: &BuildOptions,
+    release: &str,
+    say: &dyn Fn(&str),
+) -> Result<()> {
     if workspace.is_dir() {
         let held = std::fs::read_to_string(workspace.join(ORIGIN)).ok();
         if let Some((held, _)) = held

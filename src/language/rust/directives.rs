@@ -18,11 +18,11 @@ pub struct Revision {
     pub name: Option<String>,
     pub options: CompileOptions,
     /// The directives of this revision that cannot be honoured.
-    pub unmet: Vec<Unmet>,
+    pub ignored: Vec<IgnoredDirective>,
 }
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Unmet {
+pub struct IgnoredDirective {
     pub line: usize,
     /// A fixed phrase, so that skipped seeds can be counted by reason.
     pub reason: &'static str,
@@ -81,14 +81,14 @@ pub fn revisions(text: &str, default_edition: u16) -> Vec<Revision> {
                 edition: default_edition,
                 ..CompileOptions::default()
             },
-            unmet: Vec::new(),
+            ignored: Vec::new(),
         };
         for directive in &directives {
             let mut revisions = directive.only_for.split(',').map(str::trim);
             if directive.only_for.is_empty() || revisions.any(|other| Some(other) == name) {
                 for (reason, detail) in apply(directive, &mut revision.options) {
                     let line = directive.line;
-                    revision.unmet.push(Unmet {
+                    revision.ignored.push(IgnoredDirective {
                         reason,
                         detail,
                         line,
@@ -127,13 +127,13 @@ pub fn stored(file: &str) -> Program {
 /// Applies one directive. Returns a reason and the text for each part that cannot be honoured.
 fn apply(directive: &Directive, options: &mut CompileOptions) -> Vec<(&'static str, String)> {
     let Directive { name, value, .. } = *directive;
-    let unmet = |reason| vec![(reason, format!("{name} {value}").trim_end().to_owned())];
+    let ignored = |reason| vec![(reason, format!("{name} {value}").trim_end().to_owned())];
     let name = name.to_ascii_lowercase();
     match &*name {
         // Of a range of editions, compiletest takes the oldest.
         "edition" => match value.split(['.', ' ']).next().and_then(flags::edition) {
             Some(edition) => options.edition = edition,
-            None => return unmet("unknown edition"),
+            None => return ignored("unknown edition"),
         },
         "compile-flags" => {
             let refused = flags::apply(value, options).into_iter();
@@ -143,21 +143,21 @@ fn apply(directive: &Directive, options: &mut CompileOptions) -> Vec<(&'static s
         }
         "run-with" => options.arguments = value.split_whitespace().map(String::from).collect(),
         "incremental" => drop(flags::apply("-Cincremental=", options)),
-        "proc-macro" | "add-core-stubs" | "add-minicore" => return unmet("needs another crate"),
-        _ if name.starts_with("aux-") => return unmet("needs another crate"),
+        "proc-macro" | "add-core-stubs" | "add-minicore" => return ignored("needs another crate"),
+        _ if name.starts_with("aux-") => return ignored("needs another crate"),
         "rustc-env" if !value.starts_with("RUST_BACKTRACE=") => {
-            return unmet("needs an environment variable");
+            return ignored("needs an environment variable");
         }
-        "ignore-test" | "ignore-auxiliary" => return unmet("marked as no test"),
+        "ignore-test" | "ignore-auxiliary" => return ignored("marked as no test"),
         _ => match name.split_once('-') {
             Some(("only", platform)) if !platform::is_host(platform) => {
-                return unmet("for another platform");
+                return ignored("for another platform");
             }
             Some(("ignore", platform)) if platform::is_host(platform) => {
-                return unmet("for another platform");
+                return ignored("for another platform");
             }
             Some(("needs", need)) if !platform::provides(need) => {
-                return unmet("needs a special toolchain");
+                return ignored("needs a special toolchain");
             }
             // The rest say what the test expects, or how its binary is run.
             _ => {}

@@ -4,8 +4,7 @@ use candle_core::{Device, Result, Tensor};
 use rayon::prelude::*;
 
 use super::super::config::Config;
-use super::super::kv::{PAGE, Run, Span};
-use super::super::network::Cache;
+use super::super::kv::{Cache, PAGE, Run, Span};
 use super::activation::exp;
 use super::lanes::{Kernel, Lanes, WIDTH, dispatch};
 use super::with_values;

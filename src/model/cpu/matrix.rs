@@ -226,7 +226,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::util::seeded_cases(40))]
+        #![proptest_config(crate::util::testing::seeded_cases(40))]
         #[test]
         fn equals_candles_product(height in 1..150usize, inputs in 1..70usize, outputs in 1..100usize) {
             let (rows, weight) = (numbers(height, inputs, 3), numbers(outputs, inputs, 5));

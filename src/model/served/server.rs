@@ -87,7 +87,7 @@ impl Server {
     /// Asks the server for one token, so that a wrong address or key stops a run before it starts.
     pub fn reach(choice: &ModelChoice) -> Result<Self> {
         let mut server = Self::new(choice)?;
-        interrupt::abandonable(move || {
+        interrupt::run_interruptibly(move || {
             let request = FillRequest {
                 id: 0,
                 hole: Hole {

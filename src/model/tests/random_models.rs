@@ -1,8 +1,7 @@
 //! Tests each architecture on a small model with random weights that transformers wrote.
 
 use super::*;
-use crate::model::kv::Run;
-use crate::model::network::Cache;
+use crate::model::kv::{Cache, Run};
 use crate::model::prompt::Prompt;
 
 fn random(name: &str, devices: Vec<ComputeDevice>, threads: usize) -> Arc<Model> {

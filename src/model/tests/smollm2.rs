@@ -7,11 +7,28 @@ use candle_transformers::models::llama as reference;
 
 use super::*;
 use crate::model::prompt::Prompt;
+use crate::util::testing::skip;
 
 static FILES: LazyLock<ModelFiles> =
     LazyLock::new(|| ModelFiles::fetch(&ModelChoice::default(), Path::new(".")).unwrap());
 static MODEL: LazyLock<Arc<Model>> =
     LazyLock::new(|| load(&FILES, vec![cpu(Kernels::Packed, Precision::Auto)], 2));
+
+/// Downloads the model for the first test that asks. Only a download that fails skips a test.
+fn has_model() -> bool {
+    static IS_UNREACHABLE: LazyLock<bool> = LazyLock::new(|| {
+        let error = ModelFiles::fetch(&ModelChoice::default(), Path::new(".")).err();
+        error.is_some_and(|error| {
+            ["cannot download", "HF_HUB_OFFLINE"]
+                .iter()
+                .any(|cause| error.to_string().contains(cause))
+        })
+    });
+    if *IS_UNREACHABLE {
+        skip("SmolLM2-135M (run once with access to the Hugging Face Hub)");
+    }
+    !*IS_UNREACHABLE
+}
 
 /// Fills one hole at a time, using none of our code but the rule for where a fill ends.
 struct Reference {
@@ -89,6 +106,9 @@ impl Reference {
 
 #[test]
 fn batched_greedy_fills_equal_those_of_candle_transformers() {
+    if !has_model() {
+        return;
+    }
     // Too few tokens to count as a loop, so the reference needs no loop detection.
     let greedy = filling(0.0, 23, 512, 8);
     let fills = fill_all(&MODEL, &greedy, usize::MAX);
@@ -114,6 +134,9 @@ fn batched_greedy_fills_equal_those_of_candle_transformers() {
 
 #[test]
 fn logits_equal_those_of_transformers() {
+    if !has_model() {
+        return;
+    }
     let expected = Expected::of("smollm2");
     for model in [
         Arc::clone(&MODEL),
@@ -130,6 +153,9 @@ fn logits_equal_those_of_transformers() {
 
 #[test]
 fn a_prompt_spells_the_end_of_its_prefix_within_the_context() {
+    if !has_model() {
+        return;
+    }
     let (vocabulary, long) = (&MODEL.vocabulary, SEEDS[1].repeat(40));
     for hole in syntax::holes(&long).unwrap().into_iter().step_by(7) {
         let prefix = &long[..hole.start];
@@ -157,6 +183,9 @@ fn a_prompt_spells_the_end_of_its_prefix_within_the_context() {
 
 #[test]
 fn the_comment_format_shows_the_suffix_above_the_holes_line_and_its_answer_has_the_closer() {
+    if !has_model() {
+        return;
+    }
     let devices = vec![cpu(Kernels::Packed, Precision::Auto)];
     let model = Model::load(&FILES, Some(PromptFormat::Comment), devices, 2).unwrap();
     let seed = "fn main() {\n    let sum = add(1, 2);\n}\n";

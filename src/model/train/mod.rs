@@ -203,7 +203,10 @@ impl<'a> Trainer<'a> {
         };
         let total: f32 = example_batches.iter().flat_map(weights).sum();
         let of_batch = |example_batch: &ExampleBatch| -> Result<(Vec<f32>, Vec<Tensor>)> {
-            let losses = example_batch.losses(network, &mut TensorCache::for_one_pass(network))?;
+            let losses = example_batch.losses(
+                network,
+                &mut TensorCache::for_one_pass(&network.config, &network.compute_device),
+            )?;
             let share = ((&losses * Tensor::new(weights(example_batch), network.device())?)?
                 .sum_all()?
                 / f64::from(total))?;

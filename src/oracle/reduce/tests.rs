@@ -4,7 +4,7 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::language::rust::syntax::{token_soup, words};
-use crate::util::seeded_cases;
+use crate::util::testing::seeded_cases;
 
 fn reduced(text: &str, jobs: usize, holds: impl Fn(&str) -> bool + Sync) -> String {
     let program = Program::default().with_text(text.to_owned());

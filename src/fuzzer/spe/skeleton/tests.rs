@@ -8,7 +8,7 @@ use num_traits::ToPrimitive;
 use proptest::prelude::*;
 
 use super::*;
-use crate::util::seeded_cases;
+use crate::util::testing::seeded_cases;
 
 fn variants(text: &str) -> Vec<String> {
     let skeleton = Skeleton::of(text);

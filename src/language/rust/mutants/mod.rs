@@ -35,7 +35,7 @@ pub struct Mutant {
 
 /// Why an operator gave no mutant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Unfit {
+pub enum NotApplicable {
     NoConstruct,
     /// The program has the construct, but nowhere that the change is known to be safe.
     Declined,
@@ -51,14 +51,14 @@ impl Mutant {
     }
 
     /// Applies `operator` at every place where that is safe.
-    pub fn then(&self, operator: Operator, stream: Stream) -> Result<Self, Unfit> {
-        let parsed = ParsedProgram::new(&self.text).ok_or(Unfit::Declined)?;
+    pub fn then(&self, operator: Operator, stream: Stream) -> Result<Self, NotApplicable> {
+        let parsed = ParsedProgram::new(&self.text).ok_or(NotApplicable::Declined)?;
         // A misleading operator shares the random stream of its benign counterpart, so that only
         // the wording differs.
         let mut rewrite = Rewrite::new(stream.named(&operator.benign().to_string()).rng());
         let needs_a_parse = propose(operator, &parsed, &mut rewrite);
         if !rewrite.has_construct {
-            return Err(Unfit::NoConstruct);
+            return Err(NotApplicable::NoConstruct);
         }
         let (text, source_map) = rewrite.render(&self.text);
         // Next to an unclosed quote or comment, white space is part of a token and must not change.
@@ -68,7 +68,7 @@ impl Mutant {
             || parsed.reads_source_location()
             || needs_a_parse && !parsed.parses()
         {
-            return Err(Unfit::Declined);
+            return Err(NotApplicable::Declined);
         }
         Ok(Self {
             text,
@@ -79,7 +79,7 @@ impl Mutant {
 
     /// Where each of the original's holes now is: between the same two brackets, if those are
     /// still a pair.
-    pub fn carry(&self, holes: &[Hole]) -> Vec<Option<Hole>> {
+    pub fn map_holes(&self, holes: &[Hole]) -> Vec<Option<Hole>> {
         let own: HashSet<Hole> = syntax::holes(&self.text)
             .unwrap_or_default()
             .into_iter()

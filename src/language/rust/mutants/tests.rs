@@ -7,7 +7,7 @@ use super::*;
 use crate::corpus::Corpus;
 use crate::util::choice::Choice;
 
-fn mutate(text: &str, operator: Operator) -> Result<String, Unfit> {
+fn mutate(text: &str, operator: Operator) -> Result<String, NotApplicable> {
     Mutant::identity(text)
         .then(operator, Stream::new(1))
         .map(|mutant| mutant.text)
@@ -106,14 +106,17 @@ fn a_statement_after_wide_characters_keeps_its_line() {
 
 #[test]
 fn an_operator_says_why_it_does_not_apply() {
-    assert_eq!(mutate("fn main() {}", ForToWhile), Err(Unfit::NoConstruct));
+    assert_eq!(
+        mutate("fn main() {}", ForToWhile),
+        Err(NotApplicable::NoConstruct)
+    );
     assert_eq!(
         mutate("fn main() { let x = 1; m!(x); }", BenignRenameVar),
-        Err(Unfit::Declined)
+        Err(NotApplicable::Declined)
     );
     assert_eq!(
         mutate("// a\nconst L: u32 = line!();", RemoveComments),
-        Err(Unfit::Declined)
+        Err(NotApplicable::Declined)
     );
 }
 
@@ -133,7 +136,7 @@ fn a_hole_follows_its_brackets_through_moves_and_several_operators() {
         });
     let holes = syntax::holes(text).unwrap();
     let contents: Vec<String> = mutant
-        .carry(&holes)
+        .map_holes(&holes)
         .into_iter()
         .map(|hole| syntax::words(hole.unwrap().content(&mutant.text)).concat())
         .collect();
@@ -173,7 +176,7 @@ fn mutants_of_the_embedded_seeds_repeat_and_still_parse() {
 }
 
 proptest! {
-    #![proptest_config(crate::util::seeded_cases(300))]
+    #![proptest_config(crate::util::testing::seeded_cases(300))]
 
     #[test]
     fn any_text_gives_a_changed_mutant_or_none_and_holes_keep_their_brackets(text in syntax::token_soup()) {
@@ -181,7 +184,7 @@ proptest! {
         for &operator in Operator::CHOICES {
             let Ok(mutant) = Mutant::identity(&text).then(operator, Stream::new(1)) else { continue };
             prop_assert_ne!(&mutant.text, &text);
-            for (old, new) in holes.iter().zip(mutant.carry(&holes)) {
+            for (old, new) in holes.iter().zip(mutant.map_holes(&holes)) {
                 prop_assert!(new.is_none_or(|new| mutant.text.as_bytes()[new.end] == text.as_bytes()[old.end]));
             }
         }

@@ -46,7 +46,7 @@ mod tests {
     use super::HoleKind::*;
     use super::*;
     use crate::language::rust::syntax::token_soup;
-    use crate::util::seeded_cases;
+    use crate::util::testing::seeded_cases;
 
     /// `§` stands just before the bracket that ends the fill, if one does.
     #[track_caller]

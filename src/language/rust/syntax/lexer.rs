@@ -157,7 +157,7 @@ mod tests {
     use super::TokenKind::*;
     use super::*;
     use crate::language::rust::syntax::token_soup;
-    use crate::util::seeded_cases;
+    use crate::util::testing::seeded_cases;
 
     #[test]
     fn each_kind_is_told_apart() {

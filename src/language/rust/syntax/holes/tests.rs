@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use super::*;
 use crate::language::rust::syntax::source::MAX_DEPTH;
 use crate::language::rust::syntax::token_soup;
-use crate::util::seeded_cases;
+use crate::util::testing::seeded_cases;
 
 fn contents(text: &str) -> Vec<&str> {
     holes(text)

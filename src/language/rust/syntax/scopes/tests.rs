@@ -4,7 +4,7 @@ use proptest::prelude::*;
 
 use crate::language::rust::syntax::source::MAX_DEPTH;
 use crate::language::rust::syntax::{Variables, token_soup};
-use crate::util::seeded_cases;
+use crate::util::testing::seeded_cases;
 
 /// `expected` has a word for each use, in order: the one-letter names that could stand there.
 #[track_caller]
