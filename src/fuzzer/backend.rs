@@ -48,6 +48,7 @@ pub trait Fuzzer {
     }
 
     /// Called for each program in order, if the fuzzer's capabilities say that it takes feedback.
+    /// The trial's last batch is left out. The time that it takes counts against a budget of time.
     fn feedback(&mut self, _program: &JudgedProgram) {}
 
     /// How many attempts in a row may be discarded before the fuzzer counts as exhausted.

@@ -19,14 +19,6 @@ use crate::util::random::Stream;
 
 /// The settings shared by the fuzzers that mask holes.
 impl Masking {
-    pub const KEYS: &[&str] = &[
-        "mask",
-        "brackets",
-        "holes_per_seed",
-        "feature_fills",
-        "guided",
-    ];
-
     pub fn read(&mut self, section: &Section) -> Result<()> {
         section.set("mask", &mut self.mask, Value::choice)?;
         section.set("brackets", &mut self.brackets, |value| {

@@ -34,6 +34,21 @@ pub struct Manifest {
 }
 
 impl Manifest {
+    /// What is wrong with a manifest that parses, and would otherwise be read with defaults.
+    pub fn damage(&self) -> Option<String> {
+        if self.suite.rows.len() != self.fuzzers.len() {
+            return Some("its suite and its `fuzzers` differ in their number of rows".into());
+        }
+        // A fuzzer from outside clozebench, which has a `tool_hash`, may name its keys as it likes.
+        let mut rows = self.suite.rows.iter().zip(&self.fuzzers);
+        let (row, _) =
+            rows.find(|(row, info)| info.tool_hash.is_none() && row.has_damaged_masking())?;
+        Some(format!(
+            "the row `{}` lacks a key that says how it masks",
+            row.name
+        ))
+    }
+
     pub fn compilers(&self) -> impl Iterator<Item = &CompilerInfo> {
         [&self.compiler].into_iter().chain(&self.other_compilers)
     }

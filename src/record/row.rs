@@ -41,6 +41,14 @@ impl ResolvedRow {
         self.settings_as()
     }
 
+    /// Whether it has some of the keys of [`Masking`] and yet they cannot be read as one.
+    pub fn has_damaged_masking(&self) -> bool {
+        Masking::KEYS
+            .iter()
+            .any(|key| self.settings.contains_key(*key))
+            && self.masking().is_none()
+    }
+
     fn settings_as<T: DeserializeOwned>(&self) -> Option<T> {
         T::deserialize(&self.settings).ok()
     }
@@ -59,6 +67,16 @@ pub struct Masking {
     /// Whether programs that reach new lines are masked too, like seeds.
     #[serde(default)]
     pub guided: bool,
+}
+
+impl Masking {
+    pub const KEYS: &[&str] = &[
+        "mask",
+        "brackets",
+        "holes_per_seed",
+        "feature_fills",
+        "guided",
+    ];
 }
 
 impl Default for Masking {

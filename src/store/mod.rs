@@ -54,7 +54,7 @@ impl Store {
     pub fn open(root: &Path) -> Result<Self> {
         let path = root.join(MANIFEST);
         check_version(&path, NEWEST_FORMAT_VERSION)?;
-        let manifest = read_json(&path)?.ok_or_else(|| {
+        let manifest: Manifest = read_json(&path)?.ok_or_else(|| {
             let cure = match has_run(root) || root.join(".lock").exists() {
                 true => {
                     "its run is unfinished and has begun no trial, so wait for it, or resume it"
@@ -63,6 +63,9 @@ impl Store {
             };
             bad_input!("{} has no {MANIFEST}; {cure}", root.display())
         })?;
+        if let Some(damage) = manifest.damage() {
+            return Err(damaged(&path, 1, &damage));
+        }
         Ok(Self {
             root: root.to_owned(),
             manifest,

@@ -1,20 +1,34 @@
 //! Helpers that all HTTP requests share: proxies, and the wording of errors.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
+use percent_encoding::percent_decode_str;
 use ureq::{AgentBuilder, OrAnyStatus, Proxy, Response};
 use url::Url;
 
+use super::error::bad_input;
+
 /// A client for `url`, through the proxy that the environment names for it, if any.
 pub fn client_for(url: &Url) -> Result<AgentBuilder> {
-    let is_local = matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
-    Ok(
-        match env_proxy::for_url(url).raw_value().filter(|_| !is_local) {
-            Some(proxy) => AgentBuilder::new().proxy(
-                Proxy::new(proxy).context("the proxy in the environment is not a valid address")?,
-            ),
-            None => AgentBuilder::new(),
-        },
-    )
+    let is_direct = matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"))
+        || proxyvars::no_proxy().is_some_and(|hosts| hosts.matches(url.as_str()));
+    let for_scheme = if url.scheme() == "https" {
+        proxyvars::https()
+    } else {
+        proxyvars::http()
+    };
+    let mut for_all = ["ALL_PROXY", "all_proxy"]
+        .into_iter()
+        .flat_map(std::env::var);
+    let Some(address) = for_scheme
+        .or_else(|| for_all.find(|address| !address.is_empty()))
+        .filter(|_| !is_direct)
+    else {
+        return Ok(AgentBuilder::new());
+    };
+    // The address is not quoted in the error, since it may hold a password.
+    let proxy = Proxy::new(percent_decode_str(&address).decode_utf8_lossy())
+        .map_err(|_| bad_input!("cannot use the proxy that HTTPS_PROXY, HTTP_PROXY or ALL_PROXY names; write it as http://HOST:PORT"))?;
+    Ok(AgentBuilder::new().proxy(proxy))
 }
 
 /// The response, whatever its status, or else the cause of the failure in a few words.

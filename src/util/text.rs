@@ -35,13 +35,7 @@ pub fn utf8(bytes: &[u8]) -> Result<&str, NotUnicode> {
 pub fn decode(bytes: &[u8]) -> Result<String, NotUnicode> {
     match encoding_rs::UTF_8.decode(bytes) {
         (text, _, false) => Ok(text.replace("\r\n", "\n")),
-        (text, _, true) => Err(NotUnicode {
-            line: 1 + text
-                .chars()
-                .take_while(|&c| c != char::REPLACEMENT_CHARACTER)
-                .filter(|&c| c == '\n')
-                .count(),
-        }),
+        (_, _, true) => Err(utf8(bytes).err().unwrap_or(NotUnicode { line: 1 })),
     }
 }
 

@@ -91,6 +91,7 @@ fn a_generator_gets_its_settings_and_its_feedback_also_after_a_resume() {
             "the suite has changed",
         ),
         ("wrapper = 3", "", "suite.toml:8: `wrapper` is not valid"),
+        ("corpus = 'tutorial'", "", "for a fuzzer that uses no seeds"),
         ("wraper = 'Vec'", "", "did you mean `wrapper`?"),
     ] {
         workspace.write("suite.toml", suite(keys));

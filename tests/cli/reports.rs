@@ -144,3 +144,16 @@ fn the_reference_run_gives_its_committed_report_with_no_compiler_at_hand() {
         .is_empty()
     );
 }
+
+#[test]
+fn a_manifest_with_a_renamed_key_is_refused_and_not_read_with_a_default() {
+    let workspace = Workspace::new();
+    let manifest = std::fs::read_to_string(repository("results/reference/manifest.json")).unwrap();
+    for key in ["reference", "timeout", "emit", "holes_per_seed", "brackets"] {
+        let renamed = manifest.replace(&format!("\"{key}\":"), "\"renamed\":");
+        let printed = workspace
+            .write("run/manifest.json", renamed)
+            .run("report run", 2);
+        assert_has(&printed.stderr, "this file is damaged");
+    }
+}

@@ -18,7 +18,7 @@ use crate::fuzzer::{
 };
 use crate::language::rust::directives;
 use crate::record::{DEFAULT_EDITION, Discard, MAX_PROGRAM_BYTES};
-use crate::suite::{Capabilities, FuzzerSchema, FuzzerSettings, Section};
+use crate::suite::{Capabilities, FuzzerSchema, FuzzerSettings, Section, SeedUse};
 use crate::util::random::Stream;
 
 type Values = Map<String, Json>;
@@ -155,6 +155,11 @@ impl FuzzerSettings for Settings {
 
     fn capabilities(&self) -> Capabilities {
         Capabilities {
+            // A row of `Fuzzer::generator` has always been allowed to name a corpus.
+            seeds: match self.code {
+                UserCode::Generator { .. } if !self.uses_seeds => SeedUse::None,
+                _ => SeedUse::Corpus,
+            },
             takes_feedback: self.takes_feedback,
             ..Capabilities::default()
         }

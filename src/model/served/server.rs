@@ -18,6 +18,7 @@ use crate::util::{http, interrupt};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+const IDLE_CONNECTIONS: usize = 100;
 const REPLY_BYTES: u64 = 16 << 20;
 
 pub struct Server {
@@ -46,6 +47,8 @@ impl Server {
         let url = url::Url::parse(&endpoint.url)?;
         let client = http::client_for(&url)?
             .timeout(endpoint.timeout)
+            // Otherwise all but one of the requests in flight would connect anew.
+            .max_idle_connections_per_host(IDLE_CONNECTIONS)
             // A redirect must not take the key to another address.
             .redirects(0);
         let format = choice.prompt.unwrap_or(PromptFormat::Prefix);
