@@ -49,8 +49,9 @@ impl Kernel for GatedRow<'_> {
     #[inline(always)]
     fn run<L: Lanes>(self) {
         let (gates, values) = self.row.split_at(self.target.len());
-        for ((target, gate), value) in self.target.iter_mut().zip(gates).zip(values) {
-            *target = gate / (1.0 + exp(-gate)) * value;
+        let values = &values[..gates.len()];
+        for (index, target) in self.target.iter_mut().enumerate() {
+            *target = gates[index] / (1.0 + exp(-gates[index])) * values[index];
         }
     }
 }
@@ -96,13 +97,12 @@ impl Kernel for GradientRow<'_> {
     fn run<L: Lanes>(self) {
         let (gates, values) = self.row.split_at(self.gradient.len());
         let (of_gates, of_values) = self.target.split_at_mut(self.gradient.len());
-        let inputs = gates.iter().zip(values).zip(self.gradient);
-        for ((of_gate, of_value), ((gate, value), gradient)) in
-            of_gates.iter_mut().zip(of_values).zip(inputs)
-        {
+        let (values, of_values) = (&values[..gates.len()], &mut of_values[..gates.len()]);
+        for index in 0..gates.len() {
+            let (gate, value, gradient) = (gates[index], values[index], self.gradient[index]);
             let sigmoid = 1.0 / (1.0 + exp(-gate));
-            *of_gate = gradient * value * sigmoid * (1.0 + gate * (1.0 - sigmoid));
-            *of_value = gradient * gate * sigmoid;
+            of_gates[index] = gradient * value * sigmoid * (1.0 + gate * (1.0 - sigmoid));
+            of_values[index] = gradient * gate * sigmoid;
         }
     }
 }

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use super::super::config::Config;
 use super::super::kv::{Cache, PAGE, Run, Span};
 use super::activation::exp;
-use super::lanes::{Kernel, Lanes, WIDTH, dispatch};
+use super::lanes::{Kernel, Lanes, WIDTH, dispatch, store};
 use super::with_values;
 
 const _: () = assert!(PAGE == WIDTH, "a page's keys are scored as one vector");
@@ -190,21 +190,25 @@ impl Attention<'_> {
         // A full vector of scores is stored for each page; the next page overwrites any excess.
         let stride = length + WIDTH;
         self.weights.resize(HEADS * stride, 0.0);
-        let queries: [&[f32]; HEADS] =
-            std::array::from_fn(|head| &self.queries[(first + head) * block.size..][..block.size]);
+        let mut queries: [&[f32]; HEADS] = [&[]; HEADS];
+        for head in 0..HEADS {
+            queries[head] = &self.queries[(first + head) * block.size..][..block.size];
+        }
         for (lines, positions) in self.history.blocks() {
             // Sum even and odd dimensions separately, so the additions can overlap.
             let mut sums = [[L::splat(0.0); 2]; HEADS];
             for (pair, keys) in lines[..block.size].as_chunks::<2>().0.iter().enumerate() {
                 let (even, odd) = (L::load(&keys[0].0), L::load(&keys[1].0));
-                for (sum, query) in sums.iter_mut().zip(queries) {
+                for head in 0..HEADS {
+                    let (sum, query) = (&mut sums[head], queries[head]);
                     *sum = [
                         L::splat(query[2 * pair]).mul_add(even, sum[0]),
                         L::splat(query[2 * pair + 1]).mul_add(odd, sum[1]),
                     ];
                 }
             }
-            for (head, [even, odd]) in sums.into_iter().enumerate() {
+            for head in 0..HEADS {
+                let [even, odd] = sums[head];
                 let scores = L::splat(1.0).mul_add(even, odd).to_array();
                 self.weights[head * stride + positions.start..][..WIDTH].copy_from_slice(&scores);
             }
@@ -233,23 +237,22 @@ impl Attention<'_> {
         let (block, stride) = (self.history.block, self.history.length + WIDTH);
         let mut sums = [[L::splat(0.0); LINES]; HEADS];
         for (lines, positions) in self.history.blocks() {
-            for (values, position) in lines[block.size..]
-                .chunks_exact(block.value_lines())
-                .zip(positions)
-            {
-                let values = &values[line..line + LINES];
+            let mut start = block.size + line;
+            for position in positions {
+                let values = &lines[start..start + LINES];
+                start += block.value_lines();
                 for (head, sums) in sums.iter_mut().enumerate() {
                     let weight = L::splat(self.weights[head * stride + position]);
-                    for (sum, value) in sums.iter_mut().zip(values) {
-                        *sum = weight.mul_add(L::load(&value.0), *sum);
+                    for index in 0..LINES {
+                        sums[index] = weight.mul_add(L::load(&values[index].0), sums[index]);
                     }
                 }
             }
         }
-        for (head, sums) in sums.into_iter().enumerate() {
+        for head in 0..HEADS {
             let mixed = &mut self.mixed[(first + head) * block.size..][..block.size];
-            for (target, sum) in mixed.chunks_mut(WIDTH).skip(line).zip(sums) {
-                target.copy_from_slice(&sum.to_array()[..target.len()]);
+            for index in 0..LINES {
+                store(mixed, line + index, sums[head][index].to_array());
             }
         }
         LINES
@@ -275,8 +278,8 @@ fn reduce(values: &[f32], start: f32, combine: impl Fn(f32, f32) -> f32) -> f32 
     let (whole, rest) = values.as_chunks::<WIDTH>();
     let mut lanes = [start; WIDTH];
     for chunk in whole {
-        for (lane, value) in lanes.iter_mut().zip(chunk) {
-            *lane = combine(*lane, *value);
+        for lane in 0..WIDTH {
+            lanes[lane] = combine(lanes[lane], chunk[lane]);
         }
     }
     lanes.iter().chain(rest).copied().fold(start, combine)

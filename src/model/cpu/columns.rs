@@ -35,15 +35,22 @@ pub struct Int8Column([[[i8; 2]; WIDTH]; 2]);
 
 impl Bf16Column {
     pub fn new([low, high]: [[bf16; WIDTH]; 2]) -> Self {
-        Self(std::array::from_fn(|lane| {
-            u32::from(low[lane].to_bits()) | u32::from(high[lane].to_bits()) << 16
-        }))
+        let mut pairs = [0; WIDTH];
+        for lane in 0..WIDTH {
+            pairs[lane] = u32::from(low[lane].to_bits()) | u32::from(high[lane].to_bits()) << 16;
+        }
+        Self(pairs)
     }
 }
 
 impl Int8Column {
     pub fn new(halves: [[[i16; 2]; WIDTH]; 2]) -> Self {
-        Self(halves.map(|half| half.map(|pair| pair.map(|weight| weight as i8))))
+        let mut narrow = [[[0; 2]; WIDTH]; 2];
+        for output in 0..PANEL {
+            let [first, second] = halves[output / WIDTH][output % WIDTH];
+            narrow[output / WIDTH][output % WIDTH] = [first as i8, second as i8];
+        }
+        Self(narrow)
     }
 }
 
@@ -136,10 +143,11 @@ pub fn pack<T: Copy + Default + Sync, C: Send>(
                     .copied()
                     .unwrap_or_default()
             };
-            column([
-                std::array::from_fn(weight),
-                std::array::from_fn(|lane| weight(WIDTH + lane)),
-            ])
+            let mut halves = [[T::default(); WIDTH]; 2];
+            for output in 0..PANEL {
+                halves[output / WIDTH][output % WIDTH] = weight(output);
+            }
+            column(halves)
         });
     columns.collect()
 }
@@ -174,14 +182,15 @@ impl Kernel for Rounding<'_> {
     #[inline(always)]
     fn run<L: Lanes>(self) {
         // Magnitudes order as their bits do, with NaN highest, so a NaN reaches the product.
-        let peak = self
-            .row
-            .iter()
-            .fold(0, |peak, value| peak.max(value.abs().to_bits()));
+        let mut peak = 0;
+        for value in self.row {
+            peak = value.abs().to_bits().max(peak);
+        }
         *self.scale = f32::from_bits(peak) / self.largest;
         let inverse_scale = self.scale.max(f32::MIN_POSITIVE).recip();
-        for (integer, value) in self.integers.iter_mut().zip(self.row) {
-            *integer = (value * inverse_scale + super::ROUNDER).to_bits() as i16;
+        let integers = &mut self.integers[..self.row.len()];
+        for index in 0..self.row.len() {
+            integers[index] = (self.row[index] * inverse_scale + super::ROUNDER).to_bits() as i16;
         }
     }
 }

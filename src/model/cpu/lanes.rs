@@ -72,6 +72,16 @@ pub fn instruction_set() -> &'static str {
     }
 }
 
+/// Writes `values` as the vector at `index` in `target`, as far as `target` goes.
+#[inline(always)]
+pub fn store(target: &mut [f32], index: usize, values: [f32; WIDTH]) {
+    let target = target.get_mut(index * WIDTH..).unwrap_or_default();
+    match target.first_chunk_mut() {
+        Some(whole) => *whole = values,
+        None => target.copy_from_slice(&values[..target.len()]),
+    }
+}
+
 pub fn dispatch(kernel: impl Kernel) {
     best().run(kernel);
 }

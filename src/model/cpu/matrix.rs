@@ -5,7 +5,7 @@ use half::bf16;
 use rayon::prelude::*;
 
 use super::columns::{self, Bf16Column, Column, F32Column, Int8Column, PANEL, pack};
-use super::lanes::{Kernel, Lanes, WIDTH, dispatch};
+use super::lanes::{Kernel, Lanes, dispatch, store};
 use crate::suite::Precision;
 
 /// Rows in a block, which stays in the CPU cache while the panels stream past. It is a multiple of
@@ -196,13 +196,13 @@ impl<C: Column> PanelProduct<'_, '_, C> {
                 }
             }
         }
-        for (target, sums) in self.targets[first..].iter_mut().zip(sums) {
-            for (target, sum) in target.chunks_mut(WIDTH).skip(first_half).zip(sums) {
-                let sum = C::to_array::<L>(sum);
-                match target.first_chunk_mut() {
-                    Some(whole) => *whole = sum,
-                    None => target.copy_from_slice(&sum[..target.len()]),
-                }
+        for row in 0..ROWS {
+            for half in 0..HALVES {
+                store(
+                    self.targets[first + row],
+                    first_half + half,
+                    C::to_array::<L>(sums[row][half]),
+                );
             }
         }
     }

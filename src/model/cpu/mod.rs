@@ -5,6 +5,10 @@
 //! Every result is one chain of fused multiply-adds in a fixed order, so it has the same bits
 //! whatever the batch, the number of threads or the width of the vectors.
 
+// Inner loops use indices. The release build does no link-time optimisation, so `zip` and
+// `array::from_fn` may stay calls, and a call keeps its loop from being vectorised.
+#![expect(clippy::needless_range_loop)]
+
 mod activation;
 mod attention;
 mod columns;
