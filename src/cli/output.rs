@@ -11,6 +11,7 @@ use crate::oracle::Oracle;
 use crate::report::printable;
 use crate::store::Store;
 use crate::util::error::bad_input;
+pub use crate::util::progress::remark;
 
 #[derive(Debug)]
 pub struct OutputClosed;
@@ -45,12 +46,6 @@ pub fn print(text: impl Display) -> Result<()> {
 
 pub fn print_line(text: impl Display) -> Result<()> {
     print(format_args!("{text}\n"))
-}
-
-/// A line for the user, on stderr.
-pub fn remark(text: impl Display) {
-    // There is nowhere left to report a failure to.
-    let _ = writeln!(std::io::stderr(), "{text}");
 }
 
 /// A path as a word of a shell command.

@@ -1,5 +1,8 @@
 //! Progress bars on stderr. They draw only on a terminal.
 
+use std::fmt::Display;
+use std::io::Write;
+
 use indicatif::{ProgressBar, ProgressStyle};
 
 pub fn items(label: &str, total: u64) -> ProgressBar {
@@ -23,4 +26,10 @@ pub fn spinner(label: &str) -> ProgressBar {
     let spinner = styled(label, 0, "{spinner} {prefix}, {elapsed}");
     spinner.enable_steady_tick(std::time::Duration::from_millis(200));
     spinner
+}
+
+/// A line for the user, on stderr.
+pub fn remark(text: impl Display) {
+    // There is nowhere left to report a failure to.
+    let _ = writeln!(std::io::stderr(), "{text}");
 }

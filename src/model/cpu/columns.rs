@@ -119,9 +119,9 @@ impl Column for Int8Column {
 
     #[inline(always)]
     fn to_array<L: Lanes>(sum: L::Int) -> [f32; WIDTH] {
-        let mut floats = [0.0; WIDTH];
-        for (float, sum) in floats.iter_mut().zip(sum.to_sums()) {
-            *float = sum as f32;
+        let (sums, mut floats) = (sum.to_sums(), [0.0; WIDTH]);
+        for lane in 0..WIDTH {
+            floats[lane] = sums[lane] as f32;
         }
         floats
     }
@@ -144,8 +144,8 @@ pub fn pack<T: Copy + Default + Sync, C: Send>(
                     .unwrap_or_default()
             };
             let mut halves = [[T::default(); WIDTH]; 2];
-            for output in 0..PANEL {
-                halves[output / WIDTH][output % WIDTH] = weight(output);
+            for lane in 0..WIDTH {
+                (halves[0][lane], halves[1][lane]) = (weight(lane), weight(WIDTH + lane));
             }
             column(halves)
         });

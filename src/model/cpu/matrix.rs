@@ -104,8 +104,9 @@ impl PackedMatrix {
             .zip(scales)
             .with_min_len(16);
         rows.for_each(|(row, scale)| {
-            for (sum, weight_scale) in row.iter_mut().zip(weight_scales) {
-                *sum *= scale * weight_scale;
+            let weight_scales = &weight_scales[..row.len()];
+            for output in 0..row.len() {
+                row[output] *= scale * weight_scales[output];
             }
         });
         product
@@ -181,16 +182,19 @@ impl<C: Column> PanelProduct<'_, '_, C> {
         first_half: usize,
     ) {
         let inputs = self.panel.len();
-        let rows = &self.rows[first * inputs..(first + ROWS) * inputs];
+        let mut rows: [&[C::Input]; ROWS] = [&[]; ROWS];
+        for row in 0..ROWS {
+            rows[row] = &self.rows[(first + row) * inputs..][..inputs];
+        }
         let mut sums = [[C::splat::<L>(C::Input::default()); HALVES]; ROWS];
-        for (input, column) in self.panel.iter().enumerate() {
+        for input in 0..inputs {
+            let column = &self.panel[input];
             let mut weights = [column.load::<L>(first_half); HALVES];
             if HALVES == 2 {
                 weights[HALVES - 1] = column.load::<L>(1);
             }
             for (row, sums) in sums.iter_mut().enumerate() {
-                // SAFETY: `rows` was cut to `ROWS * inputs`, and `row < ROWS`, `input < inputs`.
-                let value = C::splat::<L>(unsafe { *rows.get_unchecked(row * inputs + input) });
+                let value = C::splat::<L>(rows[row][input]);
                 for half in 0..HALVES {
                     sums[half] = C::mul_add::<L>(value, weights[half], sums[half]);
                 }

@@ -15,6 +15,7 @@ use crate::process::{self, Slots};
 use crate::record::{CompilerSettings, Confinement, Manifest};
 use crate::store::{Findings, Store};
 use crate::util::error::bad_input;
+use crate::util::progress::remark;
 use crate::util::text;
 use finding::StoredFinding;
 pub use finding::after_the_run;
@@ -119,11 +120,11 @@ impl TriageSteps<'_> {
                 oracle.self_test()?;
                 let compilers = CompilerSet::of(&oracle, &[], manifest.suite.differential.as_ref());
                 for finding in &own {
-                    eprintln!(
+                    remark(format_args!(
                         "replaying {} on {}",
                         Findings::name(&finding.signature),
                         oracle.compiler.version
-                    );
+                    ));
                     finding.replay(&compilers, found_on)?;
                 }
             }
@@ -205,10 +206,10 @@ fn of_compiler<'a>(
 
 fn warn_of_the_rest(findings: &[StoredFinding], taken: usize, rule: &str) {
     if taken < findings.len() {
-        eprintln!(
+        remark(format_args!(
             "warning: {} passed over: {rule}, and no mismatch among several",
             text::counted(findings.len() - taken, "finding")
-        );
+        ));
     }
 }
 
