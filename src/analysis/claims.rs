@@ -1,6 +1,8 @@
 //! The ClozeMaster paper's claims, tested on a run.
 
-use super::{Analysis, Contrast, Metric, Significance, TrialSummary};
+use super::contrast::Member;
+use super::{Analysis, Contrast, Metric, Samples, Significance, TrialSummary};
+use crate::record::TrialStatus;
 use crate::suite::{Claim, Measure, Paper};
 
 const DAY: f64 = 86_400.0;
@@ -59,23 +61,25 @@ pub fn tested(analysis: &Analysis) -> Vec<TestedClaim> {
     {
         return Vec::new();
     }
-    let mut all: Vec<TestedClaim> = Paper::get()
+    let mut all = Vec::new();
+    for claims in Paper::get()
         .claim
-        .iter()
-        .map(|claim| test(analysis, claim))
-        .collect();
-    for family in all.chunk_by_mut(|a, b| (&a.claim.row, a.claim.by) == (&b.claim.row, b.claim.by))
+        .chunk_by(|a, b| (&a.row, a.by) == (&b.row, b.by))
     {
-        Contrast::correct(
-            family
-                .iter_mut()
-                .filter_map(|tested| tested.contrast.as_mut()),
-        );
+        let (mut family, members): (Vec<_>, Vec<_>) =
+            claims.iter().map(|claim| measure(analysis, claim)).unzip();
+        let measured = Vec::from_iter((0..members.len()).filter(|&at| members[at].is_some()));
+        let contrasts = Contrast::family(members.into_iter().flatten().collect());
+        for (at, contrast) in measured.into_iter().zip(contrasts) {
+            family[at].contrast = Some(contrast);
+        }
+        all.append(&mut family);
     }
     all
 }
 
-fn test(analysis: &Analysis, claim: &'static Claim) -> TestedClaim {
+/// The claim without its contrast, and what to make that from if the run measured it.
+fn measure(analysis: &Analysis, claim: &'static Claim) -> (TestedClaim, Option<Member>) {
     let mut tested = TestedClaim {
         claim,
         contrast: None,
@@ -90,7 +94,7 @@ fn test(analysis: &Analysis, claim: &'static Claim) -> TestedClaim {
             .position(|fuzzer| fuzzer.info.role.published.as_ref() == Some(name))
     };
     let (Some(own), Some(other)) = (row(&claim.row), row(&claim.above)) else {
-        return tested;
+        return (tested, None);
     };
     let pair = [own, other];
     let origins = pair.map(|row| {
@@ -103,43 +107,29 @@ fn test(analysis: &Analysis, claim: &'static Claim) -> TestedClaim {
         )
     });
     if claim.row == "full" && origins[0] != origins[1] {
-        return TestedClaim {
-            obstacle: "the rows begin from different models",
-            ..tested
-        };
+        tested.obstacle = "the rows begin from different models";
+        return (tested, None);
     }
     if claim.by == Measure::Bugs && !analysis.has_time_budget() {
-        return TestedClaim {
-            obstacle: "it needs a budget of time",
-            ..tested
-        };
+        tested.obstacle = "it needs a budget of time";
+        return (tested, None);
     }
-    let limit = pair
-        .iter()
-        .filter_map(|&row| analysis.fuzzers[row].info.max_programs)
-        .min();
-    let [values, others] = match (claim.by, limit) {
-        (Measure::Coverage, _) if analysis.coverage.is_none() => return tested,
-        (Measure::Coverage, None) => pair.map(|row| analysis.values(row, Metric::LINES_COVERED)),
-        (Measure::Coverage, Some(limit)) => pair.map(|row| {
-            let coverage = analysis
-                .finished(row)
-                .into_iter()
-                .filter_map(|trial| trial.whole_coverage());
-            coverage
-                .map(|coverage| {
+    let limit = common_limit(analysis, pair);
+    let samples = match (claim.by, limit) {
+        (Measure::Coverage, _) if analysis.coverage.is_none() => return (tested, None),
+        (Measure::Coverage, None) => analysis.comparable_samples(pair, Metric::LINES_COVERED),
+        (Measure::Coverage, Some(limit)) => {
+            Some(Samples::read(pair.map(|row| (analysis, row)), |trial| {
+                let coverage = trial.whole_coverage()?;
+                Some(
                     coverage
                         .after(limit)
                         .unwrap_or(coverage.last())
-                        .lines_covered as f64
-                })
-                .collect()
-        }),
-        (Measure::Bugs, _) if !analysis.are_comparable(pair, Metric::NEW_SIGNATURES) => {
-            tested.contrast = analysis.contrasts([pair], Metric::NEW_SIGNATURES).pop();
-            return tested;
+                        .lines_covered as f64,
+                )
+            }))
         }
-        (Measure::Bugs, _) => pair.map(|row| analysis.values(row, Metric::NEW_SIGNATURES)),
+        (Measure::Bugs, _) => analysis.comparable_samples(pair, Metric::NEW_SIGNATURES),
     };
     let needed = Paper::get()
         .figures(&claim.row)
@@ -153,8 +143,18 @@ fn test(analysis: &Analysis, claim: &'static Claim) -> TestedClaim {
             .iter()
             .flat_map(|&row| analysis.finished(row))
             .all(is_enough);
-    (tested.contrast, tested.after) = (Some(Contrast::of(pair, &values, &others)), limit);
-    tested
+    tested.after = limit.filter(|_| samples.is_some());
+    (tested, Some((pair, samples)))
+}
+
+/// If either row has `max_programs`, the most programs that every trial of both had the budget
+/// for. Under a budget of time that can be fewer than the cap.
+fn common_limit(analysis: &Analysis, pair: [usize; 2]) -> Option<u64> {
+    let caps = pair.map(|row| analysis.fuzzers[row].info.max_programs);
+    let cap = caps.into_iter().flatten().min()?;
+    let trials = pair.into_iter().flat_map(|row| analysis.finished(row));
+    let complete = trials.filter(|trial| trial.status == Some(TrialStatus::Complete));
+    Some(complete.map(|trial| trial.programs).fold(cap, u64::min))
 }
 
 #[cfg(test)]
@@ -165,11 +165,13 @@ mod tests {
     fn rows_that_were_cut_short_refute_nothing() {
         let (lower, higher) = ([1.0, 2.0, 3.0, 4.0, 5.0], [6.0, 7.0, 8.0, 9.0, 10.0]);
         let status = |after| {
-            let mut contrast = Contrast::of([0, 1], &lower, &higher);
-            Contrast::correct([&mut contrast]);
+            let samples = Samples {
+                values: [lower.into(), higher.into()],
+                share_seeds: false,
+            };
             TestedClaim {
                 claim: &Paper::get().claim[0],
-                contrast: Some(contrast),
+                contrast: Contrast::family(vec![([0, 1], Some(samples))]).pop(),
                 obstacle: "",
                 after,
                 has_full_budget: false,

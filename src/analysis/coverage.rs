@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::record::{Amounts, ByCrate, CoverageInfo, LineSet, LineTable, Outcome};
+use crate::record::{Amounts, Budget, ByCrate, CoverageInfo, LineSet, LineTable, Outcome};
 use crate::stats::Spread;
 use crate::store::{Store, TrialFolder};
 
@@ -17,13 +17,15 @@ pub struct Coverage {
     pub info: CoverageInfo,
     pub table: LineTable,
     pub seeds: LineSet,
+    /// Under a budget of time only whole trials are cached, along with the times that they took.
+    has_time_budget: bool,
 }
 
 /// A trial's coverage after a program that changed it.
 #[derive(Clone, Copy, Debug, Default, serde::Serialize)]
 pub struct Point {
     pub programs: u64,
-    /// On the trial's clock; `None` if programs came from a cache.
+    /// On the trial's clock; `None` if programs came from a cache under a budget of programs.
     pub seconds: Option<f64>,
     pub lines_covered: u64,
     pub lines_beyond_seeds: u64,
@@ -52,7 +54,12 @@ impl Coverage {
         };
         let table = store.line_table(info.total.lines)?;
         let seeds = table.seed_set();
-        Ok(Some(Self { info, table, seeds }))
+        Ok(Some(Self {
+            info,
+            table,
+            seeds,
+            has_time_budget: !matches!(store.manifest.suite.budget, Budget::Programs(_)),
+        }))
     }
 
     pub(super) fn of_trial(
@@ -67,7 +74,7 @@ impl Coverage {
             ..TrialCoverage::default()
         };
         let mut point = Point {
-            seconds: (!is_cached).then_some(0.0),
+            seconds: (!is_cached || self.has_time_budget).then_some(0.0),
             ..Point::default()
         };
         trial.crates = folder.read_coverage(

@@ -5,12 +5,15 @@ pub mod claims;
 mod clusters;
 pub mod contamination;
 mod contrast;
+mod corpora;
 mod coverage;
 pub mod findings;
 mod fuzzer;
 mod metric;
 mod paired;
+mod ranking;
 pub mod regression;
+mod samples;
 mod survival;
 mod trial;
 
@@ -19,14 +22,15 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use crate::record::{Budget, Manifest, Novelty, Probe, Record};
-use crate::stats::{self, Spread};
+use crate::stats::Spread;
 use crate::store::Store;
-pub use contrast::{Contrast, Significance};
+pub use contrast::{Contrast, Pairing, Significance};
 pub use coverage::{Coverage, TrialCoverage, union};
 pub use fuzzer::FuzzerSummary;
 use metric::Tested;
 pub use metric::{Better, Centre, Column, LeastChange, Metric, Needs, Scale};
 pub use paired::Paired;
+use samples::{Samples, Side};
 pub use trial::{Moment, TrialSummary};
 
 pub struct Analysis {
@@ -140,25 +144,6 @@ impl Analysis {
             .filter(|&metric| self.has(metric))
             .filter(is_tested)
             .collect()
-    }
-
-    /// The installed rows, best first. Those without a finished trial come last.
-    pub fn ranked(&self, metric: Metric) -> Vec<usize> {
-        let sign = if metric.better == Better::Higher {
-            1.0
-        } else {
-            -1.0
-        };
-        let score = |row| {
-            Some(sign * stats::median(&self.values(row, metric)))
-                .filter(|score| score.is_finite())
-                .unwrap_or(f64::NEG_INFINITY)
-        };
-        let mut rows: Vec<usize> = (0..self.fuzzers.len())
-            .filter(|&row| self.fuzzers[row].info.installed)
-            .collect();
-        rows.sort_by(|&a, &b| score(b).total_cmp(&score(a)));
-        rows
     }
 
     /// The median and range over the trials that a fuzzer's figures rest on.

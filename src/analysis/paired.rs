@@ -1,50 +1,98 @@
 //! A share in two rows, compared seed by seed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
-use super::{Analysis, Metric, TrialSummary};
+use super::clusters::Try;
+use super::samples::have_one_order_of_seeds;
+use super::{Analysis, Metric, Side};
 use crate::record::Estimate;
 use crate::stats::{self, Pair, Test};
 
-/// A share in two rows, with the same seeds set against each other.
+/// A share in two rows, over the programs or attempts that have a partner in the other row.
 pub struct Paired {
     pub shares: [f64; 2],
     pub change: Estimate,
     pub test: Test,
-    /// The two agree in every group.
+    pub pairs: u64,
+    /// How many of each row's programs or attempts have no partner, and so were left out.
+    pub left_out: [u64; 2],
+    /// The two agree in every group, and no seed was left out for want of a partner.
     pub is_identical: bool,
 }
 
 impl Paired {
-    /// Uses the trials that both rows have, each cut to the shorter of the two, because the
-    /// permutation test swaps sides of equal size. `None` if `metric` is not a share, or no data is
-    /// left.
-    pub fn of([first, second]: [&[&TrialSummary]; 2], metric: Metric) -> Option<Self> {
-        let (tries, mut groups) = (metric.tries?, BTreeMap::<u16, Pair>::new());
-        for trials in first
-            .iter()
-            .filter_map(|&one| Some([one, *second.iter().find(|other| other.trial == one.trial)?]))
-        {
-            let [first, second] = trials.map(|trial| tries(&trial.clusters));
-            for (side, &(group, is_hit)) in first
-                .iter()
-                .zip(second)
-                .flat_map(|(one, other)| [(0, one), (1, other)])
-            {
-                let sum = &mut groups.entry(group).or_default()[side];
-                *sum = [sum[0] + f64::from(is_hit), sum[1] + 1.0];
+    /// Every try gets one partner or none, because the permutation test swaps sides of equal size.
+    /// `None` if `metric` is not a share, or no try has a partner.
+    pub fn of(sides: [Side; 2], metric: Metric) -> Option<Self> {
+        let (tries, mut groups) = (metric.tries?, BTreeMap::<u32, Pair>::new());
+        let mut count = |side: usize, one: Try| {
+            let sum = &mut groups.entry(one.group()).or_default()[side];
+            *sum = [sum[0] + f64::from(one.is_hit), sum[1] + 1.0];
+        };
+        let trials = sides.map(|(analysis, row)| analysis.finished(row));
+        let (has_one_order, mut has_other_seeds) = (have_one_order_of_seeds(sides), false);
+        for one in &trials[0] {
+            let Some(other) = trials[1].iter().find(|other| other.trial == one.trial) else {
+                continue;
+            };
+            let both = [one, other].map(|trial| tries(&trial.clusters));
+            if has_one_order && both.iter().all(|tries| tries.has_seeds) {
+                // Rows discard different attempts, so equal positions soon hold different seeds.
+                let mut left = both.map(|tries| tries.in_order.clone());
+                take_partners(&mut left, |one| (one.cluster, one.hole), &mut count);
+                take_partners(&mut left, |one| (one.cluster, 0), &mut count);
+                has_other_seeds |= left.iter().any(|left| !left.is_empty());
+            } else {
+                for (&one, &other) in both[0].in_order.iter().zip(&both[1].in_order) {
+                    count(0, one);
+                    count(1, other);
+                }
             }
         }
         let groups: Vec<Pair> = groups.into_values().collect();
         let (change, test) = stats::paired_shares(&groups)?;
         let total =
             |side: usize, part: usize| groups.iter().map(|pair| pair[side][part]).sum::<f64>();
+        let pairs = total(0, 1) as u64;
         Some(Self {
             shares: [0, 1].map(|side| total(side, 0) / total(side, 1)),
             change,
             test,
-            is_identical: groups.iter().all(|[a, b]| a == b),
+            pairs,
+            left_out: trials.map(|trials| {
+                let sizes = (trials.iter()).map(|trial| tries(&trial.clusters).in_order.len());
+                sizes.sum::<usize>() as u64 - pairs
+            }),
+            is_identical: !has_other_seeds && groups.iter().all(|[a, b]| a == b),
         })
+    }
+}
+
+/// For each `key`, takes as many of its earliest tries from each side as both sides have.
+fn take_partners(
+    sides: &mut [Vec<Try>; 2],
+    key: impl Fn(Try) -> (u32, u16),
+    mut take: impl FnMut(usize, Try),
+) {
+    let mut wanted = HashMap::<_, [u32; 2]>::new();
+    for (side, tries) in sides.iter().enumerate() {
+        for &one in tries {
+            wanted.entry(key(one)).or_default()[side] += 1;
+        }
+    }
+    for counts in wanted.values_mut() {
+        *counts = [counts[0].min(counts[1]); 2];
+    }
+    for (side, tries) in sides.iter_mut().enumerate() {
+        tries.retain(|&one| {
+            let wanted = &mut wanted.entry(key(one)).or_default()[side];
+            let has_partner = *wanted > 0;
+            if has_partner {
+                *wanted -= 1;
+                take(side, one);
+            }
+            !has_partner
+        });
     }
 }
 
@@ -53,24 +101,15 @@ impl Analysis {
     /// against the reference. The tests are corrected as one family.
     pub fn paired_with_reference(&self) -> Vec<(usize, Paired)> {
         let reference = self.reference();
-        let masked_corpus = |row: usize| {
-            let own = self.fuzzers[row].info.corpus.as_ref();
-            self.manifest
-                .masking(row)
-                .map(|_| own.map(|corpus| &corpus.hash))
-        };
+        let sides = |row| [(self, reference), (self, row)];
+        let masks = |row| self.manifest.masking(row).is_some();
         let alike = (0..self.fuzzers.len()).filter(|&row| {
             row != reference
-                && masked_corpus(row).is_some()
-                && masked_corpus(row) == masked_corpus(reference)
+                && masks(row)
+                && masks(reference)
+                && have_one_order_of_seeds(sides(row))
         });
-        let pair = |row| {
-            let trials = [self.finished(reference), self.finished(row)];
-            Some((
-                row,
-                Paired::of([&trials[0], &trials[1]], Metric::SHARE_ACCEPTED)?,
-            ))
-        };
+        let pair = |row| Some((row, Paired::of(sides(row), Metric::SHARE_ACCEPTED)?));
         let mut rows: Vec<(usize, Paired)> = alike.filter_map(pair).collect();
         stats::holm(rows.iter_mut().map(|(_, paired)| &mut paired.test));
         rows

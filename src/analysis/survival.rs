@@ -1,6 +1,7 @@
 //! How long a fuzzer takes to find its first new signature.
 
 use super::{Analysis, TrialSummary};
+use crate::record::TrialStatus;
 use crate::stats::{Survival, Wait};
 
 /// A row's time to its first new signature: seconds under a time budget, and otherwise programs.
@@ -14,18 +15,25 @@ pub struct FirstSignature {
 
 impl Analysis {
     pub fn first_signature(&self, row: usize) -> FirstSignature {
-        let wait = |trial: &TrialSummary| {
-            let (programs, seconds) = trial.first_new.unwrap_or((trial.programs, trial.seconds));
-            Wait {
-                time: if self.has_time_budget() {
-                    seconds
-                } else {
-                    programs as f64
-                },
-                came: trial.first_new.is_some(),
-            }
+        let on_clock = |(programs, seconds): (u64, f64)| match self.has_time_budget() {
+            true => seconds,
+            false => programs as f64,
         };
-        let waits: Vec<Wait> = self.finished(row).into_iter().map(wait).collect();
+        let (trials, end) = (self.finished(row), |trial: &TrialSummary| {
+            on_clock((trial.programs, trial.seconds))
+        });
+        let last_end = trials.iter().map(|trial| end(trial)).fold(0.0, f64::max);
+        let wait = |trial: &TrialSummary| Wait {
+            time: match trial.first_new {
+                Some(effort) => on_clock(effort),
+                // A fuzzer with nothing more to give would have found none later either. Censored
+                // at its own end, it would be credited with the luck of the longer trials.
+                None if trial.status == Some(TrialStatus::Exhausted) => last_end,
+                None => end(trial),
+            },
+            came: trial.first_new.is_some(),
+        };
+        let waits: Vec<Wait> = trials.iter().copied().map(wait).collect();
         FirstSignature {
             trials: waits.len(),
             trials_with_one: waits.iter().filter(|wait| wait.came).count(),

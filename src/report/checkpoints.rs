@@ -107,6 +107,7 @@ pub fn comparison(comparison: &Comparison, format: ComparisonFormat, width: Opti
     table.add("p", "p", rows, |row| {
         Cell::Number(row.test.map(|test| test.p), Unit::PValue)
     });
+    table.add("test", "", rows, |row| plain(row.test.map(|_| row.method)));
     let lacks_power =
         |row: &regression::Change| row.test.is_some_and(|test| test.is_underpowered());
     table.add("underpowered", "", rows, |row| plain(lacks_power(row)));

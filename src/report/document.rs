@@ -96,7 +96,7 @@ impl Document {
     fn add_main_chapters(&mut self, analysis: &Analysis, by_crate: bool) {
         let (metrics, coverage) = (analysis.tested_metrics(), coverage::Tables::of(analysis));
         let (main_table, discards) = (tables::main_table(analysis), tables::discards(analysis));
-        let rankings: Vec<Table> = metrics
+        let rankings: Vec<[Table; 2]> = metrics
             .iter()
             .map(|&metric| significance::ranking(analysis, metric))
             .collect();
@@ -105,6 +105,7 @@ impl Document {
             "tests",
             rankings
                 .iter()
+                .flatten()
                 .flat_map(Table::data_rows)
                 .map(Value::from_iter)
                 .collect(),
@@ -119,7 +120,7 @@ impl Document {
         self.fuzzers = main_table.joined(&discards);
         let mut rankings = rankings.into_iter().filter(|_| analysis.fuzzers.len() > 1);
         let (mut ranking, mut growth) = (
-            Vec::from_iter(rankings.next().into_iter().chain([main_table])),
+            Vec::from_iter(rankings.next().into_iter().flatten().chain([main_table])),
             Vec::new(),
         );
         let mut pairs = vec![significance::matrix(analysis, metrics[0]).into_detail()];
@@ -143,7 +144,11 @@ impl Document {
         self.add(
             "Spread over trials",
             metrics.iter().copied().map(Figure::Boxes).collect(),
-            rankings.chain([paired]).map(Table::into_detail).collect(),
+            rankings
+                .flatten()
+                .chain([paired])
+                .map(Table::into_detail)
+                .collect(),
         );
         self.add("Pairs", Vec::new(), pairs);
         let crates = coverage.map(|coverage| Table {

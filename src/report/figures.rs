@@ -84,12 +84,20 @@ impl Figure {
                     },
                 )
             }
-            Self::Boxes(metric) => plot::boxes(
-                &rows()
-                    .map(|row| (name(row), values(row, metric)))
-                    .collect::<Vec<_>>(),
-                &heading(metric),
-            ),
+            Self::Boxes(metric) => {
+                // A plot is copied out without the notes, so each label gives its row's cap.
+                let (set_apart, mut rows) =
+                    (analysis.ranking(metric).set_apart, Vec::from_iter(rows()));
+                rows.sort_by_key(|row| set_apart.contains(row));
+                let label = |row: usize| match analysis.fuzzers[row].info.max_programs {
+                    Some(most) => format!("{} (max {most})", name(row)),
+                    None => name(row),
+                };
+                let boxes = rows
+                    .into_iter()
+                    .map(|row| (label(row), values(row, metric)));
+                plot::boxes(&Vec::from_iter(boxes), &heading(metric))
+            }
             Self::History(metric) => {
                 let role = |row: usize| &analysis.fuzzers[row].info.role;
                 let series = checkpoints::series(analysis);

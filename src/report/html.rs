@@ -6,7 +6,7 @@ use minijinja::{Environment, Value, context};
 use super::document::{Chapter, Document};
 use super::table::Table;
 use crate::analysis::Analysis;
-use crate::record::Hole;
+use crate::record::{Hole, Program};
 use crate::store::{Findings, Store};
 
 /// The limit on each excerpt: the fill, the text on either side of it, and the compiler's output.
@@ -93,22 +93,53 @@ fn finding(findings: &Findings, signature: &str) -> Option<Value> {
     })
 }
 
-/// The text before the hole, its fill, its original content, and the text after it. The files begin
-/// with directives, which the hole's offsets leave out.
+/// The text before the hole, its fill, its original content, and the text after it. The files have
+/// directives, which the hole's offsets leave out. They come before the hole, unless that is in a
+/// shebang line or the program has frontmatter.
 fn split<'a>(program: &'a str, parent: &'a str, hole: Hole) -> Option<[&'a str; 4]> {
-    let lines = parent.split_inclusive('\n').take(3);
-    let header: usize = lines
-        .filter(|line| line.starts_with("//@ "))
-        .map(str::len)
-        .sum();
-    let (before, after) = (
-        parent.get(..header + hole.start)?,
-        parent.get(header + hole.end..)?,
-    );
+    let text = Program::from_file(parent).text;
+    let shift = match parent.ends_with(text.get(hole.start..)?) {
+        true => parent.len() - text.len(),
+        false => 0,
+    };
+    let (start, end) = (shift + hole.start, shift + hole.end);
+    let (before, after) = (parent.get(..start)?, parent.get(end..)?);
     Some([
         before,
         program.strip_prefix(before)?.strip_suffix(after)?,
-        parent.get(before.len()..header + hole.end)?,
+        parent.get(start..end)?,
         after,
     ])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::record::{CompileOptions, HoleKind};
+
+    #[test]
+    fn the_fill_is_found_wherever_the_directives_are() {
+        let every_directive = CompileOptions {
+            edition: 2015,
+            flags: vec!["-O".into()],
+            arguments: vec!["1".into()],
+        };
+        for options in [CompileOptions::default(), every_directive] {
+            for top in ["", "#!/bin/sh\n", "---\n---\n", "// a\n//@ b\n"] {
+                let text = format!("{top}fn f(old: u8) {{}}");
+                let hole = Hole {
+                    kind: HoleKind::Paren,
+                    start: top.len() + 5,
+                    end: top.len() + 12,
+                };
+                let options = options.clone();
+                let seed = Program { text, options };
+                let [program, parent] = [seed.with_text(hole.refill(&seed.text, "new: ()")), seed]
+                    .map(|program| program.to_file());
+                let [before, fill, was, after] = split(&program, &parent, hole).unwrap();
+                assert_eq!((fill, was), ("new: ()", "old: u8"), "{parent}");
+                assert_eq!([before, fill, after].concat(), program);
+            }
+        }
+    }
 }

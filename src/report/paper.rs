@@ -1,5 +1,6 @@
 //! A run beside the ClozeMaster paper.
 
+use super::significance::test_name;
 use super::table::{Cell, Table, Unit};
 use super::tables::{plain, row_notes};
 use crate::analysis::claims::TestedClaim;
@@ -168,7 +169,10 @@ pub fn set_up(analysis: &Analysis) -> Table {
         (
             "compiler",
             format!("rustc {}", paper.compiler),
-            Some(format!("rustc {release}")),
+            Some(match manifest.suite.compiler.descriptor {
+                Some(_) => manifest.compiler.version.clone(),
+                None => format!("rustc {release}"),
+            }),
         ),
         (
             "lines counted",
@@ -178,11 +182,21 @@ pub fn set_up(analysis: &Analysis) -> Table {
         (
             "corpus",
             format!("{} seeds from {}", paper.seeds, paper.corpus),
-            Some(format!(
-                "{} from {}",
-                counted(manifest.corpus.seeds, "seed"),
-                listed(&manifest.corpus.sources)
-            )),
+            // Rows may have corpora of their own, and the paper's figure is for its main row.
+            main.into_iter()
+                .chain(rows.iter().map(|&(row, _)| row))
+                .find_map(|row| {
+                    analysis
+                        .corpus_of(row)
+                        .filter(|corpus| !corpus.sources.is_empty())
+                })
+                .map(|corpus| {
+                    format!(
+                        "{} from {}",
+                        counted(corpus.seeds, "seed"),
+                        listed(&corpus.sources)
+                    )
+                }),
         ),
         (
             "coverage of all rows' seeds",
@@ -331,6 +345,9 @@ pub fn claims(analysis: &Analysis, tested: &[TestedClaim]) -> Table {
         plain(tested.after.map_or(standing.to_owned(), |programs| {
             format!("{standing} after {}", counted(programs, "program"))
         }))
+    });
+    table.add("test", "", tested, |tested| {
+        plain(tested.contrast.as_ref().and_then(test_name))
     });
     table.notes.push("A lead in coverage is in points of percent. A claim is reproduced if its direction is significant, under this run's set-up. It is not reproduced if the opposite is and neither row was held to fewer programs, or if the paper's own budget shows no difference.".into());
     table

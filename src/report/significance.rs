@@ -1,9 +1,12 @@
 //! The tables that say which differences can be trusted.
 
+use std::collections::BTreeSet;
+
 use super::table::{Cell, Table, Unit, heading};
 use super::tables::{by_fuzzer, plain, row_notes};
-use crate::analysis::{Analysis, Better, Contrast, Metric, Significance};
+use crate::analysis::{Analysis, Better, Contrast, Metric, Pairing, Significance};
 use crate::stats;
+use crate::util::text::{counted, listed};
 
 const METHOD: &str = "In brackets, 95% bootstrap intervals, from five trials up. p is from the exact Mann-Whitney test, with Holm's correction over the rows.";
 const UNDERPOWERED: &str = "Underpowered: so few trials could not have shown any difference.";
@@ -12,61 +15,108 @@ fn name(analysis: &Analysis, row: usize) -> Cell {
     plain(&*analysis.fuzzers[row].info.name)
 }
 
-fn method_notes<'a>(
-    analysis: &Analysis,
-    mut contrasts: impl Iterator<Item = &'a Contrast>,
-) -> Vec<String> {
-    let lacks_power =
-        contrasts.any(|contrast| contrast.significance() == Significance::Underpowered);
-    let own = [METHOD]
-        .into_iter()
-        .chain(lacks_power.then_some(UNDERPOWERED));
-    row_notes(analysis)
-        .into_iter()
-        .chain(own.map(String::from))
-        .collect()
+fn method_notes(analysis: &Analysis, contrasts: &[&Contrast]) -> Vec<String> {
+    let mut notes = row_notes(analysis);
+    notes.push(METHOD.into());
+    let names = |has: &dyn Fn(Pairing) -> bool| {
+        let rows = contrasts.iter().filter(|contrast| has(contrast.pairing));
+        let rows = BTreeSet::from_iter(rows.map(|contrast| contrast.row));
+        let names = Vec::from_iter(rows.into_iter().map(|row| &analysis.fuzzers[row].info.name));
+        (!names.is_empty()).then(|| listed(&names))
+    };
+    notes.extend(names(&|pairing| pairing == Pairing::Paired).map(|names| {
+        format!("For {names}, both sides share their seeds in each trial, so trials are resampled in pairs and p is from Wilcoxon's signed-rank test.")
+    }));
+    let needed = contrasts
+        .iter()
+        .filter_map(|contrast| match contrast.pairing {
+            Pairing::NeedsTrials(needed) => Some(needed),
+            _ => None,
+        });
+    let too_few = names(&|pairing| matches!(pairing, Pairing::NeedsTrials(_)));
+    notes.extend(too_few.zip(needed.max()).map(|(names, needed)| {
+        format!("For {names}, both sides share their seeds in each trial, so {needed} trials would allow a paired test.")
+    }));
+    let lacks_power = |contrast: &&Contrast| contrast.significance() == Significance::Underpowered;
+    notes.extend(
+        contrasts
+            .iter()
+            .any(lacks_power)
+            .then(|| UNDERPOWERED.into()),
+    );
+    notes
 }
 
-pub fn ranking(analysis: &Analysis, metric: Metric) -> Table {
-    let (contrasts, rows, unit) = (
+pub(super) fn test_name(contrast: &Contrast) -> Option<&'static str> {
+    contrast.test.map(|_| contrast.pairing.name())
+}
+
+/// The rows with equal budgets, best first, and a table of the other rows, which may be empty.
+pub fn ranking(analysis: &Analysis, metric: Metric) -> [Table; 2] {
+    let (contrasts, ranking, unit) = (
         analysis.against_reference(metric),
-        analysis.ranked(metric),
+        analysis.ranking(metric),
         Unit::of(metric),
     );
     let contrast = |row: &usize| contrasts.iter().find(|contrast| contrast.row == *row);
-    let mut table = Table::titled(format!(
-        "Ranking by {}, against {}",
+    let table = |title: String, rows: &[usize], budget_heading: &str| {
+        let mut table = Table::titled(title);
+        table.add("metric", "", rows, |_| plain(metric.key));
+        table.add("fuzzer", "fuzzer", rows, |&row| name(analysis, row));
+        table.add("", budget_heading, rows, |&row| {
+            plain(match analysis.fuzzers[row].info.max_programs {
+                Some(most) => counted(most, "program"),
+                None => analysis.manifest.budget.clone(),
+            })
+        });
+        table.add("trials", "trials", rows, |&row| {
+            plain(analysis.values(row, metric).len())
+        });
+        table.add("median", "median", rows, |&row| {
+            Cell::Estimate(stats::median_estimate(&analysis.values(row, metric)), unit)
+        });
+        table.add("change", "difference", rows, |row| {
+            Cell::Change(contrast(row).and_then(|contrast| contrast.change), unit)
+        });
+        table.add("a12", "A12", rows, |row| {
+            Cell::Number(
+                contrast(row).and_then(|contrast| contrast.a12),
+                Unit::Fixed(2),
+            )
+        });
+        table.add("p", "p", rows, |row| {
+            Cell::Number(
+                contrast(row).and_then(|contrast| Some(contrast.test?.p)),
+                Unit::PValue,
+            )
+        });
+        table.add("verdict", "verdict", rows, |row| {
+            plain(contrast(row).map_or("reference", |contrast| contrast.significance().name()))
+        });
+        table.add("rank", "", rows, |&row| plain(ranking.place(row)));
+        table.add("test", "", rows, |row| {
+            plain(contrast(row).and_then(test_name))
+        });
+        table.notes = method_notes(analysis, &Vec::from_iter(rows.iter().filter_map(contrast)));
+        table
+    };
+    let (metric, reference) = (
         heading(metric),
-        analysis.fuzzers[analysis.reference()].info.name
-    ));
-    table.add("metric", "", &rows, |_| plain(metric.key));
-    table.add("fuzzer", "fuzzer", &rows, |&row| name(analysis, row));
-    table.add("trials", "trials", &rows, |&row| {
-        plain(analysis.values(row, metric).len())
-    });
-    table.add("median", "median", &rows, |&row| {
-        Cell::Estimate(stats::median_estimate(&analysis.values(row, metric)), unit)
-    });
-    table.add("change", "difference", &rows, |row| {
-        Cell::Change(contrast(row).and_then(|contrast| contrast.change), unit)
-    });
-    table.add("a12", "A12", &rows, |row| {
-        Cell::Number(
-            contrast(row).and_then(|contrast| contrast.a12),
-            Unit::Fixed(2),
-        )
-    });
-    table.add("p", "p", &rows, |row| {
-        Cell::Number(
-            contrast(row).and_then(|contrast| Some(contrast.test?.p)),
-            Unit::PValue,
-        )
-    });
-    table.add("verdict", "verdict", &rows, |row| {
-        plain(contrast(row).map_or("reference", |contrast| contrast.significance().name()))
-    });
-    table.notes = method_notes(analysis, contrasts.iter());
-    table
+        &analysis.fuzzers[analysis.reference()].info.name,
+    );
+    let ranked = Vec::from_iter(ranking.ranked.iter().map(|&(row, _)| row));
+    [
+        table(
+            format!("Ranking by {metric}, against {reference}"),
+            &ranked,
+            "",
+        ),
+        table(
+            format!("Not ranked, having another budget: {metric}"),
+            &ranking.set_apart,
+            "budget",
+        ),
+    ]
 }
 
 pub fn matrix(analysis: &Analysis, metric: Metric) -> Table {
@@ -113,9 +163,23 @@ pub fn paired(analysis: &Analysis) -> Table {
         analysis.fuzzers[reference].info.name
     ));
     table.add("fuzzer", "fuzzer", &rows, |(row, _)| name(analysis, *row));
-    table.add("share_accepted", "accepted", &rows, |(_, paired)| {
-        Cell::Number(Some(paired.shares[1]), Unit::Share)
-    });
+    table.add("pairs", "pairs", &rows, |(_, paired)| plain(paired.pairs));
+    for (side, key, heading) in [
+        (1, "left_out", "left out"),
+        (0, "reference_left_out", "left out, reference"),
+    ] {
+        table.add(key, heading, &rows, |(_, paired)| {
+            plain(paired.left_out[side])
+        });
+    }
+    for (side, key, heading) in [
+        (1, "share_accepted", "accepted"),
+        (0, "reference_share_accepted", "accepted, reference"),
+    ] {
+        table.add(key, heading, &rows, |(_, paired)| {
+            Cell::Number(Some(paired.shares[side]), Unit::Share)
+        });
+    }
     table.add("change", "difference", &rows, |(_, paired)| {
         Cell::Change(Some(paired.change), Unit::Share)
     });
@@ -126,7 +190,7 @@ pub fn paired(analysis: &Analysis) -> Table {
         plain(Significance::of(paired.test, paired.change.value > 0.0).name())
     });
     table.notes = row_notes(analysis);
-    table.notes.push("Each trial counts as far as both rows got. A seed's holes stay together, in the 95% interval and in the permutation test. p has Holm's correction.".into());
+    table.notes.push("A program's partner comes from the same trial and seed, and if possible the same hole. Programs without one are left out. A seed's holes stay together, in the 95% interval and in the permutation test. p has Holm's correction.".into());
     table
 }
 
@@ -191,12 +255,13 @@ pub fn ablations(analysis: &Analysis) -> (Table, Table) {
             let mark = match contrast.significance() {
                 Significance::Higher | Significance::Lower => " *",
                 Significance::Underpowered => ", underpowered",
+                Significance::UnequalBudgets => return plain(Significance::UnequalBudgets.name()),
                 _ => "",
             };
             plain(Cell::Change(contrast.change, Unit::of(metric)).to_text() + mark)
         });
     }
-    table.notes = method_notes(analysis, families.iter().flatten());
+    table.notes = method_notes(analysis, &Vec::from_iter(families.iter().flatten()));
     table.notes.push("A star marks p under 0.05.".into());
     let rows: Vec<(Metric, &Contrast)> = metrics
         .iter()
@@ -221,6 +286,9 @@ pub fn ablations(analysis: &Analysis) -> (Table, Table) {
     });
     data.add("verdict", "", &rows, |(_, contrast)| {
         plain(contrast.significance().name())
+    });
+    data.add("test", "", &rows, |(_, contrast)| {
+        plain(test_name(contrast))
     });
     (table, data)
 }

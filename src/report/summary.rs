@@ -6,7 +6,6 @@ use crate::analysis::contamination::{Gap, Indicator, Memorisation, models};
 use crate::analysis::regression::Decision;
 use crate::analysis::{Analysis, Better, Significance};
 use crate::record::{Novelty, Variant};
-use crate::stats::median;
 use crate::util::text::{counted, listed};
 
 pub fn sentences(
@@ -92,33 +91,39 @@ pub fn sentences(
 
 fn leader(analysis: &Analysis) -> Option<String> {
     let metric = analysis.tested_metrics()[0];
-    let (rows, of) = (analysis.ranked(metric), |row: usize| {
-        median(&analysis.values(row, metric))
-    });
-    let leaders: Vec<&str> = rows
-        .iter()
-        .filter(|&&row| of(row) == of(rows[0]))
-        .map(|&row| &*analysis.fuzzers[row].info.name)
-        .collect();
-    let stand_in = if analysis.coverage.is_none() {
-        " Coverage, the better guide, was not measured."
-    } else {
-        ""
+    let ranking = analysis.ranking(metric);
+    // It takes two rows with a median for one to lead.
+    let [(_, Some(best)), (_, Some(_)), ..] = ranking.ranked[..] else {
+        return None;
     };
-    (!leaders.is_empty() && rows.len() > 1).then(|| {
-        let verb = if leaders.len() == 1 { "has" } else { "have" };
-        let best = if metric.better == Better::Higher {
-            "highest"
-        } else {
-            "lowest"
-        };
-        format!(
-            "By {}, {} {verb} the {best} median: {}.{stand_in}",
-            metric.label,
-            listed(&leaders),
-            Unit::of(metric).show(of(rows[0]))
-        )
-    })
+    let with_median = ranking.ranked.iter().filter(|(_, median)| median.is_some());
+    let (leaders, others): (Vec<&(usize, _)>, Vec<_>) =
+        with_median.partition(|(_, median)| *median == Some(best));
+    let names = Vec::from_iter(
+        leaders
+            .iter()
+            .map(|(row, _)| &analysis.fuzzers[*row].info.name),
+    );
+    let verb = if names.len() == 1 { "has" } else { "have" };
+    let which = match metric.better {
+        _ if others.is_empty() => "same",
+        Better::Higher => "highest",
+        Better::Lower => "lowest",
+    };
+    let among = match ranking.set_apart.is_empty() {
+        true => "",
+        false => " among the rows with equal budgets",
+    };
+    let stand_in = match analysis.coverage {
+        Some(_) => "",
+        None => " Coverage, the better guide, was not measured.",
+    };
+    Some(format!(
+        "By {}, {} {verb} the {which} median{among}: {}.{stand_in}",
+        metric.label,
+        listed(&names),
+        Unit::of(metric).show(best)
+    ))
 }
 
 fn against_reference(analysis: &Analysis) -> Vec<String> {

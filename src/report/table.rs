@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::analysis::{Metric, Scale};
 use crate::record::Estimate;
-use crate::stats::Spread;
+use crate::stats::{ALPHA, Spread};
 
 #[derive(Clone, Default)]
 pub struct Table {
@@ -65,6 +65,8 @@ impl Unit {
             Self::Rate => format!("{number:.1}"),
             Self::Fixed(decimals) => format!("{number:.decimals$}"),
             Self::PValue if number < 0.001 => "<0.001".to_owned(),
+            // Rounding would show a significant p as 0.050.
+            Self::PValue if (0.0495..ALPHA).contains(&number) => format!("<{ALPHA:.3}"),
             Self::PValue => format!("{number:.3}"),
         };
         match text.strip_prefix('-') {
@@ -283,5 +285,18 @@ impl Cell {
                 ]
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Unit;
+
+    #[test]
+    fn rounding_keeps_a_p_value_on_its_side_of_the_level() {
+        assert_eq!(
+            [0.0494, 0.0498, 0.05].map(|p| Unit::PValue.show(p)),
+            ["0.049", "<0.050", "0.050"]
+        );
     }
 }

@@ -126,3 +126,18 @@ pub fn mean_change(from: &[f64], to: &[f64]) -> Option<Estimate> {
     let change = |from: &[&f64], to: &[&f64]| mean(to.iter().copied()) - mean(from.iter().copied());
     of_two([from, to], change, FEWEST_FOR_A_MEDIAN, for_medians())
 }
+
+/// The `centre` of `to` minus that of `from`, where values at the same place are resampled together.
+pub fn paired_change(from: &[f64], to: &[f64], centre: impl Fn(&[f64]) -> f64) -> Option<Estimate> {
+    let pairs: Vec<[f64; 2]> = from.iter().zip(to).map(|(&from, &to)| [from, to]).collect();
+    let change = |drawn: &[&[f64; 2]]| {
+        let [from, to] =
+            [0, 1].map(|side| centre(&Vec::from_iter(drawn.iter().map(|pair| pair[side]))));
+        to - from
+    };
+    let interval = (pairs.len() >= FEWEST_FOR_A_MEDIAN)
+        .then(|| interval(for_medians(), |rng| change(&resample(&pairs, rng))))
+        .flatten();
+    let value = change(&Vec::from_iter(&pairs));
+    value.is_finite().then_some(Estimate { value, interval })
+}

@@ -3,6 +3,9 @@
 mod bootstrap;
 mod paired;
 mod ranks;
+mod signed_ranks;
+#[cfg(test)]
+mod simulation;
 mod spread;
 mod survival;
 #[cfg(test)]
@@ -10,9 +13,11 @@ mod tests;
 
 pub use bootstrap::{
     bootstrap, bootstrap_two, mean, mean_change, median, median_change, median_estimate,
+    paired_change,
 };
 pub use paired::{Pair, paired_shares};
 pub use ranks::{a12, mann_whitney, smallest_p};
+pub use signed_ranks::signed_rank;
 pub use spread::Spread;
 pub use survival::{Survival, Wait};
 
@@ -56,5 +61,12 @@ pub fn holm<'a>(family: impl IntoIterator<Item = &'a mut Test>) {
 /// The fewest trials per row for which one of `comparisons` tests can be significant.
 pub fn trials_needed(comparisons: usize) -> usize {
     let is_enough = |&trials: &usize| smallest_p(trials, trials) * (comparisons as f64) < ALPHA;
+    (1..).find(is_enough).unwrap_or(usize::MAX)
+}
+
+/// The fewest pairs of trials for which one of `comparisons` paired tests can be significant.
+pub fn pairs_needed(comparisons: usize) -> usize {
+    let is_enough =
+        |&pairs: &usize| signed_ranks::smallest_paired_p(pairs) * (comparisons as f64) < ALPHA;
     (1..).find(is_enough).unwrap_or(usize::MAX)
 }

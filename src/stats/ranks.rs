@@ -3,7 +3,7 @@
 use super::Test;
 
 /// Up to this many values in all, every way to split them is counted.
-const MOST_FOR_EXACT: usize = 200;
+pub(super) const MOST_FOR_EXACT: usize = 200;
 
 /// Vargha and Delaney's A12: the chance that a value of `a` is above one of `b`, with half for a tie.
 pub fn a12(a: &[f64], b: &[f64]) -> f64 {
@@ -34,7 +34,7 @@ pub fn mann_whitney(a: &[f64], b: &[f64]) -> Test {
 }
 
 /// Twice the ranks of `a`, then of `b`. Doubling makes integers of the mid-ranks that ties share.
-fn doubled_ranks(a: &[f64], b: &[f64]) -> Vec<usize> {
+pub(super) fn doubled_ranks(a: &[f64], b: &[f64]) -> Vec<usize> {
     let mut sorted = [a, b].concat();
     sorted.sort_by(f64::total_cmp);
     let rank = |value: &f64| {

@@ -39,6 +39,40 @@ fn mann_whitney_and_a12_are_scipys_with_and_without_ties() {
 }
 
 #[test]
+fn the_signed_rank_test_is_scipys_with_ties_and_equal_pairs() {
+    for case in cases("signed_ranks") {
+        let (a, b, p): (Vec<f64>, Vec<f64>, f64) =
+            (field(&case, "a"), field(&case, "b"), field(&case, "p"));
+        let (test, is_higher) = signed_rank(&a, &b);
+        assert_near(test.p, p, 1e-9 * p);
+        assert_eq!(is_higher, field::<bool>(&case, "is_higher"));
+        // As shares, equal differences are no longer equal floats.
+        let [a, b] = [a, b].map(|counts| Vec::from_iter(counts.iter().map(|count| count / 60.0)));
+        assert_eq!(signed_rank(&a, &b).0, test);
+    }
+}
+
+#[test]
+fn paired_intervals_are_near_scipys() {
+    for case in cases("paired_medians") {
+        let (a, b): (Vec<f64>, Vec<f64>) = (field(&case, "a"), field(&case, "b"));
+        let found = paired_change(&a, &b, |values| median(values)).unwrap();
+        let ([low, high], ends): ([f64; 2], _) = (field(&case, "change"), found.interval.unwrap());
+        assert_near(found.value, field(&case, "value"), 1e-12);
+        assert_near(ends[0], low, 0.1 * (high - low));
+        assert_near(ends[1], high, 0.1 * (high - low));
+    }
+}
+
+#[test]
+fn six_pairs_carry_one_comparison_and_ten_carry_twenty_five() {
+    assert_eq!(
+        [1, 2, 3, 4, 6, 7, 12, 13, 25, 26].map(pairs_needed),
+        [6, 7, 7, 8, 8, 9, 9, 10, 10, 11]
+    );
+}
+
+#[test]
 fn kaplan_meier_is_scipys() {
     for case in cases("survival") {
         let (times, came): (Vec<f64>, Vec<bool>) = (field(&case, "times"), field(&case, "came"));
@@ -156,6 +190,24 @@ fn five_trials_carry_six_comparisons_and_not_seven() {
 
 proptest! {
     #![proptest_config(crate::util::testing::seeded_cases(200))]
+
+    #[test]
+    fn the_signed_rank_test_equals_listing_every_swap(pairs in vec((0..5_i32, 0..5_i32), 1..10)) {
+        let differences = Vec::from_iter(pairs.iter().map(|(a, b)| a - b).filter(|&difference| difference != 0));
+        // The sum of the signed ranks, found without ranking: from the signs of the Walsh averages.
+        let lead = |swaps: u32| {
+            let signed = Vec::from_iter(differences.iter().enumerate().map(|(at, &one)| if swaps >> at & 1 == 1 { -one } else { one }));
+            let sums = (0..signed.len()).flat_map(|x| (0..=x).map(move |y| (x, y)));
+            sums.map(|(x, y)| (signed[x] + signed[y]).signum()).sum::<i32>()
+        };
+        let ways = 1_u32 << differences.len();
+        let as_extreme = (0..ways).filter(|&swaps| lead(swaps).abs() >= lead(0).abs()).count();
+        let (a, b): (Vec<f64>, Vec<f64>) = pairs.iter().map(|&(a, b)| (f64::from(a), f64::from(b))).unzip();
+        let (test, is_higher) = signed_rank(&a, &b);
+        assert_near(test.p, as_extreme as f64 / f64::from(ways), 1e-12);
+        prop_assert_eq!(is_higher, lead(0) > 0);
+        prop_assert!(test.p >= test.smallest_p);
+    }
 
     #[test]
     fn rank_figures_equal_those_from_listing_every_split(a in vec(0..5_u8, 1..6), b in vec(0..5_u8, 1..6)) {

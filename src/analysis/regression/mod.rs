@@ -5,7 +5,7 @@ mod comparable;
 use serde::Serialize;
 
 use super::contrast::Contrast;
-use super::{Analysis, Better, Centre, LeastChange, Metric, Needs, Paired};
+use super::{Analysis, Better, LeastChange, Metric, Needs, Paired, Samples, Side};
 use crate::record::Estimate;
 use crate::stats::{self, Test};
 use crate::util::text::listed;
@@ -20,9 +20,6 @@ pub enum Decision {
     Inconclusive,
     Incomparable,
 }
-
-/// A row of a run.
-pub type Side<'a> = (&'a Analysis, usize);
 
 pub struct Comparison {
     pub decision: Decision,
@@ -41,6 +38,10 @@ pub struct Change {
     /// A smaller change does not count, however significant it is.
     pub minimum: f64,
     pub test: Option<Test>,
+    /// Which test it is.
+    pub method: &'static str,
+    /// The direction that the test found.
+    is_higher: bool,
     is_identical: bool,
 }
 
@@ -57,54 +58,56 @@ impl Decision {
 }
 
 impl Change {
-    fn of(sides: [Side; 2], metric: Metric, least: LeastChange, minimum: Option<f64>) -> Self {
-        let [old, new] = sides.map(|(analysis, row)| analysis.values(row, metric));
-        let trials = sides.map(|(analysis, row)| analysis.finished(row));
-        let (values, change, test, is_identical) =
-            match Paired::of([&trials[0], &trials[1]], metric) {
-                Some(paired) => (
-                    paired.shares.map(Some),
-                    Some(paired.change),
-                    Some(paired.test),
-                    paired.is_identical,
-                ),
-                None => {
-                    let Contrast { change, test, .. } = Contrast::of([1, 0], &new, &old);
-                    let (centres, change) = match metric.centre {
-                        Centre::Mean => (
-                            [&old, &new].map(stats::mean),
-                            stats::mean_change(&old, &new),
-                        ),
-                        Centre::Median => ([&old, &new].map(stats::median), change),
-                    };
-                    let is_constant = !old.is_empty()
-                        && !new.is_empty()
-                        && old.iter().chain(&new).all(|&value| value == old[0]);
-                    (
-                        centres.map(|centre| Some(centre).filter(|centre| centre.is_finite())),
-                        change,
-                        test,
-                        old == new || is_constant,
-                    )
-                }
-            };
-        let old = values[0].unwrap_or(0.0);
-        Self {
-            fuzzer: sides[1].0.fuzzers[sides[1].1].info.name.clone(),
-            minimum: minimum.map_or((least.share_of_old * old).max(least.at_least), |share| {
-                share * old
-            }),
-            change: if is_identical {
-                change.map(|_| Estimate::exactly(0.0))
-            } else {
-                change
+    /// The old side comes first. This is one of at most `comparisons` changes that are tested.
+    fn of(
+        sides: [Side; 2],
+        (metric, least): (Metric, LeastChange),
+        minimum: Option<f64>,
+        comparisons: usize,
+    ) -> Self {
+        let fuzzer = sides[1].0.fuzzers[sides[1].1].info.name.clone();
+        let mut change = match Paired::of(sides, metric) {
+            Some(paired) => Self {
+                fuzzer,
+                metric,
+                values: paired.shares.map(Some),
+                change: Some(paired.change),
+                minimum: 0.0,
+                test: Some(paired.test),
+                method: "permutation",
+                is_higher: paired.change.value > 0.0,
+                is_identical: paired.is_identical,
             },
+            None => {
+                let samples = Samples::of([sides[1], sides[0]], metric);
+                let contrast = Contrast::of([1, 0], &samples, metric.centre, comparisons);
+                let [new, old] = &samples.values;
+                let is_constant =
+                    samples.has_both() && old.iter().chain(new).all(|&value| value == old[0]);
+                Self {
+                    fuzzer,
+                    metric,
+                    values: [old, new].map(|values| {
+                        Some(metric.centre.of(values)).filter(|centre| centre.is_finite())
+                    }),
+                    change: contrast.change,
+                    minimum: 0.0,
+                    test: contrast.test,
+                    method: contrast.pairing.name(),
+                    is_higher: contrast.is_higher,
+                    is_identical: old == new || is_constant,
+                }
+            }
+        };
+        let old = change.values[0].unwrap_or(0.0);
+        change.minimum = minimum.map_or((least.share_of_old * old).max(least.at_least), |share| {
+            share * old
+        });
+        if change.is_identical {
             // Identical values need no test, and one would only make Holm's correction stricter.
-            test: test.filter(|_| !is_identical),
-            metric,
-            values,
-            is_identical,
+            (change.change, change.test) = (change.change.map(|_| Estimate::exactly(0.0)), None);
         }
+        change
     }
 
     /// The change, with its sign turned if need be so that more is better.
@@ -119,7 +122,11 @@ impl Change {
     }
 
     pub fn decision(&self) -> Decision {
-        let is_significant = self.test.is_some_and(Test::is_significant);
+        // A mean can fall because of one trial while the ranks rise, and then nothing is shown.
+        let is_significant = self.test.is_some_and(Test::is_significant)
+            && self
+                .change
+                .is_some_and(|change| (change.value > 0.0) == self.is_higher);
         match self.gain() {
             _ if self.is_identical => Decision::Equivalent,
             Some(change) if is_significant && change.value < -self.minimum => Decision::Regressed,
@@ -229,6 +236,8 @@ pub fn compare(
         return comparison;
     }
     let (mut has_broken, mut has_gaps) = (false, false);
+    let measured = Metric::all().filter(|metric| is_measured_alike(old, new, metric.needs));
+    let judged = Vec::from_iter(measured.filter_map(|metric| Some((metric, metric.least_change?))));
     for &[before, after] in pairs {
         let (was, is) = (&old.fuzzers[before], &new.fuzzers[after]);
         let (name, is_served) = (
@@ -265,15 +274,9 @@ pub fn compare(
         if had == 0 || has == 0 {
             continue;
         }
-        let (sides, measured) = (
-            [(old, before), (new, after)],
-            Metric::all().filter(|metric| is_measured_alike(old, new, metric.needs)),
-        );
-        comparison.changes.extend(
-            measured.filter_map(|metric| {
-                Some(Change::of(sides, metric, metric.least_change?, minimum))
-            }),
-        );
+        let (sides, comparisons) = ([(old, before), (new, after)], judged.len() * pairs.len());
+        let change = |&judged| Change::of(sides, judged, minimum, comparisons);
+        comparison.changes.extend(judged.iter().map(change));
     }
     stats::holm(
         comparison
