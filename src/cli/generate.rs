@@ -8,7 +8,7 @@ use super::output::remark;
 use crate::corpus::Corpus;
 use crate::fuzzer::registry::{self, Entry};
 use crate::fuzzer::{FuzzerContext, GenerateFlags, LoadedFuzzer, SpeVariant};
-use crate::study::generate::{check_no_programs, export};
+use crate::study::generate::{Exported, check_no_programs, export};
 use crate::suite::FuzzerRow;
 use crate::util::error::bad_input;
 use crate::util::text::counted;
@@ -56,7 +56,12 @@ impl Args {
         let corpus = Corpus::load(&self.from, &folder)?;
         let fuzzers = LoadedFuzzer::all(&rows, &folder, self.jobs.count())?;
         let context = FuzzerContext::new(&corpus.seeds, self.seed, self.jobs.slots());
-        let (written, discards) = export(fuzzers[0].start(&context, 1)?, self.count, &self.out)?;
+        let pace = context.pace(false);
+        let Exported {
+            programs: written,
+            discards,
+            ignored_directives,
+        } = export(fuzzers[0].start(&context, 1, &pace)?, self.count, &self.out)?;
         let mut summary = format!(
             "wrote {} to {}",
             counted(written, "program"),
@@ -67,6 +72,10 @@ impl Args {
                 format!("; {}: {count}", discard.column().replace('_', " "))
             }),
         );
+        if let Some(first) = ignored_directives.first() {
+            let (count, first) = (ignored_directives.len(), crate::report::printable(first));
+            summary += &format!("; ignored directives: {count}, such as `{first}`");
+        }
         if written < self.count {
             summary += &format!("; `{}` had nothing more to give", rows[0].kind);
         }

@@ -11,6 +11,7 @@ use crate::runner::{Part, resume};
 use crate::store::{self, FolderLock};
 use crate::suite::SuiteFile;
 use crate::util::error::{BadInput, bad_input};
+use crate::util::text;
 use crate::{report, study};
 
 const RESULTS: &str = "results";
@@ -126,6 +127,7 @@ impl Args {
             return super::cluster::follow(&plan, &order, &out, self.detach);
         }
         slurm::check_idle(&out)?;
+        text::remove_unfinished_writes(&out);
         let ran = study
             .run(plan, &out, Part::Whole)
             .and_then(|store| conclude(&store, &out));

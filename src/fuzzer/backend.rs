@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use super::{Attempt, Host, JudgedProgram, SpeVariant, TrialContext};
+use super::{Attempt, Host, JudgedProgram, NamedFile, SpeVariant, TrialContext};
 use crate::suite::FuzzerSettings;
 
 /// The [`Fuzzer::patience`] of a fuzzer whose attempts call a model or start a process.
@@ -24,6 +24,12 @@ pub trait Backend: FuzzerSettings {
     /// Identifies any code from outside clozebench that writes the programs.
     fn hashes(&self, _host: &Host) -> Result<ToolHashes> {
         Ok(ToolHashes::default())
+    }
+
+    /// The files on the command line of an outside generator, other than those that the row says it
+    /// writes.
+    fn named_files(&self, _host: &Host) -> Vec<NamedFile> {
+        Vec::new()
     }
 
     /// Applies the flags of `clozebench generate` that this kind uses, and removes them from
@@ -55,13 +61,20 @@ pub trait Fuzzer {
     fn patience(&self) -> u64 {
         PATIENCE_OF_FAST
     }
+
+    /// Each attempt is one [turn](super::Pace::turn), unless this is true. A fuzzer that waits for a
+    /// slot, or whose attempts are long, must take its own turns.
+    fn paces_itself(&self) -> bool {
+        false
+    }
 }
 
 /// Hashes of a fuzzer's external code. A run cannot be resumed if they have changed.
 #[derive(Default)]
 pub struct ToolHashes {
     pub executable: Option<String>,
-    /// The hash of each script, keyed by the command-line argument that names the script.
+    /// The hash of each file on the command line, keyed by its name there. It is empty for a file that
+    /// the row says its fuzzer writes.
     pub scripts: BTreeMap<String, String>,
 }
 

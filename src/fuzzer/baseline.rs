@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use serde::Deserialize;
+use serde_json::{Value, json};
 
 use crate::util::error::bad_input;
 
@@ -38,6 +39,26 @@ impl Baseline {
 
     fn parse(descriptor: &str) -> Self {
         toml::from_str(descriptor).expect("the embedded descriptors are valid")
+    }
+
+    /// What the tool's programs depend on, besides its executable and its arguments.
+    pub fn cache_key(&self) -> Value {
+        let key = json!([
+            self.edition,
+            self.flags,
+            self.files,
+            self.ends_with_arguments
+        ]);
+        // The first descriptors were keyed as `true`, and the programs cached under them still hold.
+        let first = [
+            json!([2021, [], {}, true]),
+            json!([2021, [], {"config.toml": "[backends]\n"}, false]),
+        ];
+        if first.contains(&key) {
+            true.into()
+        } else {
+            key
+        }
     }
 
     pub fn how_to_install(&self) -> String {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::corpus::Seed;
-use crate::language::rust::syntax;
+use crate::language::rust::{directives, syntax};
 use crate::record::{Discard, Hole, Program, Verdict};
 
 /// One try at making a program.
@@ -26,6 +26,8 @@ pub struct Candidate {
     pub masked_descendant: Option<Arc<Descendant>>,
     pub hole: Option<Hole>,
     pub cached: bool,
+    /// The parts of the program's directives that cannot be honoured.
+    pub ignored_directives: Vec<String>,
 }
 
 /// A generated program that reached new lines, and so is masked like a seed.
@@ -45,6 +47,20 @@ impl Descendant {
 }
 
 impl Candidate {
+    /// A file that a generator wrote, with its directives taken out as options.
+    pub fn of_file(file: &str, default_edition: u16) -> Self {
+        let first = directives::revisions(file, default_edition).swap_remove(0);
+        let ignored = first.ignored.into_iter();
+        Self {
+            program: Program {
+                text: directives::strip(file),
+                options: first.options,
+            },
+            ignored_directives: ignored.map(|directive| directive.detail).collect(),
+            ..Self::default()
+        }
+    }
+
     /// The `parent` seed with its whole text replaced. Discarded if no token differs.
     pub fn mutant(seeds: &[Seed], parent: usize, text: String) -> Result<Self, Discard> {
         let original = &seeds[parent].program;

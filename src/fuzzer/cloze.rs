@@ -9,12 +9,11 @@ use serde::Serialize;
 use super::backend::PATIENCE_OF_SLOW;
 use super::mask::Mask;
 use super::masks::Masks;
-use super::{Attempt, Backend, Entry, Fuzzer, JudgedProgram, TrialContext};
+use super::{Attempt, Backend, Entry, Fuzzer, JudgedProgram, Pace, TrialContext};
 use crate::corpus::Seed;
 use crate::model::{Fill, FillRequest, Filler};
 use crate::record::{Discard, Masking, Unclosed};
 use crate::suite::{Capabilities, Endpoint, Filling, FuzzerSettings, ModelChoice, Section, Value};
-use crate::util::interrupt;
 use crate::util::random::Stream;
 
 pub fn entry() -> Entry {
@@ -85,6 +84,7 @@ impl Backend for Settings {
             masks: Masks::new(trial.seeds, &self.masking, trial.shared),
             infiller: engine.filler(&self.filling)?,
             stream: trial.own,
+            pace: trial.pace,
             pending: VecDeque::new(),
             given: 0,
         }))
@@ -97,6 +97,7 @@ struct ClozeMaster<'a> {
     masks: Masks<'a>,
     infiller: Box<dyn Filler>,
     stream: Stream,
+    pace: &'a Pace,
     /// Masks in order, each with its attempt once the model is done with it.
     pending: VecDeque<(Mask, Option<Attempt>)>,
     /// The number of attempts returned so far, which is also the id of the first pending mask.
@@ -167,6 +168,10 @@ impl Fuzzer for ClozeMaster<'_> {
         PATIENCE_OF_SLOW
     }
 
+    fn paces_itself(&self) -> bool {
+        true
+    }
+
     fn skip(&mut self) -> Result<()> {
         self.masks.of_next_seed(1);
         self.given += 1;
@@ -180,7 +185,7 @@ impl Fuzzer for ClozeMaster<'_> {
                 self.given += 1;
                 return Ok(attempt);
             }
-            interrupt::check()?;
+            let _turn = self.pace.turn()?;
             self.top_up(wanted)?;
             if self.pending.is_empty() {
                 return Ok(None);

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::Pace;
 use super::rounds::Rounds;
 use crate::corpus::Seed;
 use crate::model::Engine;
@@ -44,6 +45,7 @@ pub struct TrialContext<'a> {
     pub engine: Option<&'a Engine>,
     /// The `--jobs` limit. A fuzzer holds a slot for each process that it runs.
     pub slots: &'a Arc<Slots>,
+    pub pace: &'a Arc<Pace>,
     pub host: Host<'a>,
     indexes: &'a CorpusIndexes,
 }
@@ -62,11 +64,17 @@ impl<'a> FuzzerContext<'a> {
         }
     }
 
+    /// The pace of one new trial.
+    pub fn pace(&self, has_deadline: bool) -> Arc<Pace> {
+        Pace::new(Arc::clone(&self.slots), has_deadline)
+    }
+
     pub(super) fn for_trial<'b>(
         &'b self,
         stream_name: &str,
         trial: u32,
         engine: Option<&'b Engine>,
+        pace: &'b Arc<Pace>,
         host: Host<'b>,
     ) -> TrialContext<'b> {
         TrialContext {
@@ -79,6 +87,7 @@ impl<'a> FuzzerContext<'a> {
                 .at(trial.into()),
             engine,
             slots: &self.slots,
+            pace,
             host,
             indexes: &self.indexes,
         }

@@ -2,7 +2,6 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
@@ -11,15 +10,16 @@ use rand::Rng as _;
 
 use super::backend::PATIENCE_OF_SLOW;
 use super::baseline::Baseline;
-use super::output_cache::Output;
+use super::placeholders;
 use super::rounds::Rounds;
-use super::tool::{EMPTY_OUTPUT, Tool, ToolSettings, find_tool};
+use super::tool::{EMPTY_OUTPUT, Output, Tool, ToolSettings, find_tool};
 use super::{
-    Attempt, Backend, Candidate, Entry, Fuzzer, GenerateFlags, Host, ToolHashes, TrialContext,
+    Attempt, Backend, Candidate, Entry, Fuzzer, GenerateFlags, Host, NamedFile, Pace, ToolHashes,
+    TrialContext,
 };
 use crate::corpus::Seed;
 use crate::process::Slots;
-use crate::record::Discard;
+use crate::record::{Discard, file_hash};
 use crate::suite::{Capabilities, FuzzerSettings, Section, SeedUse, Value};
 use crate::util::error::bad_input;
 use crate::util::random::Stream;
@@ -47,7 +47,14 @@ pub fn rustlantis() -> Entry {
 }
 
 pub fn command() -> Entry {
-    let keys = ["deterministic", "command", "timeout", "optional", "cache"];
+    let keys = [
+        "deterministic",
+        "command",
+        "timeout",
+        "optional",
+        "cache",
+        "writes",
+    ];
     Entry::new(
         "command",
         "Any command that prints a program",
@@ -58,7 +65,7 @@ pub fn command() -> Entry {
 
 fn known_tool(name: &'static str, summary: &'static str, baseline: Baseline) -> Entry {
     let (keys, how_to_install) = (
-        ["path", "command", "timeout", "optional", "cache"],
+        ["path", "command", "timeout", "optional", "cache", "writes"],
         baseline.how_to_install(),
     );
     let mut entry = Entry::new(name, summary, &keys, defaults(Some(baseline)));
@@ -75,6 +82,7 @@ fn defaults(baseline: Option<Baseline>) -> ToolSettings {
         optional: false,
         cache: false,
         deterministic: false,
+        writes: Vec::new(),
     }
 }
 
@@ -92,7 +100,11 @@ impl ToolSettings {
 impl FuzzerSettings for ToolSettings {
     fn read(&mut self, section: &Section) -> Result<()> {
         section.set("path", &mut self.path, |value| value.string().map(Some))?;
-        section.set("command", &mut self.command, Value::words)?;
+        section.set("command", &mut self.command, |value| {
+            placeholders::read(&value.words()?)
+                .map_err(|wrong| value.error(wrong.problem, wrong.cure))
+        })?;
+        section.set("writes", &mut self.writes, Value::strings)?;
         section.set("timeout", &mut self.timeout, |value| {
             value.parsed(units::duration)
         })?;
@@ -146,7 +158,7 @@ impl Backend for ToolSettings {
             seeds: trial.seeds,
             stream: trial.own,
             slots: Arc::clone(trial.slots),
-            cancel: Arc::default(),
+            pace: Arc::clone(trial.pace),
             running: VecDeque::new(),
             calls: 0,
             failures: Vec::new(),
@@ -168,15 +180,24 @@ impl Backend for ToolSettings {
     }
 
     fn hashes(&self, host: &Host) -> Result<ToolHashes> {
-        let tool = self.installed_tool(host)?;
+        let (written, read) = self.files_written_and_read(host.folder);
+        let hashed = |file: NamedFile| Some((file.name, file_hash(&file.path).ok()?));
+        let unhashed = |file: NamedFile| (file.name, String::new());
         Ok(ToolHashes {
-            executable: Some(tool.hash()?),
-            scripts: tool.script_hashes(),
+            executable: Some(file_hash(&self.installed_tool(host)?.executable)?),
+            scripts: (read.into_iter().filter_map(hashed))
+                .chain(written.into_iter().map(unhashed))
+                .collect(),
         })
     }
 
+    fn named_files(&self, host: &Host) -> Vec<NamedFile> {
+        self.files_read(host.folder)
+    }
+
     fn take_flags(&mut self, flags: &mut GenerateFlags) -> Result<()> {
-        self.command = std::mem::take(&mut flags.command);
+        self.command = placeholders::read(&std::mem::take(&mut flags.command))
+            .map_err(|wrong| bad_input!("{}; {}", wrong.problem, wrong.cure))?;
         if self.lacks_command() {
             return Err(bad_input!(
                 "`generate command` needs a command; end the line with, say, `-- ./my-fuzzer {{seed}}`"
@@ -193,7 +214,7 @@ struct ToolCalls<'a> {
     rounds: Rounds,
     stream: Stream,
     slots: Arc<Slots>,
-    cancel: Arc<AtomicBool>,
+    pace: Arc<Pace>,
     running: VecDeque<(Option<usize>, Call)>,
     calls: u64,
     /// The reason for each failed call since the last program.
@@ -208,14 +229,15 @@ impl ToolCalls<'_> {
         self.calls += 1;
         let parent = self.rounds.next().map(|(seed, _)| seed);
         let input = parent.map(|seed| self.seeds[seed].program.clone());
-        let (tool, slots, cancel) = (
+        let (tool, slots, pace) = (
             Arc::clone(&self.tool),
             Arc::clone(&self.slots),
-            Arc::clone(&self.cancel),
+            Arc::clone(&self.pace),
         );
         let call = std::thread::spawn(move || {
             let _slot = slots.one();
-            tool.call(number, input.as_ref(), &cancel)
+            pace.check()?;
+            tool.call(number, input.as_ref(), pace.cancel_flag())
         });
         self.running.push_back((parent, call));
     }
@@ -224,6 +246,10 @@ impl ToolCalls<'_> {
 impl Fuzzer for ToolCalls<'_> {
     fn patience(&self) -> u64 {
         PATIENCE_OF_SLOW
+    }
+
+    fn paces_itself(&self) -> bool {
+        true
     }
 
     fn skip(&mut self) -> Result<()> {
@@ -258,22 +284,16 @@ impl Fuzzer for ToolCalls<'_> {
         let Some((parent, call)) = self.running.pop_front() else {
             return Ok(None);
         };
-        let Output {
-            program,
-            time,
-            cached,
-        } = call
+        let Output { candidate, time } = call
             .join()
             .map_err(|_| anyhow!("a generator's thread panicked"))??;
-        let result = match program {
-            Ok(program) => {
+        let result = match candidate {
+            Ok(candidate) => {
                 self.has_worked = true;
                 self.failures.clear();
                 Ok(Candidate {
-                    program,
                     parent,
-                    cached,
-                    ..Candidate::default()
+                    ..candidate
                 })
             }
             Err(reason) => {
@@ -290,7 +310,7 @@ impl Fuzzer for ToolCalls<'_> {
 
 impl Drop for ToolCalls<'_> {
     fn drop(&mut self) {
-        self.cancel.store(true, Ordering::Relaxed);
+        self.pace.end();
         for (_, call) in self.running.drain(..) {
             // The output is discarded. Joining only makes sure that the process has ended.
             let _ = call.join();

@@ -1,10 +1,11 @@
 //! Loads each row's model and finds its tool up front, so that no trial's time includes that.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::{FuzzerContext, Host, ProgramQueue, ToolHashes, registry};
+use super::{FuzzerContext, Host, NamedFile, Pace, ProgramQueue, ToolHashes, registry};
 use crate::model::Engine;
 use crate::record::FuzzerInfo;
 use crate::suite::FuzzerRow;
@@ -48,16 +49,27 @@ impl<'a> LoadedFuzzer<'a> {
         Ok(all)
     }
 
-    pub fn start<'b>(&'b self, context: &'b FuzzerContext, trial: u32) -> Result<ProgramQueue<'b>> {
+    pub fn start<'b>(
+        &'b self,
+        context: &'b FuzzerContext,
+        trial: u32,
+        pace: &'b Arc<Pace>,
+    ) -> Result<ProgramQueue<'b>> {
         let trial = context.for_trial(
             self.row.stream_name(),
             trial,
             self.engine.as_ref(),
+            pace,
             self.host,
         );
         Ok(ProgramQueue::new(
             registry::backend_of(self.row).start(trial)?,
+            Arc::clone(pace),
         ))
+    }
+
+    pub fn named_files(&self) -> Vec<NamedFile> {
+        registry::backend_of(self.row).named_files(&self.host)
     }
 
     /// The row's entry in the manifest. `corpus` and `mutants` are left for the caller to fill in.

@@ -32,7 +32,7 @@ impl Mask {
             parent: Some(self.seed),
             masked_descendant: self.descendant.clone(),
             hole: Some(self.hole),
-            cached: false,
+            ..Candidate::default()
         })
     }
 }

@@ -11,14 +11,17 @@ use crate::util::{cache, text};
 
 const FORMAT_VERSION: u32 = 2;
 
-/// The result of one call of a generator.
+/// One call of a generator that gave a program.
 #[derive(Serialize, Deserialize)]
-pub struct Output {
-    /// The program, or the reason why the call produced none.
-    pub program: Result<Program, String>,
-    pub time: Duration,
-    #[serde(skip)]
-    pub cached: bool,
+#[serde(untagged)]
+pub enum Stored {
+    /// The output is parsed anew by each run, so that it follows any change to how it is read.
+    Printed { printed: String, time: Duration },
+    /// What earlier builds stored.
+    Parsed {
+        program: Result<Program, String>,
+        time: Duration,
+    },
 }
 
 pub struct Entry(PathBuf);
@@ -32,19 +35,11 @@ impl Entry {
         ))
     }
 
-    pub fn read(&self) -> Option<Output> {
-        let output = serde_json::from_slice(&std::fs::read(&self.0).ok()?).ok()?;
-        Some(Output {
-            cached: true,
-            ..output
-        })
+    pub fn read(&self) -> Option<Stored> {
+        serde_json::from_slice(&std::fs::read(&self.0).ok()?).ok()
     }
 
-    /// A failure is not cached: its cause may be fixed before the next run.
-    pub fn write(&self, output: &Output) -> Result<()> {
-        match output.program {
-            Ok(_) => text::write_atomically(&self.0, &serde_json::to_vec(output)?),
-            Err(_) => Ok(()),
-        }
+    pub fn write(&self, call: &Stored) -> Result<()> {
+        text::write_atomically(&self.0, &serde_json::to_vec(call)?)
     }
 }

@@ -2,17 +2,18 @@
 
 use std::collections::HashSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 
-use super::{Candidate, Fuzzer, JudgedProgram};
+use super::{Attempt, Candidate, Fuzzer, JudgedProgram, Pace};
 use crate::record::{Discard, Discards, Record};
 use crate::util::{clock, interrupt};
 
 pub struct ProgramQueue<'a> {
     fuzzer: Box<dyn Fuzzer + 'a>,
-
+    pub pace: Arc<Pace>,
     seen: HashSet<u128>,
     /// The attempts that were discarded since the last program.
     pub discards: Discards,
@@ -28,9 +29,10 @@ pub struct QueuedProgram {
 }
 
 impl<'a> ProgramQueue<'a> {
-    pub fn new(fuzzer: Box<dyn Fuzzer + 'a>) -> Self {
+    pub fn new(fuzzer: Box<dyn Fuzzer + 'a>, pace: Arc<Pace>) -> Self {
         Self {
             fuzzer,
+            pace,
             seen: HashSet::new(),
             discards: Discards::new(),
         }
@@ -59,19 +61,16 @@ impl<'a> ProgramQueue<'a> {
     }
 
     /// The next new program, or `None` if there is none or time is up.
-    pub fn next(
-        &mut self,
-        wanted: u64,
-        is_late: impl Fn() -> bool,
-    ) -> Result<Option<QueuedProgram>> {
+    pub fn next(&mut self, wanted: u64) -> Result<Option<QueuedProgram>> {
         let mut time = Duration::ZERO;
-        while self.discards.values().sum::<u64>() < self.fuzzer.patience() && !is_late() {
-            interrupt::check()?;
-            let started = clock::now();
-            let Some(attempt) = catching_panics(|| self.fuzzer.next(wanted))? else {
+        while self.discards.values().sum::<u64>() < self.fuzzer.patience() {
+            let attempted = self.attempt(wanted);
+            // Whatever comes after the deadline is no part of the trial, even a failure.
+            if self.pace.is_over() {
                 break;
-            };
-            time += attempt.time.unwrap_or_else(|| clock::since(started));
+            }
+            let Some(attempt) = attempted? else { break };
+            time += attempt.time.unwrap_or_default();
             let discard = match attempt.result {
                 Ok(candidate) => {
                     let hash = candidate.program.hash();
@@ -90,6 +89,18 @@ impl<'a> ProgramQueue<'a> {
             *self.discards.entry(discard).or_default() += 1;
         }
         Ok(None)
+    }
+
+    /// The fuzzer's next attempt, with its time filled in.
+    fn attempt(&mut self, wanted: u64) -> Result<Option<Attempt>> {
+        let turn = self.pace.turn()?;
+        let _turn = (!self.fuzzer.paces_itself()).then_some(turn);
+        let started = clock::now();
+        let attempt = catching_panics(|| self.fuzzer.next(wanted))?;
+        Ok(attempt.map(|attempt| Attempt {
+            time: attempt.time.or_else(|| Some(clock::since(started))),
+            ..attempt
+        }))
     }
 }
 

@@ -39,8 +39,9 @@ fn exhaust(row: FuzzerRow, texts: &[&str]) -> BTreeSet<String> {
         .unwrap()
         .remove(0);
     let context = FuzzerContext::new(&seeds, 1, Arc::new(Slots::new(1)));
-    let mut queue = fuzzer.start(&context, 1).unwrap();
-    std::iter::from_fn(|| queue.next(u64::MAX, || false).unwrap())
+    let pace = context.pace(false);
+    let mut queue = fuzzer.start(&context, 1, &pace).unwrap();
+    std::iter::from_fn(|| queue.next(u64::MAX).unwrap())
         .map(|queued| queued.candidate.program.text)
         .collect()
 }
@@ -149,4 +150,23 @@ fn rustlantis_is_refused_a_compiler_that_is_too_old() {
         baseline.check_compiler("1.85.0").is_ok()
             && baseline.check_compiler("1.100.0-nightly").is_ok()
     );
+}
+
+#[test]
+fn a_change_to_a_descriptor_changes_the_key_of_its_cached_programs() {
+    let changes: [fn(&mut baseline::Baseline); 4] = [
+        |_| {},
+        |tool| tool.edition = 2024,
+        |tool| tool.flags.push("-O".into()),
+        |tool| drop(tool.files.insert("config.toml".into(), "size = 9".into())),
+    ];
+    let keys = changes.map(|change| {
+        let mut tool = baseline::Baseline::rustlantis();
+        change(&mut tool);
+        tool.cache_key().to_string()
+    });
+    assert_eq!(BTreeSet::from_iter(&keys).len(), 4);
+    // The key under which version 2 of the cache has always held the known tools' programs.
+    assert_eq!(keys[0], "true");
+    assert_eq!(baseline::Baseline::rustsmith().cache_key(), true);
 }

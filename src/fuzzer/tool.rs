@@ -1,20 +1,21 @@
 //! Finds the executable of an external generator, and runs it to get one program.
 
-use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::Serialize;
 
 use super::baseline::Baseline;
-use super::output_cache::{Entry, Output};
-use crate::language::rust::directives;
+use super::named_files::named_in;
+use super::output_cache::{Entry, Stored};
+use super::placeholders::{INPUT, SEED};
+use super::{Candidate, NamedFile};
 use crate::process::{self, Exit, Job};
-use crate::record::{DEFAULT_EDITION, MAX_PROGRAM_BYTES, Program, short_hash};
+use crate::record::{DEFAULT_EDITION, MAX_PROGRAM_BYTES, Program, file_hash};
 use crate::util::error::bad_input;
 use crate::util::{text, units};
 
@@ -40,6 +41,33 @@ pub struct ToolSettings {
     /// same output on every run.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub deterministic: bool,
+    /// The files on its command line that the tool itself changes. This is not stored, so that it can
+    /// be added to the suite of a run that is to be resumed.
+    #[serde(skip)]
+    pub writes: Vec<String>,
+}
+
+impl ToolSettings {
+    /// The files that the arguments name, other than those that the tool `writes`.
+    pub fn files_read(&self, base: &Path) -> Vec<NamedFile> {
+        self.files_written_and_read(base).1
+    }
+
+    /// The files that the arguments name: those that the tool `writes`, and the others.
+    pub fn files_written_and_read(&self, base: &Path) -> (Vec<NamedFile>, Vec<NamedFile>) {
+        let written = Vec::from_iter(self.writes.iter().map(|name| process::resolve(name, base)));
+        let files = named_in(self.command.get(1..).unwrap_or_default(), base);
+        files
+            .into_iter()
+            .partition(|file| written.contains(&file.path))
+    }
+}
+
+/// The result of one call of a tool.
+pub struct Output {
+    /// The program, or the reason why the call gave none.
+    pub candidate: Result<Candidate, String>,
+    pub time: Duration,
 }
 
 pub struct Tool {
@@ -80,11 +108,9 @@ pub fn find_tool(name: &str, settings: &ToolSettings, base: &Path) -> Result<Opt
         Some(executable) => Ok(Some(Tool {
             cache: settings.cache.then(|| {
                 // The executable may be only an interpreter, so scripts and jars are hashed too.
-                let files = arguments
-                    .iter()
-                    .map(|argument| base.join(argument))
-                    .chain([executable.clone()]);
-                files.flat_map(|file| hash_of(&file)).collect()
+                let files = settings.files_read(base).into_iter().map(|file| file.path);
+                let files = files.chain([executable.clone()]);
+                files.flat_map(|file| file_hash(&file)).collect()
             }),
             executable,
             arguments,
@@ -127,34 +153,11 @@ fn interpreter_problem(script: &Path) -> Option<String> {
         .then(|| format!("{interpreter} does not exist; install it, or correct this line"))
 }
 
-pub(super) fn hash_of(file: &Path) -> Result<String> {
-    let bytes = std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
-    Ok(short_hash(blake3::hash(&bytes)))
-}
-
 impl Tool {
-    pub fn hash(&self) -> Result<String> {
-        hash_of(&self.executable)
-    }
-
-    /// Only scripts are hashed, since the tool may write to other files that its arguments name.
-    pub fn script_hashes(&self) -> BTreeMap<String, String> {
-        const ENDINGS: [&str; 10] = [
-            ".sh", ".bash", ".py", ".jar", ".js", ".mjs", ".ts", ".rb", ".pl", ".lua",
-        ];
-        let scripts = self
-            .arguments
-            .iter()
-            .filter(|argument| ENDINGS.iter().any(|ending| argument.ends_with(ending)));
-        scripts
-            .filter_map(|script| Some((script.clone(), hash_of(&self.folder.join(script)).ok()?)))
-            .collect()
-    }
-
     pub fn takes_input(&self) -> bool {
         self.arguments
             .iter()
-            .any(|argument| argument.contains("{input}"))
+            .any(|argument| argument.contains(INPUT))
     }
 
     pub fn call(
@@ -163,24 +166,49 @@ impl Tool {
         input: Option<&Program>,
         cancel: &AtomicBool,
     ) -> Result<Output> {
-        let Some(files) = &self.cache else {
-            return self.run(number, input, cancel);
-        };
-        let entry = Entry::of(&(
-            files,
-            &self.arguments,
-            self.baseline.is_some(),
-            number,
-            input,
-        ))?;
-        if let Some(output) = entry.read() {
-            return Ok(output);
+        let baseline = self
+            .baseline
+            .as_deref()
+            .map_or(false.into(), Baseline::cache_key);
+        let entry = (self.cache.as_ref())
+            .map(|files| Entry::of(&(files, &self.arguments, baseline, number, input)))
+            .transpose()?;
+        if let Some(stored) = entry.as_ref().and_then(Entry::read) {
+            let (candidate, time) = match stored {
+                Stored::Printed { printed, time } => (self.candidate_in(&printed), time),
+                Stored::Parsed { program, time } => (
+                    program.map(|program| Candidate {
+                        program,
+                        ..Candidate::default()
+                    }),
+                    time,
+                ),
+            };
+            let candidate = candidate.map(|candidate| Candidate {
+                cached: true,
+                ..candidate
+            });
+            return Ok(Output { candidate, time });
         }
-        let output = self.run(number, input, cancel)?;
-        entry.write(&output).map(|()| output)
+        let (printed, time) = self.run(number, input, cancel)?;
+        let candidate = printed
+            .as_deref()
+            .map_err(String::clone)
+            .and_then(|printed| self.candidate_in(printed));
+        // A failure is not cached: its cause may be fixed before the next run.
+        if let (Some(entry), Ok(printed), Ok(_)) = (entry, printed, &candidate) {
+            entry.write(&Stored::Printed { printed, time })?;
+        }
+        Ok(Output { candidate, time })
     }
 
-    fn run(&self, number: u32, input: Option<&Program>, cancel: &AtomicBool) -> Result<Output> {
+    /// What the tool printed, or else why it failed, and how long it took.
+    fn run(
+        &self,
+        number: u32,
+        input: Option<&Program>,
+        cancel: &AtomicBool,
+    ) -> Result<(Result<String, String>, Duration)> {
         let scratch = process::scratch()?;
         let input_path = scratch.path().join("input.rs");
         if let Some(input) = input {
@@ -201,8 +229,8 @@ impl Tool {
             match self.baseline.is_some() && beside.is_file() {
                 true => beside.into(),
                 false => argument
-                    .replace("{seed}", &number.to_string())
-                    .replace("{input}", &input_path.to_string_lossy())
+                    .replace(SEED, &number.to_string())
+                    .replace(INPUT, &input_path.to_string_lossy())
                     .into(),
             }
         };
@@ -212,45 +240,34 @@ impl Tool {
         job.set_env("TMPDIR", scratch.path());
         (job.output, job.cancel) = (MAX_PROGRAM_BYTES as usize, Some(cancel));
         let finished = job.run()?;
-        let program = match text::decode(&finished.stdout) {
+        let printed = match text::decode(&finished.stdout) {
             _ if finished.exit != Exit::Code(0) => Err(finished.describe()),
             _ if !finished.stdout_is_whole => Err("it printed more than 16 MiB".to_owned()),
-            Ok(text) => self.program_in(text),
+            Ok(text) => Ok(text),
             Err(_) => Err("its output is not UTF-8".to_owned()),
         };
-        Ok(Output {
-            program,
-            time: finished.elapsed,
-            cached: false,
-        })
+        Ok((printed, finished.elapsed))
     }
 
-    fn program_in(&self, mut text: String) -> Result<Program, String> {
-        let mut arguments = String::new();
-        if self
-            .baseline
-            .as_ref()
-            .is_some_and(|baseline| baseline.ends_with_arguments)
-        {
-            arguments = text.split_off(without_arguments(&text).len());
-        }
+    fn candidate_in(&self, printed: &str) -> Result<Candidate, String> {
+        let baseline = self.baseline.as_deref();
+        let (text, arguments) = match baseline.is_some_and(|known| known.ends_with_arguments) {
+            true => printed.split_at(without_arguments(printed).len()),
+            false => (printed, ""),
+        };
         if text.trim().is_empty() {
             return Err(EMPTY_OUTPUT.to_owned());
         }
-        let edition = self
-            .baseline
-            .as_ref()
-            .map_or(DEFAULT_EDITION, |baseline| baseline.edition);
-        let Program { text, mut options } = directives::program(&text, edition);
+        let edition = baseline.map_or(DEFAULT_EDITION, |known| known.edition);
+        let mut candidate = Candidate::of_file(text, edition);
+        let options = &mut candidate.program.options;
         options
             .arguments
             .extend(arguments.split_whitespace().map(String::from));
-        options.flags.extend(
-            self.baseline
-                .iter()
-                .flat_map(|baseline| baseline.flags.iter().cloned()),
-        );
-        Ok(Program { text, options })
+        options
+            .flags
+            .extend(baseline.iter().flat_map(|known| known.flags.clone()));
+        Ok(candidate)
     }
 }
 

@@ -41,23 +41,8 @@ impl CpuWatch {
     }
 }
 
-/// The processor time of the group's processes, and of the children that they have waited for.
-#[cfg(target_os = "linux")]
-fn used_by(group: i32) -> Duration {
-    let processes = procfs::process::all_processes()
-        .into_iter()
-        .flatten()
-        .flatten();
-    let ticks: u64 = processes
-        .flat_map(|process| process.stat())
-        .filter(|stat| stat.pgrp == group)
-        .map(|stat| (stat.utime + stat.stime).saturating_add_signed(stat.cutime + stat.cstime))
-        .sum();
-    Duration::from_secs_f64(ticks as f64 / procfs::ticks_per_second() as f64)
-}
-
 /// Without `/proc` every group seems blocked, which leaves the limit to the wall clock.
-#[cfg(not(target_os = "linux"))]
-fn used_by(_group: i32) -> Duration {
-    Duration::ZERO
+fn used_by(group: i32) -> Duration {
+    let activities = super::activity::of_groups(&[group]).into_values();
+    activities.map(|activity| activity.used).sum()
 }

@@ -1,6 +1,7 @@
 //! The only place that starts a child. Each gets a process group of its own, limits and bounded
 //! output, and the whole group is dead when [`Job::run`] returns.
 
+mod activity;
 mod capture;
 mod confine;
 mod cpu_time;
@@ -11,6 +12,7 @@ mod slots;
 mod spawn;
 #[cfg(test)]
 mod tests;
+pub mod usage;
 mod watchdog;
 
 use std::ffi::OsString;
@@ -22,6 +24,7 @@ use anyhow::{Context, Result};
 
 use crate::util::error::Interrupted;
 use crate::util::{clock, interrupt};
+pub use activity::ThreadId;
 use capture::Pipes;
 pub use confine::Sandbox;
 use cpu_time::CpuWatch;

@@ -1,7 +1,9 @@
 //! `--jobs` as a shared allowance: compilers and outside generators draw on the same slots, so
 //! that no fuzzer gets more of the machine than another.
 
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{
+    Condvar, Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard,
+};
 use std::time::{Duration, Instant};
 
 use crate::util::clock;
@@ -10,6 +12,8 @@ pub struct Slots {
     total: usize,
     state: Mutex<State>,
     changed: Condvar,
+    /// Read by work in this process, and written by whoever runs alone.
+    in_process: RwLock<()>,
 }
 
 /// Requests are served in order of arrival, or a request for all the slots could starve.
@@ -25,6 +29,7 @@ struct State {
 pub struct Held<'a> {
     slots: &'a Slots,
     count: usize,
+    in_process: Option<RwLockWriteGuard<'a, ()>>,
 }
 
 impl Slots {
@@ -33,6 +38,7 @@ impl Slots {
             total,
             state: Mutex::default(),
             changed: Condvar::new(),
+            in_process: RwLock::default(),
         }
     }
 
@@ -44,9 +50,18 @@ impl Slots {
         self.take(1)
     }
 
-    /// Takes every slot, so that no other child runs until the guard is dropped.
+    /// For work in this process, such as a model's step. It takes no slot, but never overlaps with
+    /// [`Slots::alone`]. Its holder must not wait for a slot.
+    pub fn beside(&self) -> RwLockReadGuard<'_, ()> {
+        let guard = self.in_process.read();
+        guard.unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Takes every slot, so that no other child and no fuzzer runs until the guard is dropped.
     pub fn alone(&self) -> Held<'_> {
-        let held = self.take(self.total);
+        let mut held = self.take(self.total);
+        let guard = self.in_process.write();
+        held.in_process = Some(guard.unwrap_or_else(PoisonError::into_inner));
         self.state().alone_since = Some(clock::now());
         held
     }
@@ -74,7 +89,11 @@ impl Slots {
         state.serving += 1;
         state.taken += count;
         self.changed.notify_all();
-        Held { slots: self, count }
+        Held {
+            slots: self,
+            count,
+            in_process: None,
+        }
     }
 }
 

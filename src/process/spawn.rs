@@ -11,12 +11,12 @@ use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::ffi::OsStrExt;
 use std::sync::atomic::{AtomicI32, Ordering};
 
-use rustix::process::{Pid, Resource, Rlimit, Signal, WaitId, WaitIdOptions, WaitOptions};
+use rustix::process::{Pid, Resource, Rlimit, Signal, WaitId, WaitIdOptions};
 
 use super::confine::Restriction;
 use super::signals::BlockedSignals;
 use super::watchdog::Watchdog;
-use super::{Exit, Job};
+use super::{Exit, Job, usage};
 
 pub struct Child {
     pid: Pid,
@@ -78,6 +78,7 @@ impl Child {
         let pid =
             Pid::from_raw(start_child(&launch).max(0)).ok_or_else(io::Error::last_os_error)?;
 
+        usage::began(pid);
         let child = Self { pid, reaped: false };
         match launch.errno.load(Ordering::Acquire) {
             0 => Ok(child),
@@ -102,8 +103,7 @@ impl Child {
         let _ = rustix::process::kill_process_group(self.pid, Signal::KILL);
         let _ = rustix::process::kill_process(self.pid, Signal::KILL);
         Watchdog::get().inspect(|watchdog| watchdog.ended(self.group()));
-        let wait = || rustix::process::waitpid(Some(self.pid), WaitOptions::empty());
-        let (_, status) = rustix::io::retry_on_intr(wait)?.ok_or(io::ErrorKind::WouldBlock)?;
+        let status = usage::reap(self.pid)?;
         Ok(match status.terminating_signal() {
             Some(signal) => Exit::Signal(signal),
             None => Exit::Code(status.exit_status().unwrap_or(-1)),

@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 pub struct Manifest {
     pub format_version: u32,
     pub clozebench_version: String,
+    /// The hash of the executable that began the run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub clozebench_hash: Option<String>,
     pub started: String,
     pub name: String,
     pub trials: u32,
@@ -100,7 +103,8 @@ pub struct FuzzerInfo {
     pub model: Option<ModelInfo>,
     /// The content hash of an outside generator's executable.
     pub tool_hash: Option<String>,
-    /// The content hash of each script or archive among the generator's arguments.
+    /// The content hash of each file that the generator's arguments name. It is empty for a file
+    /// that the row lists under `writes`.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub script_hashes: BTreeMap<String, String>,
     /// A trial of this fuzzer ends after this many programs, whatever the budget.

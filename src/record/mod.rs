@@ -2,8 +2,10 @@
 
 mod contamination;
 mod coverage;
+mod cpu;
 mod estimate;
 mod evidence;
+mod hash;
 mod hole;
 mod manifest;
 mod program;
@@ -17,8 +19,10 @@ mod verdict;
 
 pub use contamination::{ContaminationInfo, Mutants, OperatorSurvey, Probe, Variant};
 pub use coverage::{Amounts, ByCrate, CoverageInfo, LineTable, Noise, ProgramCoverage, SourceFile};
+pub use cpu::CpuUse;
 pub use estimate::Estimate;
 pub use evidence::{Evidence, PROGRAM_FILE};
+pub use hash::{file_hash, own_hash, short_hash};
 pub use hole::{Hole, HoleKind};
 pub use manifest::{
     CompilerInfo, CorpusInfo, FuzzerInfo, Hardware, Manifest, ModelInfo, Role, Skips, Tuned,
@@ -40,8 +44,3 @@ pub const FORMAT_VERSION: u32 = 1;
 /// The version of a results folder with several compilers or the differential oracle, which an
 /// older reader would miscount.
 pub const NEWEST_FORMAT_VERSION: u32 = 2;
-
-/// The content hash used in records and manifests: the first 128 bits of a BLAKE3 hash.
-pub fn short_hash(hash: blake3::Hash) -> String {
-    hash.to_hex()[..32].to_owned()
-}

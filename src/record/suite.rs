@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use strum::{EnumMessage, IntoStaticStr, VariantArray};
 
 use super::ResolvedRow;
+use super::cpu::STARVED_BELOW;
 use crate::util::choice::Choice;
 use crate::util::{text, units};
 
@@ -50,6 +51,20 @@ impl ResolvedSuite {
 pub enum Budget {
     Programs(u64),
     Time(#[serde(with = "units::duration_text")] Duration),
+    /// The processor time of clozebench and of all its children.
+    Cpu(#[serde(with = "units::duration_text")] Duration),
+}
+
+impl Budget {
+    /// Whether a trial ends at a deadline, so that a faster fuzzer gets more programs.
+    pub fn is_timed(self) -> bool {
+        !matches!(self, Self::Programs(_))
+    }
+
+    /// Whether a trial that got this share of the processor got too little for its budget.
+    pub fn starves(self, cpu_share: Option<f64>) -> bool {
+        matches!(self, Self::Time(_)) && cpu_share.is_some_and(|share| share < STARVED_BELOW)
+    }
 }
 
 impl fmt::Display for Budget {
@@ -57,6 +72,11 @@ impl fmt::Display for Budget {
         match *self {
             Self::Programs(count) => formatter.write_str(&text::counted(count, "program")),
             Self::Time(time) => humantime::format_duration(time).fmt(formatter),
+            Self::Cpu(time) => write!(
+                formatter,
+                "{} of processor time",
+                humantime::format_duration(time)
+            ),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Hole, Verdict};
+use super::{Budget, CpuUse, Hole, Verdict};
 
 /// Why an attempt gave nothing to compile.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -92,6 +92,13 @@ pub struct Record {
     pub compile_seconds: f64,
     /// The time from the start of the trial to this verdict.
     pub elapsed_seconds: f64,
+    /// The processor time from the start of the trial to this verdict.
+    #[serde(flatten)]
+    pub cpu: Option<CpuUse>,
+    /// What a generator's directives asked for and the compile did not get, such as a flag that is
+    /// not on the allow-list.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ignored_directives: Vec<String>,
     /// Attempts that were discarded between the previous program and this one.
     #[serde(default, skip_serializing_if = "Discards::is_empty")]
     pub discards: Discards,
@@ -189,11 +196,24 @@ pub struct TrialEnd {
     /// Programs recorded, so that a damaged record file is noticed.
     pub programs: u64,
     pub seconds: f64,
+    #[serde(flatten)]
+    pub cpu: Option<CpuUse>,
     /// Attempts that were discarded after the last program.
     #[serde(default, skip_serializing_if = "Discards::is_empty")]
     pub discards: Discards,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+}
+
+impl TrialEnd {
+    pub fn cpu_share(&self) -> Option<f64> {
+        self.cpu?.share(self.seconds)
+    }
+
+    /// Whether a lack of processor cut what the trial's budget bought.
+    pub fn was_starved(&self, budget: Budget) -> bool {
+        budget.starves(self.cpu_share())
+    }
 }
 
 /// The program that stands for a signature in `findings/`.

@@ -22,6 +22,7 @@ mod tests;
 mod tracker;
 mod trial;
 mod trials;
+mod written_files;
 
 pub use judging::Judging;
 pub use measuring::SeedCoverage;

@@ -246,6 +246,8 @@ fn finding(seed: &Seed, text: &str, judgement: &Judgement) -> MutantFinding {
         cached: false,
         compile_seconds: judgement.elapsed.as_secs_f64(),
         elapsed_seconds: 0.0,
+        cpu: None,
+        ignored_directives: Vec::new(),
         discards: Default::default(),
         stored_at: (0, 0),
     };

@@ -9,7 +9,9 @@ use super::Plan;
 use crate::coverage::Meter;
 use crate::fuzzer::registry;
 use crate::oracle::CompilerSet;
-use crate::record::{Budget, CompilerInfo, CorpusInfo, FuzzerInfo, Manifest, ResolvedSuite};
+use crate::record::{
+    Budget, CompilerInfo, CorpusInfo, FuzzerInfo, Manifest, ResolvedSuite, own_hash,
+};
 use crate::store::Store;
 use crate::suite::{FuzzerRow, Suite};
 use crate::util::error::bad_input;
@@ -29,14 +31,14 @@ pub fn check_suite(suite: &Suite, jobs: Option<usize>, out: &Path) -> Result<Opt
     }
     let manifest = Store::open(out)?.manifest;
     check_resolved(&manifest.suite, suite, out)?;
-    if manifest.clozebench_version != env!("CARGO_PKG_VERSION") {
+    if manifest.clozebench_hash != own_hash().ok() {
         eprintln!(
-            "warning: clozebench {} began this run, and its fuzzers may have given other programs",
+            "warning: another build of clozebench ({}) began this run, and its fuzzers may have given other programs",
             manifest.clozebench_version
         );
     }
     match (suite.budget, jobs) {
-        (Budget::Programs(_), _) => Ok(jobs),
+        (Budget::Programs(_) | Budget::Cpu(_), _) => Ok(jobs),
         (Budget::Time(_), Some(jobs)) if jobs != manifest.jobs => Err(refusal(
             out,
             &format!(
@@ -126,11 +128,12 @@ pub fn check_plan(plan: &Plan, out: &Path) -> Result<()> {
 }
 
 pub fn check_inputs(
-    manifest: &Manifest,
+    store: &Store,
     corpus: &CorpusInfo,
     fuzzers: &[FuzzerInfo],
     out: &Path,
 ) -> Result<()> {
+    let manifest = &store.manifest;
     let same_corpus =
         |was: &CorpusInfo, is: &CorpusInfo| check_corpus(was, &is.hash, is.seeds, out);
     same_corpus(&manifest.corpus, corpus)?;
@@ -147,13 +150,39 @@ pub fn check_inputs(
             was.corpus.as_ref().unwrap_or(&manifest.corpus),
             is.corpus.as_ref().unwrap_or(corpus),
         )?;
-        let identity = |info: &FuzzerInfo| json!({"installed": info.installed, "the executable's hash": info.tool_hash, "script": (!was.script_hashes.is_empty()).then_some(&info.script_hashes), "model": info.model, "mutants": info.mutants});
+        let identity = |info: &FuzzerInfo| json!({"installed": info.installed, "the executable's hash": info.tool_hash, "model": info.model, "mutants": info.mutants});
         if let Some(change) = changes("", &identity(was), &identity(is)).first() {
             return Err(refusal(
                 out,
                 &format!("the fuzzer `{}` has changed: {change}", is.name),
             ));
         }
+        check_named_files(store, was, is, out)?;
+    }
+    Ok(())
+}
+
+/// A file that did not exist when the run began is the fuzzer's output, and is not checked.
+fn check_named_files(store: &Store, was: &FuzzerInfo, is: &FuzzerInfo, out: &Path) -> Result<()> {
+    for (name, hash) in &was.script_hashes {
+        let now = is.script_hashes.get(name);
+        let is_declared_written = hash.is_empty() || now.is_some_and(String::is_empty);
+        if now == Some(hash) || is_declared_written || store.written_files()?.contains(name) {
+            continue;
+        }
+        let change = if now.is_some() {
+            "has changed"
+        } else {
+            "is gone"
+        };
+        let problem = format!(
+            "the file {name}, which the fuzzer `{}` is given, {change}",
+            is.name
+        );
+        return Err(bad_input!(
+            "{}. If the fuzzer itself writes that file, add `writes = [{name:?}]` to its row",
+            refusal(out, &problem)
+        ));
     }
     Ok(())
 }

@@ -51,6 +51,7 @@ impl<'a> StoredPrograms<'a> {
             masked_descendant: masked.map(descendant).transpose()?,
             hole: record.hole,
             cached: record.cached,
+            ignored_directives: record.ignored_directives.clone(),
         };
         self.records.insert(record.index, record.clone());
         Ok(candidate)

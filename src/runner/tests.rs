@@ -1,5 +1,6 @@
 //! The trial loop, against a fake compiler and a fuzzer whose programs are numbers.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
@@ -11,8 +12,9 @@ use super::Judging;
 use super::tracker::Tracker;
 use super::trial::Trial;
 use crate::corpus::Seed;
-use crate::fuzzer::{Attempt, Candidate, Fuzzer, JudgedProgram, ProgramQueue};
+use crate::fuzzer::{Attempt, Candidate, Fuzzer, JudgedProgram, Pace, ProgramQueue};
 use crate::oracle::{Compiler, Internals, Judgement};
+use crate::process::Slots;
 use crate::record::{
     Budget, Discard, Novelty, Outcome, Program, Record, TrialEnd, TrialStatus, Verdict,
 };
@@ -197,7 +199,9 @@ impl Fixture {
             cache_entry: None,
             tracker: &tracker,
         };
-        let status = trial.run(ProgramQueue::new(Box::new(fuzzer))).unwrap();
+        let pace = Pace::new(Arc::new(Slots::new(compiler.jobs)), self.budget.is_timed());
+        let queue = ProgramQueue::new(Box::new(fuzzer), pace);
+        let status = trial.run(queue, Default::default()).unwrap();
         self.folder()
             .end()
             .unwrap()
@@ -339,4 +343,25 @@ fn no_compile_starts_after_the_deadline() {
     let end = fixture.run(Counter::default(), &compiler);
     assert_eq!((end.status, end.programs), (TrialStatus::Complete, 0));
     assert_eq!(compiler.compiles.into_inner(), 0);
+}
+
+/// Takes this long over its one attempt, and then fails.
+struct Stalling(Duration);
+
+impl Fuzzer for Stalling {
+    fn next(&mut self, _: u64) -> Result<Option<Attempt>> {
+        std::thread::sleep(self.0);
+        anyhow::bail!("too late")
+    }
+}
+
+#[test]
+fn an_attempt_that_outlasts_the_deadline_cannot_fail_the_trial_and_its_time_is_recorded() {
+    let fixture = Fixture {
+        budget: Budget::Time(Duration::from_millis(300)),
+        ..Fixture::new(0)
+    };
+    let end = fixture.run(Stalling(Duration::from_secs(2)), &FakeCompiler::new(1));
+    assert_eq!((end.status, end.programs), (TrialStatus::Complete, 0));
+    assert!(end.seconds > 1.0, "{end:?}");
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::ProgressBar;
 
-use crate::record::{Budget, Record, TrialEnd, TrialStatus};
+use crate::record::{Budget, CpuUse, Record, TrialEnd, TrialStatus};
 use crate::suite::Suite;
 use crate::util::{progress, text};
 
@@ -40,6 +40,7 @@ struct State {
     trial: u32,
     programs: u64,
     measured: u64,
+    cpu: Option<CpuUse>,
     started: Instant,
     last_line: Instant,
 }
@@ -80,6 +81,7 @@ impl Tracker {
                 trial: 0,
                 programs: 0,
                 measured: 0,
+                cpu: None,
                 started: now,
                 last_line: now,
             }),
@@ -100,6 +102,7 @@ impl Tracker {
             state.started,
             state.last_line,
         ) = (fuzzer, trial, 0, 0, now, now);
+        state.cpu = None;
         self.draw(&state);
     }
 
@@ -114,8 +117,9 @@ impl Tracker {
         }
     }
 
-    pub fn advance(&self) {
-        self.count(|state| state.programs += 1);
+    /// `cpu` is the trial's processor time up to this program.
+    pub fn advance(&self, cpu: Option<CpuUse>) {
+        self.count(|state| (state.programs, state.cpu) = (state.programs + 1, cpu));
     }
 
     pub fn measured(&self) {
@@ -163,11 +167,21 @@ impl Tracker {
             true => format!(", measured in {:.1} s", (took - end.seconds).max(0.0)),
             false => String::new(),
         };
+        let cpu = end.cpu.map_or(String::new(), |cpu| {
+            format!(" and {:.1} s of processor time", cpu.cpu_seconds)
+        });
         self.say(&format!(
-            "{} in {:.1} s{measuring}{remark}",
+            "{} in {:.1} s{cpu}{measuring}{remark}",
             self.heading(&state),
             end.seconds
         ));
+        if let Some(share) = end.cpu_share().filter(|_| end.was_starved(self.budget)) {
+            self.say(&format!(
+                "warning: that trial was starved: it got {:.0}% of the processor time that it wanted; \
+                 free the machine, lower --jobs, or use `budget.cpu`",
+                100.0 * share
+            ));
+        }
     }
 
     /// Reports a trial that need not run, because it is already finished or cached.
@@ -202,6 +216,10 @@ impl Tracker {
         };
         let projected = match (self.budget, self.limits[state.fuzzer]) {
             (Budget::Time(time), _) => time.as_secs_f64(),
+            (Budget::Cpu(time), _) => match state.cpu.filter(|cpu| cpu.cpu_seconds > 0.0) {
+                Some(cpu) => elapsed * time.as_secs_f64() / cpu.cpu_seconds,
+                None => time.as_secs_f64(),
+            },
             (_, count) => elapsed * (steps * count.unwrap_or(1)) as f64 / done.max(1) as f64,
         };
         let spent = state.paces.values().map(|pace| pace.seconds).sum::<f64>() + elapsed;

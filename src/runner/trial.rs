@@ -1,14 +1,17 @@
 //! One trial: the fuzzer generates on this thread while workers compile what it has given.
 
+use std::sync::Arc;
+
 use anyhow::{Error, Result};
 
 use super::batch::{Batch, Room};
-use super::clock::TrialClock;
+use super::clock::{Spent, TrialClock};
 use super::in_order;
 use super::judging::Judging;
 use super::measuring::{Measuring, SeedCoverage};
 use super::stored_programs::StoredPrograms;
 use super::tracker::Tracker;
+use super::written_files::WatchedFiles;
 use crate::fuzzer::{Candidate, Descendant, ProgramQueue, QueuedProgram};
 use crate::oracle::{Internals, Judgement};
 use crate::record::{Budget, Discards, OtherVerdict, Record, TrialEnd, TrialStatus};
@@ -46,20 +49,19 @@ struct Compiled {
 #[derive(Default)]
 struct Progress {
     programs: u64,
-    /// When the latest verdict came, in seconds on the trial's clock.
-    last_verdict: f64,
     is_exhausted: bool,
     /// Time ran out with programs still waiting.
     was_cut: bool,
     /// An error that ends this trial but not the run.
     error: Option<Error>,
     batch: Option<Batch>,
+    watched: WatchedFiles,
 }
 
 impl Trial<'_> {
     /// Runs the trial, resuming from what its folder holds. Only a failure to store results is
     /// returned as an error. Any other error fails the trial, and is recorded in `end.json`.
-    pub fn run(&self, mut queue: ProgramQueue) -> Result<TrialStatus> {
+    pub fn run(&self, mut queue: ProgramQueue, watched: WatchedFiles) -> Result<TrialStatus> {
         let mut writer = self.folder.open()?;
         let (resume_point, takes_feedback) =
             (writer.resume_point, self.row.capabilities().takes_feedback);
@@ -80,34 +82,42 @@ impl Trial<'_> {
         );
         let mut progress = Progress {
             programs: resume_point.programs,
-            last_verdict: resume_point.seconds,
+            watched,
             batch: Batch::new(takes_feedback, measuring.is_some()),
             ..Progress::default()
         };
+        let pace = Arc::clone(&queue.pace);
+        let clock = TrialClock::new(self.judging.compiler, self.budget, pace, resume_point);
+        // The clock is not yet running: this time was counted when the programs were first made.
         progress.error = self
-            .catch_up(&mut queue, &mut measuring, &mut progress.batch)
+            .catch_up(&mut queue, &mut measuring, &mut progress.batch, &clock)
             .err();
-        let mut clock = TrialClock::start(self.judging.compiler, resume_point.seconds);
         let limit = self.row.program_limit(self.budget).unwrap_or(u64::MAX);
-        let mut goes_on = progress.error.is_none();
-        while goes_on {
-            self.fuzz_batch(limit, &mut queue, &mut writer, &clock, &mut progress)?;
-            goes_on = progress.programs < limit
-                && !progress.is_exhausted
-                && progress.error.is_none()
-                && !self.is_late(&clock);
-            if let Some(batch) = &mut progress.batch {
-                let ended = self.end_batch(batch, goes_on, &mut queue, &mut measuring, &mut clock);
-                progress.error = progress.error.or(ended.err());
-                goes_on &= progress.error.is_none();
+        clock.run_during(|| {
+            let mut goes_on = progress.error.is_none();
+            while goes_on {
+                self.fuzz_batch(limit, &mut queue, &mut writer, &clock, &mut progress)?;
+                goes_on = progress.programs < limit
+                    && !progress.is_exhausted
+                    && progress.error.is_none()
+                    && !clock.is_late();
+                if let Some(batch) = &mut progress.batch {
+                    let ended = self.end_batch(batch, goes_on, &mut queue, &mut measuring, &clock);
+                    progress.error = progress.error.take().or(ended.err());
+                    goes_on &= progress.error.is_none();
+                }
             }
-        }
-        let end = self.ending(progress, &mut queue, &clock);
+            anyhow::Ok(())
+        })?;
+        // Calls that the fuzzer began ahead of need must not run on while the trial is stored.
+        queue.pace.end();
+        let end = Self::ending(progress, &mut queue, clock.spent());
         measuring.map_or(Ok(()), Measuring::end)?;
         writer.end(&end)?;
         if end.status.is_finished() {
             self.folder.forget_measurements();
             self.cache_entry
+                .filter(|_| !end.was_starved(self.budget))
                 .inspect(|cache_entry| cache_entry.save(self.folder));
         }
         self.tracker.end(&end);
@@ -120,10 +130,9 @@ impl Trial<'_> {
         queue: &mut ProgramQueue,
         measuring: &mut Option<Measuring>,
         batch: &mut Option<Batch>,
+        clock: &TrialClock,
     ) -> Result<()> {
         let mut stored = StoredPrograms::new(self.folder, self.judging.seeds);
-        // A throwaway clock: this time was already counted when the programs were first made.
-        let mut clock = TrialClock::start(self.judging.compiler, 0.0);
         let first_needed = match measuring {
             Some(measuring) if !self.row.capabilities().takes_feedback => measuring.measured(),
             _ => 0,
@@ -137,7 +146,7 @@ impl Trial<'_> {
             let candidate = stored.candidate(&record)?;
             batch.push(record, candidate);
             if batch.room().is_full() {
-                self.end_batch(batch, true, queue, measuring, &mut clock)?;
+                self.end_batch(batch, true, queue, measuring, clock)?;
             }
         }
         Ok(())
@@ -152,7 +161,7 @@ impl Trial<'_> {
         goes_on: bool,
         queue: &mut ProgramQueue,
         measuring: &mut Option<Measuring>,
-        clock: &mut TrialClock,
+        clock: &TrialClock,
     ) -> Result<()> {
         let mut programs = batch.end();
         if let Some(measuring) = measuring {
@@ -171,10 +180,6 @@ impl Trial<'_> {
         }
     }
 
-    fn is_late(&self, clock: &TrialClock) -> bool {
-        matches!(self.budget, Budget::Time(time) if clock.elapsed() >= time)
-    }
-
     /// Generates, judges and stores programs until the batch is full, or there are `limit` in all.
     fn fuzz_batch(
         &self,
@@ -189,18 +194,18 @@ impl Trial<'_> {
         let works_in_batches = self.row.capabilities().works_in_batches;
         // Fills that are unfinished at a deadline are lost. So under a budget of time, a model
         // works ahead only by a fraction of what it has already given.
-        let wanted = |index: u64| match self.budget {
-            Budget::Time(_) if works_in_batches => (8 + index / 4).min(end - index),
-            _ => end - index,
+        let wanted = |index: u64| match works_in_batches && self.budget.is_timed() {
+            true => (8 + index / 4).min(end - index),
+            false => end - index,
         };
-        let is_late = || self.is_late(clock);
+        let is_late = || clock.is_late();
         let mut fuzzer_error = None;
         let tasks = (progress.programs..end).map_while(|index| {
             if room.is_some_and(Room::is_full) {
                 return None;
             }
-            let next = queue
-                .next(wanted(index), is_late)
+            let next = queue.next(wanted(index));
+            let next = (progress.watched.note_changes(self.folder).and(next))
                 .map_err(|error| fuzzer_error = Some(error))
                 .ok()?;
             progress.is_exhausted = next.is_none() && !is_late();
@@ -232,26 +237,17 @@ impl Trial<'_> {
                 .file_findings(&compiled)
                 .and_then(|()| writer.append(&compiled.record, &compiled.packed));
             progress.programs += 1;
-            progress.last_verdict = progress.last_verdict.max(compiled.record.elapsed_seconds);
+            self.tracker.advance(compiled.record.cpu);
             if let Some(batch) = &mut progress.batch {
                 batch.push(compiled.record, compiled.candidate);
             }
-            self.tracker.advance();
             stored.map_err(|error| Error::msg(store_error.insert(error).to_string()))
         });
         progress.error = worked.err().or(fuzzer_error);
         store_error.map_or(Ok(()), Err)
     }
 
-    fn ending(&self, progress: Progress, queue: &mut ProgramQueue, clock: &TrialClock) -> TrialEnd {
-        let seconds = match self.budget {
-            // Waiting past the deadline for a program that is then dropped is not the fuzzer's
-            // time.
-            Budget::Time(time) if self.is_late(clock) => {
-                progress.last_verdict.max(time.as_secs_f64())
-            }
-            _ => clock.elapsed().as_secs_f64(),
-        };
+    fn ending(progress: Progress, queue: &mut ProgramQueue, spent: Spent) -> TrialEnd {
         let (status, error) = match progress.error {
             Some(error) if error.is::<Interrupted>() => (TrialStatus::Interrupted, None),
             Some(error) => (TrialStatus::Failed, Some(format!("{error:#}"))),
@@ -261,7 +257,8 @@ impl Trial<'_> {
         TrialEnd {
             status,
             programs: progress.programs,
-            seconds,
+            seconds: spent.seconds,
+            cpu: spent.cpu,
             // Discards that follow a program dropped at the deadline do not belong to the trial.
             discards: if progress.was_cut {
                 Discards::new()
@@ -302,6 +299,7 @@ impl Trial<'_> {
         let OtherVerdict {
             verdict, inherited, ..
         } = verdicts.remove(0);
+        let spent = clock.spent();
         let record = Record {
             fuzzer: self.row.name.clone(),
             trial: self.number,
@@ -320,7 +318,9 @@ impl Trial<'_> {
             generate_seconds: time.as_secs_f64(),
             cached: candidate.cached,
             compile_seconds: judgements[0].elapsed.as_secs_f64(),
-            elapsed_seconds: clock.elapsed().as_secs_f64(),
+            elapsed_seconds: spent.seconds,
+            cpu: spent.cpu,
+            ignored_directives: candidate.ignored_directives.clone(),
             discards,
             stored_at: (0, 0),
         };

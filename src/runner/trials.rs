@@ -10,9 +10,12 @@ use super::measuring::SeedCoverage;
 use super::screened_corpus::ScreenedCorpora;
 use super::tracker::Tracker;
 use super::trial::Trial;
+use super::written_files::WatchedFiles;
 use crate::fuzzer::{FuzzerContext, LoadedFuzzer};
 use crate::oracle::Oracle;
-use crate::record::{Budget, Discards, FORMAT_VERSION, TrialEnd, TrialStatus, short_hash};
+use crate::record::{
+    Budget, Discards, FORMAT_VERSION, TrialEnd, TrialStatus, own_hash, short_hash,
+};
 use crate::store::{CachedTrial, Store, TrialFolder};
 use crate::suite::Suite;
 use crate::util::error::Interrupted;
@@ -36,6 +39,7 @@ pub fn fail(folder: &TrialFolder, error: &Error) -> Result<TrialEnd> {
         status: TrialStatus::Failed,
         programs: writer.resume_point.programs,
         seconds: writer.resume_point.seconds,
+        cpu: writer.resume_point.cpu,
         discards: Discards::new(),
         error: Some(format!("{error:#}")),
     };
@@ -73,7 +77,7 @@ impl Trials<'_> {
                     store.trial(position, number),
                 );
                 tracker.begin(row, number);
-                if let Some(end) = folder.finished()? {
+                if let Some(end) = folder.finished_and_whole()? {
                     tracker.skipped(&end, "finished before");
                     continue;
                 }
@@ -97,9 +101,11 @@ impl Trials<'_> {
                     cache_entry: cache_entry.as_ref(),
                     tracker,
                 };
-                match fuzzer.start(&contexts[corpus], number) {
+                let watched = WatchedFiles::new(fuzzer.named_files());
+                let pace = contexts[corpus].pace(suite.budget.is_timed());
+                match fuzzer.start(&contexts[corpus], number, &pace) {
                     Ok(queue) => {
-                        if trial.run(queue)? == TrialStatus::Interrupted {
+                        if trial.run(queue, watched)? == TrialStatus::Interrupted {
                             return Ok(());
                         }
                     }
@@ -112,7 +118,7 @@ impl Trials<'_> {
     }
 
     /// The cache key of a checkpoint's trials: a hash of all that they depend on, with the model
-    /// identified by its content. `None` for any other row.
+    /// and clozebench itself identified by their content. `None` for any other row.
     fn key(&self, row: usize, position: usize) -> Result<Option<String>> {
         let seeds = &self.corpora.all[self.corpora.of_row[row]].corpus.seeds;
         let (manifest, mut row) = (&self.store.manifest, self.fuzzers[row].row.clone());
@@ -123,16 +129,16 @@ impl Trials<'_> {
         let (Some(series), Some(model)) = (row.role.series.clone(), model) else {
             return Ok(None);
         };
+        // If the executable has been replaced since it started, nothing says what code this is.
+        let Ok(code) = own_hash() else {
+            return Ok(None);
+        };
         row.name = series;
         if let Some(choice) = row.model_mut() {
             (choice.model, choice.revision) = (model.hash.clone(), None);
         }
         let mut parts = json!([
-            (
-                FORMAT_VERSION,
-                &manifest.clozebench_version,
-                self.oracle.fingerprint()?
-            ),
+            (FORMAT_VERSION, code, self.oracle.fingerprint()?),
             (
                 self.suite.seed,
                 self.suite.budget,

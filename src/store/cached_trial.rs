@@ -1,6 +1,7 @@
 //! A finished trial in the cache, which a later run can copy instead of running it again.
 
 use std::collections::BTreeSet;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -15,6 +16,8 @@ pub struct CachedTrial {
     path: PathBuf,
     /// The temporary folder in which the entry is built while the trial runs.
     draft: TempDir,
+    /// A lock on the draft, which tells other runs that it is not left over from a killed one.
+    _lock: File,
 }
 
 impl CachedTrial {
@@ -22,8 +25,18 @@ impl CachedTrial {
     pub fn new(key: &str) -> Option<Self> {
         let folder = cache::folder("trials").ok()?;
         std::fs::create_dir_all(&folder).ok()?;
+        for leftover in text::temporary_files(&folder, 1) {
+            if File::open(&leftover).is_ok_and(|draft| draft.try_lock().is_ok()) {
+                let _ = std::fs::remove_dir_all(leftover);
+            }
+        }
+        let draft = tempfile::tempdir_in(&folder).ok()?;
+        let lock = File::open(draft.path()).ok()?;
+        // On a file system without locks, no other run can lock the draft either.
+        let _ = lock.try_lock();
         Some(Self {
-            draft: tempfile::tempdir_in(&folder).ok()?,
+            draft,
+            _lock: lock,
             path: folder.join(key),
         })
     }
@@ -61,9 +74,7 @@ impl CachedTrial {
             .into_iter()
             .map(|signature| findings.get(&signature))
             .collect();
-        let has_programs = records
-            .last()
-            .is_none_or(|last| cached.program(last).is_ok());
+        let has_programs = records.iter().all(|record| cached.program(record).is_ok());
         let has_coverage = store.manifest.coverage.as_ref().is_none_or(|info| {
             cached
                 .read_coverage(info.total.lines as usize, (records.len(), true), drop)

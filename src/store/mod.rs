@@ -19,7 +19,7 @@ pub use cached_trial::CachedTrial;
 pub use coverage::{CoverageWriter, Measurements, read_packed, write_packed};
 pub use findings::Findings;
 pub use lock::{FolderLock, has_run};
-pub use trial::{TrialFolder, TrialWriter, pack};
+pub use trial::{ResumePoint, TrialFolder, TrialWriter, pack};
 
 const MANIFEST: &str = "manifest.json";
 const TRIALS_CSV: &str = "trials.csv";
@@ -144,6 +144,17 @@ impl Store {
             slug(&self.manifest.fuzzers[fuzzer].name)
         );
         TrialFolder::new(self.root.join("trials").join(name).join(trial.to_string()))
+    }
+
+    /// The files on the fuzzers' command lines that some trial saw its fuzzer write.
+    pub fn written_files(&self) -> Result<Vec<String>> {
+        let mut names = Vec::new();
+        for position in 0..self.manifest.fuzzers.len() {
+            for number in 1..=self.manifest.trials {
+                names.extend(self.trial(position, number).written_files()?);
+            }
+        }
+        Ok(names)
     }
 
     pub fn findings(&self) -> Findings {

@@ -1,5 +1,6 @@
 //! One trial's files. Logs are append-only, except that a resume cuts off a partly written tail.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::Write;
 use std::os::unix::fs::FileExt;
@@ -14,13 +15,15 @@ use flate2::write::GzEncoder;
 use super::lock::{appending, locked};
 use super::log::Log;
 use super::{cannot_write_in, read_json, write_json};
-use crate::record::{Program, Record, TrialEnd, short_hash};
+use crate::record::{CpuUse, Program, Record, TrialEnd, short_hash};
 use crate::util::error::bad_input;
+use crate::util::interrupt;
 
 pub(super) const RECORDS: &str = "records.jsonl";
 /// Each program is one gzip member, so `zcat` prints them all and a record can point at its own.
 const PROGRAMS: &str = "programs.gz";
 pub(super) const END: &str = "end.json";
+const WRITTEN: &str = "written.json";
 /// A power cut loses at most this much work.
 const SYNC_EVERY: Duration = Duration::from_secs(30);
 
@@ -44,6 +47,8 @@ pub struct ResumePoint {
     pub programs: u64,
     /// The trial's time at its last verdict. Work after that is repeated, so it does not count.
     pub seconds: f64,
+    /// Its processor time at that verdict.
+    pub cpu: Option<CpuUse>,
     record_bytes: u64,
     program_bytes: u64,
 }
@@ -71,10 +76,7 @@ impl TrialFolder {
         // A requeued Slurm task may start while its previous process is still exiting.
         let records = locked(&self.path.join(RECORDS))?;
         if !self.path.join(PROGRAMS).exists() && self.programs_so_far() > 0 {
-            return Err(bad_input!(
-                "{} is missing; restore it from a copy, or remove its folder to run that trial again",
-                self.path.join(PROGRAMS).display()
-            ));
+            return Err(self.lost_programs("missing"));
         }
         let programs = appending(&self.path.join(PROGRAMS)).with_context(unwritable)?;
         let resume_point = self.resume_point()?;
@@ -109,6 +111,10 @@ impl TrialFolder {
             resume_point = ResumePoint {
                 programs: resume_point.programs + 1,
                 seconds: resume_point.seconds.max(record.elapsed_seconds),
+                cpu: match record.elapsed_seconds >= resume_point.seconds {
+                    true => record.cpu,
+                    false => resume_point.cpu,
+                },
                 record_bytes,
                 program_bytes,
             };
@@ -136,6 +142,47 @@ impl TrialFolder {
             }
             _ => Ok(None),
         }
+    }
+
+    /// Like [`TrialFolder::finished`], but fails if a finished trial has lost any of its programs.
+    pub fn finished_and_whole(&self) -> Result<Option<TrialEnd>> {
+        let Some(end) = self.finished()? else {
+            return Ok(None);
+        };
+        if !self.path.join(PROGRAMS).exists() && end.programs > 0 {
+            return Err(self.lost_programs("missing"));
+        }
+        for record in self.records()? {
+            let record = record?;
+            interrupt::check()?;
+            if let Err(error) = self.program(&record) {
+                let state = format!(
+                    "damaged at program {} ({})",
+                    record.index,
+                    error.root_cause()
+                );
+                return Err(self.lost_programs(&state));
+            }
+        }
+        Ok(Some(end))
+    }
+
+    fn lost_programs(&self, state: &str) -> anyhow::Error {
+        bad_input!(
+            "{} is {state}; restore it from a copy, or remove its folder to run that trial again",
+            self.path.join(PROGRAMS).display()
+        )
+    }
+
+    /// The files on its command line that the trial's fuzzer was seen to write.
+    pub fn written_files(&self) -> Result<BTreeSet<String>> {
+        Ok(read_json(&self.path.join(WRITTEN))?.unwrap_or_default())
+    }
+
+    pub fn add_written_files(&self, names: Vec<String>) -> Result<()> {
+        let mut all = self.written_files()?;
+        all.extend(names);
+        write_json(&self.path.join(WRITTEN), &all)
     }
 
     /// How many programs the trial has so far. Only the last record is read.

@@ -78,7 +78,7 @@ impl Study for Fuzzing {
 
         let store = match earlier {
             Some(store) => {
-                resume::check_inputs(&store.manifest, &corpora.all[0].info, &infos, out)?;
+                resume::check_inputs(&store, &corpora.all[0].info, &infos, out)?;
                 store
             }
             None => {

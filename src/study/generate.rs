@@ -30,8 +30,14 @@ pub fn check_no_programs(folder: &Path) -> Result<()> {
     }
 }
 
-/// Writes up to `count` programs, and says how many there were and what was discarded.
-pub fn export(mut queue: ProgramQueue, count: u64, folder: &Path) -> Result<(u64, Discards)> {
+pub struct Exported {
+    pub programs: u64,
+    pub discards: Discards,
+    pub ignored_directives: Vec<String>,
+}
+
+/// Writes up to `count` programs.
+pub fn export(mut queue: ProgramQueue, count: u64, folder: &Path) -> Result<Exported> {
     std::fs::create_dir_all(folder).map_err(|error| {
         bad_input!(
             "cannot make {}: {error}; choose another --out",
@@ -39,21 +45,26 @@ pub fn export(mut queue: ProgramQueue, count: u64, folder: &Path) -> Result<(u64
         )
     })?;
     let bar = progress::items("generating", count);
-    let (mut written, mut discards) = (0, Discards::new());
+    let (mut written, mut discards, mut ignored_directives) = (0, Discards::new(), Vec::new());
     let mut add = |more: Discards| {
         more.into_iter()
             .for_each(|(discard, count)| *discards.entry(discard).or_default() += count)
     };
     while written < count
-        && let Some(queued) = queue.next(count - written, || false)?
+        && let Some(queued) = queue.next(count - written)?
     {
         let path = folder.join(format!("{written:06}.rs"));
         std::fs::write(&path, queued.candidate.program.to_file())
             .with_context(|| format!("cannot write {}", path.display()))?;
         add(queued.discards);
+        ignored_directives.extend(queued.candidate.ignored_directives);
         written += 1;
         bar.inc(1);
     }
     add(queue.discards);
-    Ok((written, discards))
+    Ok(Exported {
+        programs: written,
+        discards,
+        ignored_directives,
+    })
 }

@@ -16,7 +16,7 @@ pub const ROOT: &[&str] = &[
     "fuzzer",
 ];
 
-pub const BUDGET: &[&str] = &["programs", "time"];
+pub const BUDGET: &[&str] = &["programs", "time", "cpu"];
 
 pub const COMPILER: &[&str] = &[
     "rustc",

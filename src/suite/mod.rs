@@ -97,12 +97,12 @@ impl Suite {
 
     fn scale_by(&mut self, scale: f64) {
         self.scale = Some(scale);
+        let scaled_time =
+            |time: Duration| Duration::from_millis(scaled(time.as_millis() as u64, scale));
         self.budget = match self.budget {
             Budget::Programs(count) => Budget::Programs(scaled(count, scale)),
-            Budget::Time(time) => Budget::Time(Duration::from_millis(scaled(
-                time.as_millis() as u64,
-                scale,
-            ))),
+            Budget::Time(time) => Budget::Time(scaled_time(time)),
+            Budget::Cpu(time) => Budget::Cpu(scaled_time(time)),
         };
         for row in &mut self.fuzzers {
             row.max_programs = row.max_programs.map(|most| scaled(most, scale));

@@ -98,16 +98,24 @@ fn reference(value: &Value, fuzzers: &[FuzzerRow]) -> Result<String> {
 
 fn budget(section: &Section) -> Result<Budget> {
     section.allow(BUDGET, misplaced_key_hint)?;
-    match (section.get("programs"), section.get("time")) {
-        (Some(programs), None) => programs.integer(1..=1_000_000_000).map(Budget::Programs),
-        (None, Some(time)) => time.parsed(units::duration).map(Budget::Time),
-        (Some(_), Some(time)) => Err(time.error(
-            "the budget has both `programs` and `time`",
+    let mut given = BUDGET.iter().filter_map(|key| section.get(key));
+    match (given.next(), given.next()) {
+        (Some(value), None) => match &*value.key() {
+            "programs" => value.integer(1..=1_000_000_000).map(Budget::Programs),
+            "time" => value.parsed(units::duration).map(Budget::Time),
+            _ => value.parsed(units::duration).map(Budget::Cpu),
+        },
+        (Some(first), Some(second)) => Err(second.error(
+            format!(
+                "the budget has both `{}` and `{}`",
+                first.key(),
+                second.key()
+            ),
             "keep one of them",
         )),
-        (None, None) => Err(section.error(
+        (None, _) => Err(section.error(
             "the budget is empty",
-            "add `programs = 100` or `time = \"10m\"`",
+            "add `programs = 100`, `time = \"10m\"` or `cpu = \"10m\"`",
         )),
     }
 }
@@ -142,7 +150,7 @@ fn refuse_cache_with_time_budget(root: &Section, suite: &Suite) -> Result<()> {
         suite.fuzzers.iter().find(has_cache),
         root.get("budget"),
     ) {
-        (Budget::Time(_), Some(row), Some(budget)) => Err(budget.error(
+        (Budget::Time(_) | Budget::Cpu(_), Some(row), Some(budget)) => Err(budget.error(
             format!(
                 "`{}` caches its programs, which a budget of time cannot allow for",
                 row.name

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
@@ -90,6 +90,27 @@ fn replace(
         Ok(())
     };
     write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// The temporary files and folders at most `depth` levels below `folder`, by their names.
+pub fn temporary_files(folder: &Path, depth: usize) -> Vec<PathBuf> {
+    let is_temporary = |name: &str| {
+        name.strip_prefix(".tmp")
+            .is_some_and(|rest| rest.len() == 6 && rest.bytes().all(|c| c.is_ascii_alphanumeric()))
+    };
+    let entries = walkdir::WalkDir::new(folder).min_depth(1).max_depth(depth);
+    (entries.into_iter().flatten())
+        .filter(|entry| entry.file_name().to_str().is_some_and(is_temporary))
+        .map(walkdir::DirEntry::into_path)
+        .collect()
+}
+
+/// Removes what a killed process left of its atomic writes. Nothing else may be writing in `folder`.
+pub fn remove_unfinished_writes(folder: &Path) {
+    for file in temporary_files(folder, usize::MAX) {
+        // Such a file does no harm, so neither does a failure to remove it.
+        let _ = std::fs::remove_file(file);
+    }
 }
 
 /// "1 seed", "2 seeds".

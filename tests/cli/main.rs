@@ -4,6 +4,7 @@
 //! get the tool. If the variable `CI` is set, it fails instead. See `support::Need`.
 
 mod ablations;
+mod budgets;
 mod checkpoints;
 mod compare;
 mod compilers;
@@ -28,6 +29,7 @@ mod oracle;
 mod real_rustc;
 mod reports;
 mod resume;
+mod reuse;
 mod runs;
 mod served;
 mod slurm;

@@ -365,9 +365,16 @@ fn blocks_that_a_power_cut_left_empty_are_written_again() {
     }
     assert_same_as_uninterrupted(&workspace);
     let log = workspace.read(LOG);
-    for (file, code) in [("programs.gz", 0), ("end.json", 2)] {
+    let programs = std::fs::read(beside("programs.gz")).unwrap();
+    let mut zeroed = programs.clone();
+    zeroed[900..1400].fill(0);
+    for damaged in [&zeroed, &programs[..programs.len() - 1]] {
+        std::fs::write(beside("programs.gz"), damaged).unwrap();
+        assert_has(&workspace.run(RESUME, 2).stderr, "programs.gz is damaged");
+    }
+    for file in ["programs.gz", "end.json"] {
         std::fs::remove_file(beside(file)).unwrap();
-        workspace.run(RESUME, code);
+        assert_has(&workspace.run(RESUME, 2).stderr, "programs.gz is missing");
         assert_eq!(workspace.read(LOG), log);
     }
 }

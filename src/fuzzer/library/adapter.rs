@@ -8,16 +8,15 @@ use rand::Rng as _;
 use serde::Serialize;
 use serde_json::{Map, Value as Json};
 
+use super::own_thread::OwnThread;
 use super::{Feedback, Generator};
 use crate::corpus::Seed;
 use crate::fuzzer::queue::catching_panics;
 use crate::fuzzer::rounds::Rounds;
-use crate::fuzzer::tool::hash_of;
 use crate::fuzzer::{
     Attempt, Backend, Candidate, Entry, Fuzzer, Host, JudgedProgram, ToolHashes, TrialContext,
 };
-use crate::language::rust::directives;
-use crate::record::{DEFAULT_EDITION, Discard, MAX_PROGRAM_BYTES};
+use crate::record::{DEFAULT_EDITION, Discard, MAX_PROGRAM_BYTES, own_hash};
 use crate::suite::{Capabilities, FuzzerSchema, FuzzerSettings, Section, SeedUse};
 use crate::util::random::Stream;
 
@@ -35,14 +34,14 @@ enum UserCode {
 }
 
 /// A type-erased [`Generator`].
-trait AnyGenerator {
-    fn generate(&mut self, seed: &str, random: u64) -> String;
+pub(super) trait AnyGenerator {
+    fn generate(&mut self, seed: &str, random: u64) -> Result<String>;
     fn feedback(&mut self, _feedback: &Feedback) {}
 }
 
 impl<G: Generator> AnyGenerator for G {
-    fn generate(&mut self, seed: &str, random: u64) -> String {
-        Generator::generate(self, seed, random)
+    fn generate(&mut self, seed: &str, random: u64) -> Result<String> {
+        Ok(Generator::generate(self, seed, random))
     }
 
     fn feedback(&mut self, feedback: &Feedback) {
@@ -53,8 +52,8 @@ impl<G: Generator> AnyGenerator for G {
 struct Stateless(Arc<Mutate>);
 
 impl AnyGenerator for Stateless {
-    fn generate(&mut self, seed: &str, random: u64) -> String {
-        (self.0)(seed, random)
+    fn generate(&mut self, seed: &str, random: u64) -> Result<String> {
+        Ok((self.0)(seed, random))
     }
 }
 
@@ -168,9 +167,16 @@ impl FuzzerSettings for Settings {
 
 impl Backend for Settings {
     fn start<'a>(&'a self, trial: TrialContext<'a>) -> Result<Box<dyn Fuzzer + 'a>> {
-        let generator = match &self.code {
-            UserCode::Function(function) => Box::new(Stateless(Arc::clone(function))),
-            UserCode::Generator { start, .. } => catching_panics(|| Ok(start(&self.values)?))?,
+        let (code, values) = (self.code.clone(), self.values.clone());
+        let make = move || -> Result<Box<dyn AnyGenerator>> {
+            match code {
+                UserCode::Function(function) => Ok(Box::new(Stateless(function))),
+                UserCode::Generator { start, .. } => catching_panics(|| Ok(start(&values)?)),
+            }
+        };
+        let generator = match trial.pace.has_deadline {
+            true => Box::new(OwnThread::start(trial.host.row, trial.pace, make)?),
+            false => make()?,
         };
         Ok(Box::new(UserFuzzer {
             settings: self,
@@ -196,7 +202,7 @@ impl Backend for Settings {
 
     fn hashes(&self, _: &Host) -> Result<ToolHashes> {
         Ok(ToolHashes {
-            executable: Some(hash_of(&std::env::current_exe()?)?),
+            executable: Some(own_hash()?),
             ..ToolHashes::default()
         })
     }
@@ -226,16 +232,13 @@ impl Fuzzer for UserFuzzer<'_> {
     fn next(&mut self, _: u64) -> Result<Option<Attempt>> {
         let (parent, random) = self.draw();
         let seed = parent.map_or("", |seed| &self.seeds[seed].program.text);
-        let text = self.generator.generate(seed, random);
+        let text = self.generator.generate(seed, random)?;
         let result = match parent {
             _ if text.trim().is_empty() || text.len() as u64 > MAX_PROGRAM_BYTES => {
                 Err(Discard::NoOutput)
             }
             Some(seed) => Candidate::mutant(self.seeds, seed, text),
-            None => Ok(Candidate {
-                program: directives::program(&text, DEFAULT_EDITION),
-                ..Candidate::default()
-            }),
+            None => Ok(Candidate::of_file(&text, DEFAULT_EDITION)),
         };
         if let Some(candidate) = result
             .as_ref()

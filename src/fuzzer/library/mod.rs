@@ -1,6 +1,7 @@
 //! The public way to add a kind of fuzzer, for programs that link the library.
 
 mod adapter;
+mod own_thread;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;

@@ -14,6 +14,7 @@ use super::{Plan, Study, resume};
 use crate::store::Store;
 use crate::suite::{DeviceChoice, Suite};
 use crate::util::error::bad_input;
+use crate::util::text;
 pub use order::Order;
 pub use queue::submissions;
 pub use task::work;
@@ -63,6 +64,7 @@ pub fn run(study: &dyn Study, plan: &Plan, order: &Order, detach: bool) -> Resul
     }
     watch.until_the_end()?;
     resume::check_plan(plan, &order.out)?;
+    text::remove_unfinished_writes(&order.out);
     let store = Store::open(&order.out)?;
     study.finish(plan, &store)?;
     Ok(Some(store))

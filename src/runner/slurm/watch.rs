@@ -119,7 +119,7 @@ impl<'a> Watch<'a> {
         let mut wanted = Vec::new();
         for task in [Task::Preparation].into_iter().chain(self.trials()) {
             let is_done = match self.folder(task) {
-                Some(folder) => folder.finished()?.is_some(),
+                Some(folder) => folder.finished_and_whole()?.is_some(),
                 None => self.store.is_some(),
             };
             wanted.extend((!is_done && !self.watched.contains_key(&task)).then_some(task));

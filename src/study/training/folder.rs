@@ -64,6 +64,7 @@ impl Folder {
                 path.display()
             ));
         }
+        text::remove_unfinished_writes(path);
         text::write_atomically(&path.join(SPLIT), &serde_json::to_vec(split)?)?;
         Ok(Self {
             path: path.to_owned(),
