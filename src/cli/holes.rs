@@ -7,7 +7,7 @@ use crate::language::rust::syntax;
 use crate::record::MAX_PROGRAM_BYTES;
 use crate::report::printable;
 use crate::util::error::bad_input;
-use crate::util::text;
+use crate::util::{interrupt, text};
 
 const PREVIEW_CHARS: usize = 60;
 
@@ -24,17 +24,16 @@ impl Args {
         let bytes = text::read_bytes(&self.file, MAX_PROGRAM_BYTES)?;
         // Offsets are into the file as saved, so it is not decoded.
         let source = text::utf8(&bytes).map_err(|error| error.in_file(&self.file))?;
-        let holes = syntax::holes(source)
+        let copy = source.to_owned();
+        let holes = interrupt::run_interruptibly(move || Ok(syntax::holes(&copy)))?
             .map_err(|error| bad_input!("{}: {error}", self.file.display()))?;
         for hole in holes {
+            interrupt::check()?;
             if self.json {
                 output::print_line(serde_json::to_string(&hole)?)?;
                 continue;
             }
-            let mut content = hole
-                .content(source)
-                .split_whitespace()
-                .flat_map(|word| " ".chars().chain(word.chars()));
+            let mut content = with_single_spaces(hole.content(source));
             let preview: String = content.by_ref().take(PREVIEW_CHARS).collect();
             let more = if content.next().is_some() { "…" } else { "" };
             let (kind, range) = (
@@ -47,4 +46,12 @@ impl Args {
         }
         Ok(())
     }
+}
+
+/// The words of `text`, each after one space. It reads no further than it is asked to, however long
+/// a word is.
+fn with_single_spaces(text: &str) -> impl Iterator<Item = char> {
+    let before = " ".chars().chain(text.chars());
+    let pairs = before.zip(text.chars()).filter(|(_, c)| !c.is_whitespace());
+    pairs.flat_map(|(before, c)| before.is_whitespace().then_some(' ').into_iter().chain([c]))
 }

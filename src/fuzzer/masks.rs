@@ -190,11 +190,12 @@ impl<'a> Masks<'a> {
             MaskUnit::Lines => true,
             MaskUnit::None => hole.kind == HoleKind::Brace,
         });
-        let gates = syntax::feature_spans(text);
+        let mut gates = syntax::feature_spans(text);
+        // Without the lists that lie inside others, only one list can hold a hole.
+        gates.dedup_by(|inner, outer| inner.end <= outer.end);
         let is_gated = |hole: Hole| {
-            gates
-                .iter()
-                .any(|gate| gate.start <= hole.start && hole.end <= gate.end)
+            let begun = &gates[..gates.partition_point(|gate| gate.start <= hole.start)];
+            begun.last().is_some_and(|gate| hole.end <= gate.end)
         };
         holes
             .into_iter()

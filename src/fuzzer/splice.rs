@@ -13,6 +13,7 @@ use crate::corpus::Seed;
 use crate::language::rust::syntax;
 use crate::record::{HoleKind, MaskUnit, Masking};
 use crate::suite::{Capabilities, FuzzerSettings, Section};
+use crate::util::interrupt;
 use crate::util::random::Stream;
 
 pub fn entry() -> Entry {
@@ -52,7 +53,7 @@ impl Backend for Settings {
     fn start<'a>(&'a self, trial: TrialContext<'a>) -> Result<Box<dyn Fuzzer + 'a>> {
         Ok(Box::new(Splice {
             seeds: trial.seeds,
-            donors: trial.corpus_index(|seeds| Ok(Donors::new(seeds)))?,
+            donors: trial.corpus_index(Donors::new)?,
             masks: Masks::new(trial.seeds, &self.0, trial.shared),
             stream: trial.own,
             attempts: 0,
@@ -75,9 +76,10 @@ struct Donor {
 }
 
 impl Donors {
-    fn new(seeds: &[Seed]) -> Self {
+    fn new(seeds: &[Seed]) -> Result<Self> {
         let mut donors = BTreeMap::<_, Vec<_>>::new();
         for (seed, text) in (0..).zip(seeds.iter().map(|seed| &seed.program.text)) {
+            interrupt::check()?;
             let brackets = syntax::holes(text).unwrap_or_default();
             for hole in brackets.into_iter().chain(syntax::line_holes(text)) {
                 let (start, end) = (hole.start as u32, hole.end as u32);
@@ -87,7 +89,7 @@ impl Donors {
                     .push(Donor { seed, start, end });
             }
         }
-        Self(donors)
+        Ok(Self(donors))
     }
 }
 

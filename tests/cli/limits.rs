@@ -1,5 +1,8 @@
 //! Input that exceeds the documented limits, and input with other encodings and line endings.
 
+use std::collections::BTreeSet;
+use std::process::Command;
+
 use crate::support::*;
 
 const SEED: &str = "//@ edition:2018\n// Café.\nfn f(a: u8) -> [u8; 1] {\n    [(a + 1)]\n}\n";
@@ -142,4 +145,42 @@ fn suites_and_seeds_as_people_save_them_give_the_same_records() {
         &said,
         "s.toml:2: this line is not UTF-8; save the file as UTF-8",
     );
+}
+
+/// Runs clozebench from a shell that has run `ulimit` with `limit`.
+fn under_ulimit(workspace: &Workspace, limit: &str, line: &str) -> Command {
+    let mut shell = Command::new("sh");
+    let script = format!("ulimit {limit} && exec \"$0\" {line}");
+    let plain = workspace.command("");
+    shell.args(["-c", &script]).arg(plain.get_program());
+    shell.envs(
+        plain
+            .get_envs()
+            .filter_map(|(key, value)| Some((key, value?))),
+    );
+    shell.current_dir(workspace.path(""));
+    shell
+}
+
+#[test]
+fn holes_gives_every_hole_or_fails_however_little_memory_there_is() {
+    let workspace = Workspace::new();
+    workspace.write("a.rs", "fn f<T>() {}\n".repeat(5_000));
+    let mut endings = BTreeSet::new();
+    for mebibytes in (100..=500).step_by(50) {
+        let limit = format!("-v {}", mebibytes << 10);
+        let ended = under_ulimit(&workspace, &limit, "holes a.rs")
+            .output()
+            .unwrap();
+        if ended.status.success() {
+            assert_eq!(
+                String::from_utf8_lossy(&ended.stdout).lines().count(),
+                15_000
+            );
+            endings.insert("all holes");
+        } else if String::from_utf8_lossy(&ended.stderr).contains("raise `ulimit -v`") {
+            endings.insert("advice");
+        }
+    }
+    assert_eq!(Vec::from_iter(endings), ["advice", "all holes"]);
 }

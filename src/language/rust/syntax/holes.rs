@@ -18,7 +18,14 @@ pub fn holes(text: &str) -> Result<Vec<Hole>, TooDeep> {
     let source = &file.source;
 
     let mut closers: Vec<_> = source.all().map(|token| source.closer_of(token)).collect();
-    let body_trees = macro_bodies(source).filter_map(|body| read_generics_in(&file, body));
+    let is_angle = |&token: &usize| source.kind(token) == Raw::Lt;
+    let angles: Vec<usize> = source.all().filter(is_angle).collect();
+    let has_angle = |body: &Range<usize>| {
+        let next = angles.get(angles.partition_point(|&angle| angle < body.start));
+        next.is_some_and(|angle| body.contains(angle))
+    };
+    let bodies = macro_bodies(source).filter(has_angle);
+    let body_trees = bodies.filter_map(|body| read_generics_in(&file, body));
     let in_bodies = body_trees.flat_map(|tree| angle_pairs(&tree).collect::<Vec<_>>());
     let groups = enclosing_groups(source);
     for (open, close) in angle_pairs(&file.tree).chain(in_bodies) {
@@ -124,8 +131,6 @@ fn is_macro_name(source: &Source, token: usize) -> bool {
 
 /// Expressions are tried first, so that `a < b, c > d` stays two comparisons.
 fn read_generics_in(file: &ParsedFile, body: Range<usize>) -> Option<Tree> {
-    body.clone()
-        .find(|&token| file.source.kind(token) == Raw::Lt)?;
     [Fragment::Expressions, Fragment::Statements, Fragment::Types]
         .into_iter()
         .find_map(|fragment| file.parse_body(body.clone(), fragment))

@@ -66,6 +66,11 @@ pub fn same_tokens(a: &str, b: &str) -> bool {
     a == b || words(a) == words(b)
 }
 
+/// Whether `word` is a keyword since edition 2018. Words such as `union`, which can be names, are not.
+pub fn is_keyword(word: &str) -> bool {
+    ra_ap_parser::SyntaxKind::from_keyword(word, ra_ap_parser::Edition::Edition2021).is_some()
+}
+
 /// Lexes a whole file, which may begin with a byte order mark, a shebang and frontmatter.
 pub(super) fn lex_file(text: &str) -> impl Iterator<Item = Lexeme> {
     let mark_end = text.len() - text.strip_prefix('\u{feff}').unwrap_or(text).len();

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use ra_ap_parser::{Edition, SyntaxKind, T, TopEntryPoint};
 
+use super::outline::outline;
 use super::parser_input::{InputToken, input_tokens, to_input};
 use super::source::{MAX_DEPTH, Source, TooDeep};
 use super::stack::with_stack;
@@ -13,8 +14,9 @@ use super::tree::Tree;
 /// unoptimised build needs 4 KiB for each `{`.
 const STACK_BYTES_PER_TOKEN: usize = 6 << 10;
 
-/// The least and the most tokens by which `parse` extends its prefix in one step.
-const STRIDES: Range<usize> = 8192..65_536;
+/// How many tokens `parse` takes in one step, unless the outline before them is longer.
+const STRIDE: usize = 8192;
+const LONGEST_STRIDE: usize = 65_536;
 
 /// What the body of a macro call may turn out to be.
 #[derive(Clone, Copy)]
@@ -84,30 +86,32 @@ impl<'a> ParsedFile<'a> {
     }
 }
 
-/// The nesting depth is known only after parsing, and a worst-case stack for a huge file may be too
-/// large to allocate. So this parses ever longer prefixes: once a prefix is within the depth limit,
-/// only the tokens after it need worst-case stack.
+/// The nesting depth is known only after parsing, and a worst-case stack for a huge file is too large
+/// to allocate. So a long file is first checked a stride at a time: once the tokens so far are within
+/// the depth limit, only those of the next stride need worst-case stack.
 fn parse(
     source: &Source,
     tokens: &[InputToken],
     entry: &TopEntryPoint,
     edition: Edition,
 ) -> Result<Tree, TooDeep> {
-    let mut checked = 0;
-    loop {
-        let end = tokens
-            .len()
-            .min(checked + checked.clamp(STRIDES.start, STRIDES.end));
-        let prefix = &tokens[..end];
-        let input = to_input(source, prefix, edition);
-        let stack = (checked.min(MAX_DEPTH) + end - checked) * STACK_BYTES_PER_TOKEN;
-        let Some(output) = with_stack(stack, || entry.parse(&input)) else {
+    let parse_with_room = |tokens: &[InputToken], levels: usize| {
+        let input = to_input(source, tokens, edition);
+        let stack = levels.min(tokens.len()) * STACK_BYTES_PER_TOKEN;
+        let output = with_stack(stack, || entry.parse(&input));
+        output
+            .map(|output| Tree::build(source, tokens, &output))
+            .transpose()
+    };
+    let (mut window, mut unchecked) = (Vec::new(), tokens);
+    while tokens.len() > MAX_DEPTH + STRIDE && !unchecked.is_empty() {
+        let length = window.len().clamp(STRIDE, LONGEST_STRIDE);
+        let (stride, rest) = unchecked.split_at(length.min(unchecked.len()));
+        window.extend(stride);
+        let Some(tree) = parse_with_room(&window, MAX_DEPTH + stride.len())? else {
             return Ok(Tree::unparsed());
         };
-        let tree = Tree::build(source, prefix, &output)?;
-        if end == tokens.len() {
-            return Ok(tree);
-        }
-        checked = end;
+        (window, unchecked) = (outline(&window, &tree), rest);
     }
+    Ok(parse_with_room(tokens, MAX_DEPTH + STRIDE)?.unwrap_or_else(Tree::unparsed))
 }

@@ -8,7 +8,8 @@ const SPARE_BYTES: usize = 512 << 10;
 
 /// Runs `work` with at least `bytes` of stack, on a new thread if that exceeds `SPARE_BYTES`.
 ///
-/// Gives `None` if `work` panics, or if the thread cannot be started.
+/// Gives `None` if `work` panics. If there is no memory for the stack, the process ends, as it does
+/// for any other allocation: to go on would make a program's holes depend on the machine.
 pub(super) fn with_stack<T: Send>(bytes: usize, work: impl FnOnce() -> T + Send) -> Option<T> {
     if bytes <= SPARE_BYTES {
         return catch_unwind(AssertUnwindSafe(work)).ok();
@@ -17,6 +18,14 @@ pub(super) fn with_stack<T: Send>(bytes: usize, work: impl FnOnce() -> T + Send)
         let builder = thread::Builder::new()
             .name("syntax".into())
             .stack_size(bytes + SPARE_BYTES);
-        builder.spawn_scoped(scope, work).ok()?.join().ok()
+        let thread = builder.spawn_scoped(scope, work).unwrap_or_else(|error| {
+            eprintln!(
+                "error: cannot start a thread with {} of stack to parse a program ({error}); \
+                 raise `ulimit -v`, `ulimit -d` or `ulimit -u`",
+                bytesize::ByteSize(bytes as u64)
+            );
+            std::process::exit(1)
+        });
+        thread.join().ok()
     })
 }

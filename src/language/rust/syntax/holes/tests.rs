@@ -160,6 +160,21 @@ fn length_alone_is_no_limit() {
     );
 }
 
+#[test]
+fn nesting_is_measured_across_the_long_lists_between_its_levels() {
+    let list = "0, ".repeat(MAX_DEPTH / 2);
+    let nested = |levels: usize| {
+        let level = format!("{}[{list}", "-".repeat(MAX_DEPTH / 5));
+        format!(
+            "const X: T = {}x{};",
+            level.repeat(levels),
+            "]".repeat(levels)
+        )
+    };
+    assert_eq!(holes(&nested(4)).unwrap().len(), 4);
+    assert!(holes(&nested(6)).is_err());
+}
+
 proptest! {
     #![proptest_config(seeded_cases(2000))]
 
