@@ -8,7 +8,7 @@ use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
 use super::Seed;
-use crate::language::rust::syntax::words;
+use crate::language::rust::syntax::{is_keyword, words};
 use crate::util::error::bad_input;
 use crate::util::random::Stream;
 
@@ -167,17 +167,26 @@ fn families(texts: &[&str]) -> Vec<Vec<usize>> {
     families.into_values().collect()
 }
 
-/// The program with each name replaced by the order of its first use.
+/// The program with each name and lifetime replaced by the order of its first use.
 fn normalise_names<'a>(words: &[&'a str]) -> Vec<Result<&'a str, usize>> {
     let mut names = HashMap::new();
     let blank = |&word: &&'a str| {
         let next = names.len();
-        match word.starts_with(|c: char| c.is_alphabetic() || c == '_') {
+        match is_name(word) {
             true => Err(*names.entry(word).or_insert(next)),
             false => Ok(word),
         }
     };
     words.iter().map(blank).collect()
+}
+
+/// Whether a program's author was free to choose `word`. A literal such as `b"a"` is no name.
+fn is_name(word: &str) -> bool {
+    let bare = word.strip_prefix('\'').unwrap_or(word);
+    bare.starts_with(|c: char| c.is_alphabetic() || c == '_')
+        && !bare.contains(['"', '\''])
+        && bare != "_"
+        && !is_keyword(bare)
 }
 
 /// Each program's shingles as sorted ids, where a rarer shingle has a lower id.
@@ -246,6 +255,24 @@ mod tests {
             "fn twice(n: u8) -> u8 { n + n } // renamed",
         ];
         assert_eq!(families(&texts), [vec![0, 2], vec![1]]);
+    }
+
+    #[test]
+    fn only_names_and_lifetimes_count_as_renamed() {
+        let are_family = |a, b| families(&[a, b]).len() == 1;
+        for (a, b) in [
+            ("struct A {}", "trait A {}"),
+            ("fn f() { loop {} }", "fn g() { unsafe {} }"),
+            ("fn f(a: u8) {}", "fn g(_: u8) {}"),
+            ("m!(b\"one\");", "n!(two);"),
+            ("type A = &'static u8;", "type B = &'a u8;"),
+        ] {
+            assert!(!are_family(a, b), "{a}");
+        }
+        assert!(are_family(
+            "struct A<'a>(&'a u8);",
+            "struct r#B<'b>(&'b u8);"
+        ));
     }
 
     proptest! {

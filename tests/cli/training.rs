@@ -170,3 +170,18 @@ fn transformers_loads_a_checkpoint_and_writes_the_same_fill() {
     }
     assert_eq!(theirs.len(), 4);
 }
+
+#[test]
+fn a_resumed_training_keeps_the_split_that_it_began_with() {
+    let workspace = Workspace::new();
+    let settings = tiny_training("steps = 1\nbatch = 1\nheld_out.compile = false\nout = 'out'");
+    workspace
+        .write("tune.toml", settings)
+        .run("train tune.toml", 0);
+    let split = || json(&workspace, "out/split.json");
+    let mut other = split();
+    other["training"].as_array_mut().unwrap().reverse();
+    workspace.write("out/split.json", other.to_string());
+    workspace.run("train tune.toml --resume", 0);
+    assert_eq!(split(), other);
+}

@@ -42,11 +42,7 @@ pub fn train(settings: &Training, resume: bool, jobs: usize) -> Result<Evaluatio
         .as_ref()
         .map(|oracle| oracle.compiler.version.clone());
     let (corpus, stream) = (corpus_of(settings)?, Stream::new(settings.seed));
-    let split = Split::new(
-        &corpus.seeds,
-        settings.held_out.share,
-        stream.named("split"),
-    )?;
+    let split = split_of(settings, &corpus, stream)?;
     let seeds: Vec<&str> = split
         .training
         .iter()
@@ -106,6 +102,20 @@ fn corpus_of(settings: &Training) -> Result<Corpus> {
         corpus.sample(size, Stream::new(settings.seed).named("sample"));
     }
     Ok(corpus)
+}
+
+/// A resumed run keeps its stored split. A later release may draw another, which would hold out seeds
+/// that the model has already been trained on.
+fn split_of(settings: &Training, corpus: &Corpus, stream: Stream) -> Result<Split> {
+    let stored = settings.out.join("split.json");
+    if stored.is_file() && Folder::holds(&settings.out, &json!({ "corpus_hash": corpus.hash() })) {
+        return Split::read(&stored, &corpus.seeds);
+    }
+    Split::new(
+        &corpus.seeds,
+        settings.held_out.share,
+        stream.named("split"),
+    )
 }
 
 /// All that the weights depend on.
