@@ -1,4 +1,4 @@
-//! A source archive of rustc, and its `tests/ui`, which is read without unpacking it to disk.
+//! A source archive of rustc, and its UI tests, which are read without unpacking it to disk.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, Write};
@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 use sha2::{Digest, Sha256};
 
-use super::{Corpus, Dialect, MAX_SEED_BYTES};
+use super::{Corpus, Dialect, MAX_SEED_BYTES, UI_TESTS};
 use crate::util::error::bad_input;
 use crate::util::{cache, http, interrupt, progress};
 
@@ -137,10 +137,11 @@ impl Archive {
     pub fn read_tests(&self) -> Result<Corpus> {
         let mut files = Vec::new();
         self.each_file(|path, contents| {
-            // Only a `tests/ui` at the top or one folder down: clippy and others have their own.
-            let name = path
-                .strip_prefix("tests/ui/")
-                .or_else(|| path.split_once('/')?.1.strip_prefix("tests/ui/"));
+            // Only at the top or one folder down: clippy and others have tests of their own.
+            let name = UI_TESTS.iter().find_map(|folder| {
+                let below = |path| str::strip_prefix(path, folder)?.strip_prefix('/');
+                below(path).or_else(|| below(path.split_once('/')?.1))
+            });
             if let Some(name) = name.filter(|name| name.ends_with(".rs")) {
                 let mut bytes = Vec::new();
                 contents
@@ -152,14 +153,16 @@ impl Archive {
         })?;
         if files.is_empty() {
             return Err(bad_input!(
-                "{} has no tests/ui; name an archive of rustc's source",
-                self.source
+                "{} has no {}; name an archive of rustc's source",
+                self.source,
+                UI_TESTS.join(" or ")
             ));
         }
         // Sort as a walk through a checkout would, so that both give the same corpus.
         files.sort_by(|a, b| Path::new(&a.0).cmp(Path::new(&b.0)));
         let mut corpus = Corpus::default();
         for (name, bytes) in files {
+            interrupt::check()?;
             corpus.add_file(&name, &bytes, Dialect::RustcTests);
         }
         corpus.drop_duplicates();

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use walkdir::{DirEntry, WalkDir};
 
-use super::{Corpus, Dialect, MAX_SEED_BYTES, glacier};
+use super::{Corpus, Dialect, MAX_SEED_BYTES, UI_TESTS, glacier};
 use crate::util::error::bad_input;
-use crate::util::interrupt;
+use crate::util::{interrupt, text};
 
 const GLACIER: &[&str] = &["fixed", "ices"];
 
@@ -49,7 +49,7 @@ pub fn read(path: &Path) -> Result<Corpus> {
         let (first_new, crash_test) = (corpus.seeds.len(), is_in_crash_tests(&file));
         if is_script {
             glacier::add_script(&mut corpus, &name, &bytes);
-        } else if crash_test || is_below(&file, "tests/ui") {
+        } else if crash_test || UI_TESTS.iter().any(|tests| is_below(&file, tests)) {
             corpus.add_file(&name, &bytes, Dialect::RustcTests);
         } else {
             corpus.add_file(&name, &bytes, Dialect::Plain);
@@ -62,29 +62,52 @@ pub fn read(path: &Path) -> Result<Corpus> {
 }
 
 /// The folder that seed names are relative to, and the subfolders that hold seeds (empty for all).
-fn layout(root: &Path) -> (PathBuf, &'static [&'static str]) {
-    if is_rustc_checkout(root) {
-        (root.join("tests/ui"), &["tests/ui"])
-    } else if root.join("fixed").is_dir()
-        && (root.join("ices").is_dir() || root.join("Cargo.toml").is_file())
-        || root.join("ices").is_dir() && root.ends_with("glacier")
-    {
-        (root.to_owned(), GLACIER)
+fn layout(root: &Path) -> (PathBuf, Vec<&'static str>) {
+    if let Some(tests) = ui_tests_of_checkout(root) {
+        (root.join(tests), vec![tests])
+    } else if is_glacier_checkout(root) {
+        (root.to_owned(), GLACIER.to_vec())
     } else {
         (
             root.parent()
                 .filter(|_| root.is_file())
                 .unwrap_or(root)
                 .to_owned(),
-            &[],
+            Vec::new(),
         )
     }
 }
 
-/// Whether `root` is a checkout of rustc, either full or sparse with little but its tests.
-pub fn is_rustc_checkout(root: &Path) -> bool {
-    root.join("tests/ui").is_dir()
-        && (root.join("compiler").is_dir() || !root.join("Cargo.toml").exists())
+/// Where `root` has its UI tests, if it is a checkout of rustc: a full one, or a sparse one with
+/// little but its tests. A package of cargo may have a `tests/ui` too, but rustc's root is none.
+fn ui_tests_of_checkout(root: &Path) -> Option<&'static str> {
+    let is_rustc = !root.join("Cargo.toml").exists()
+        || root.join("x.py").exists()
+        || root.join("compiler").is_dir() && package_name(root).is_none();
+    UI_TESTS
+        .into_iter()
+        .find(|tests| is_rustc && root.join(tests).is_dir())
+}
+
+/// Whether `path` is a checkout of rustc, or the folder of its UI tests.
+pub fn holds_ui_tests(path: &Path) -> bool {
+    ui_tests_of_checkout(path).is_some() || UI_TESTS.iter().any(|tests| path.ends_with(tests))
+}
+
+/// A full checkout names itself in its `Cargo.toml`. A sparse one is known by its folders.
+fn is_glacier_checkout(root: &Path) -> bool {
+    let has = |part: &&str| root.join(part).is_dir();
+    GLACIER.iter().any(has)
+        && match root.join("Cargo.toml").exists() {
+            true => package_name(root).is_some_and(|name| name == "glacier"),
+            false => root.ends_with("glacier") || GLACIER.iter().all(has),
+        }
+}
+
+fn package_name(root: &Path) -> Option<String> {
+    let manifest = text::read(&root.join("Cargo.toml"), 1 << 20).ok()?;
+    let manifest: toml::Table = manifest.parse().ok()?;
+    Some(manifest.get("package")?.get("name")?.as_str()?.to_owned())
 }
 
 /// One byte over the limit is enough to tell that a file is too big.

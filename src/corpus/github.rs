@@ -3,15 +3,18 @@
 use std::path::Path;
 
 use anyhow::Result;
-use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 use serde_json::Value;
 
+use super::markdown::{CodeBlock, code_blocks};
 use super::{Corpus, Dialect};
 use crate::util::error::bad_input;
 use crate::util::text;
 
 const MAX_EXPORT_BYTES: u64 = 2 << 30;
-const HOW_TO_EXPORT: &str = "export issues with `gh issue list --json number,body`";
+const HOW_TO_EXPORT: &str =
+    "export issues with `gh issue list --state all --limit 1000 --json number,body,comments`";
+/// How many issues `gh issue list` and GitHub's API give unless they are asked for more.
+const DEFAULT_PAGE: u64 = 30;
 
 /// Takes an array of issues, pages of such arrays one after another, an issue a line, or a reply
 /// of the search API.
@@ -34,6 +37,12 @@ pub fn read(path: &Path) -> Result<Corpus> {
             path.display()
         ));
     }
+    if issues == DEFAULT_PAGE {
+        eprintln!(
+            "warning: {} has exactly {issues} issues, where GitHub stops by default; {HOW_TO_EXPORT}",
+            path.display()
+        );
+    }
     Ok(corpus)
 }
 
@@ -54,94 +63,25 @@ fn add_issues(corpus: &mut Corpus, value: &Value, issues: &mut u64) {
         .flatten()
         .map(|comment| &comment["body"]);
     let posts = [body].into_iter().chain(comments).filter_map(Value::as_str);
-    let blocks: Vec<_> = posts
+    let blocks: Vec<CodeBlock> = posts
         .flat_map(|post| code_blocks(&post.replace("\r\n", "\n")))
         .collect();
     if blocks.is_empty() {
         corpus.skip("issue without a code block");
     }
-    for (position, (label, code)) in blocks.iter().enumerate() {
-        let mut tags = label.split([',', ' ']).map(str::trim);
-        if !matches!(tags.next(), Some("rust" | "rs" | ""))
-            || is_output(code)
-            || label.is_empty() && !has_an_item(code)
-        {
+    for (position, block) in blocks.iter().enumerate() {
+        if !block.is_rust() {
             corpus.skip("code block that is not Rust");
             continue;
         }
-        let edition = tags.find_map(|tag| tag.strip_prefix("edition"));
-        let header = edition
+        let header = block
+            .edition()
             .map(|year| format!("//@ edition:{year}\n"))
             .unwrap_or_default();
         corpus.add_file(
             &format!("issue-{number}-{}.rs", position + 1),
-            (header + code).as_bytes(),
+            (header + &block.text).as_bytes(),
             Dialect::Plain,
         );
     }
-}
-
-/// Each block's label, in lower case, and its text.
-fn code_blocks(markdown: &str) -> Vec<(String, String)> {
-    let (mut blocks, mut open) = (Vec::new(), None);
-    for event in Parser::new(markdown) {
-        match (event, &mut open) {
-            (Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(label))), _) => {
-                open = Some((label.trim().to_lowercase(), String::new()));
-            }
-            (Event::Start(Tag::CodeBlock(CodeBlockKind::Indented)), _) => {
-                open = Some(Default::default())
-            }
-            (Event::Text(text), Some((_, code))) => code.push_str(&text),
-            (Event::End(TagEnd::CodeBlock), _) => blocks.extend(open.take()),
-            _ => {}
-        }
-    }
-    blocks
-}
-
-/// Whether a block is compiler output, which people label as Rust for the highlighting, or the
-/// issue template's `<code>` placeholder.
-fn is_output(code: &str) -> bool {
-    let starts = [
-        "error:",
-        "error[",
-        "warning:",
-        "thread '",
-        "stack backtrace:",
-        "rustc 1.",
-        "Compiling ",
-        "$ ",
-        "<",
-    ];
-    starts
-        .iter()
-        .any(|start| code.trim_start().starts_with(start))
-}
-
-fn has_an_item(code: &str) -> bool {
-    let keywords = [
-        "async",
-        "const",
-        "enum",
-        "extern",
-        "fn",
-        "impl",
-        "macro_rules",
-        "mod",
-        "pub",
-        "static",
-        "struct",
-        "trait",
-        "type",
-        "use",
-    ];
-    let opens_item = |line: &str| {
-        line.starts_with("#![")
-            || line
-                .split([' ', '<', '!'])
-                .next()
-                .is_some_and(|word| keywords.contains(&word))
-    };
-    code.lines().any(opens_item) && code.trim_end().ends_with(['}', ';'])
 }

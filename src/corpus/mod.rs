@@ -7,6 +7,7 @@ mod families;
 mod folder;
 mod github;
 mod glacier;
+mod markdown;
 
 mod source;
 pub mod stored;
@@ -25,10 +26,10 @@ use crate::language::rust::syntax::{self, words};
 use crate::record::{CompileOptions, Hole, Program, Skips, short_hash};
 use crate::util::error::bad_input;
 use crate::util::random::Stream;
-use crate::util::text;
+use crate::util::{interrupt, text};
 pub use archive::{Archive, official_source};
 pub use families::Split;
-pub use folder::{is_in_crash_tests, is_rustc_checkout};
+pub use folder::{holds_ui_tests, is_in_crash_tests};
 pub use source::origin;
 
 pub const CRASH_TEST_REASON: &str =
@@ -39,6 +40,8 @@ const MAX_SEED_BYTES: usize = 8 << 20;
 /// Excludes one rustc test that is twenty times the size of any other, as every program made from
 /// it would be.
 const STRESS_TEST_BYTES: usize = 1 << 20;
+/// Where rustc's source has its UI tests: since release 1.68, and before it.
+const UI_TESTS: [&str; 2] = ["tests/ui", "src/test/ui"];
 const MAX_HOLES: usize = 100_000;
 const TOO_DEEP: &str = "nested too deeply";
 
@@ -74,6 +77,12 @@ enum Dialect {
 impl Corpus {
     /// Reads and merges `sources`. Relative paths start at `base`.
     pub fn load(sources: &[String], base: &Path) -> Result<Self> {
+        // Parsing the largest seed takes seconds, and cannot poll for a signal.
+        let (sources, base) = (sources.to_vec(), base.to_owned());
+        interrupt::run_interruptibly(move || Self::merge(&sources, &base))
+    }
+
+    fn merge(sources: &[String], base: &Path) -> Result<Self> {
         let mut merged = Self::default();
         for name in sources {
             let mut corpus = source::read(name, base)?;

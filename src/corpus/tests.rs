@@ -51,6 +51,40 @@ fn only_real_directives_count() {
 }
 
 #[test]
+fn an_old_directive_may_have_a_remark_after_its_name() {
+    for (comment, reason) in [
+        (
+            "// ignore-test fails on every builder",
+            Some("marked as no test"),
+        ),
+        ("//ignore-test: slow", Some("marked as no test")),
+        ("// only-wasm32 (for its ABI)", Some("for another platform")),
+        (
+            "// needs-llvm-components: arm",
+            Some("needs a special toolchain"),
+        ),
+        ("// pretty-expanded FIXME", None),
+        ("// ignore-emscripten no threads", None),
+        ("// build-pass (or check-pass?)", None),
+    ] {
+        let text = format!("pub fn f() {{}}\n{comment}\nfn main() {{}}");
+        let ignored = revisions(&text, 2015).remove(0).ignored;
+        assert_eq!(ignored.first().map(|it| it.reason), reason, "{comment}");
+        assert_eq!(strip(&text), "pub fn f() {}\nfn main() {}");
+    }
+    for prose in [
+        "// only-child nodes move up\n",
+        "// incremental builds broke this\n",
+        "// run-passing tests\n",
+        "fn main() {}\n// ignore-test below the header\n",
+    ] {
+        assert_eq!(strip(prose), prose);
+    }
+    let flags = &revisions("// incremental\n", 2015)[0].options.flags;
+    assert_eq!(flags, &["-Cincremental=incremental"]);
+}
+
+#[test]
 fn flags_that_reach_outside_the_compile_are_refused() {
     for flag in [
         "-o /tmp/x",
@@ -152,6 +186,37 @@ fn a_rustc_checkout_is_read_by_its_conventions() {
         "outside tests/ui",
     ];
     assert_eq!(skips(&corpus), reasons.map(|reason| (reason, 1)));
+}
+
+#[test]
+fn an_old_checkout_has_its_tests_under_src() {
+    let files = [
+        ("rust/Cargo.toml", "[workspace]"),
+        ("rust/compiler/lib.rs", "fn not_a_test() {}"),
+        ("rust/src/test/ui/a.rs", "fn main() {}"),
+    ];
+    for source in ["rust", "rust/src/test/ui"] {
+        let corpus = load(&files, source);
+        assert_eq!(names(&corpus), ["a.rs"]);
+        assert_eq!(corpus.seeds[0].program.options.edition, 2015);
+    }
+}
+
+#[test]
+fn a_project_is_not_taken_for_a_checkout_by_the_names_of_its_folders() {
+    let files = |manifest| {
+        [
+            ("mine/Cargo.toml", manifest),
+            ("mine/compiler/a.rs", "fn a() {}"),
+            ("mine/fixed/b.rs", "fn b() {}"),
+            ("mine/ices/c.rs", "fn c() {}"),
+            ("mine/tests/ui/d.rs", "fn d() {}"),
+        ]
+    };
+    let own = load(&files("[package]\nname = 'mine'"), "mine");
+    assert_eq!((own.seeds.len(), skips(&own)), (4, vec![]));
+    let glacier = load(&files("\u{feff}[package]\r\nname = 'glacier'"), "mine");
+    assert_eq!(names(&glacier), ["fixed/b.rs", "ices/c.rs"]);
 }
 
 #[test]

@@ -4,6 +4,8 @@ use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 use std::process::Command;
 
+use serde_json::json;
+
 use crate::support::*;
 
 /// Packs a small tree, laid out as rustc's source is, into `src.tar.xz`. Returns its checksum.
@@ -68,7 +70,7 @@ fn an_archive_becomes_a_corpus_that_suites_can_name() {
     let corpus = &workspace.report("out")["manifest"]["corpus"];
     assert_eq!(
         corpus["skipped"],
-        serde_json::json!({"already breaks the compiler": 1, "needs another crate": 1})
+        json!({"already breaks the compiler": 1, "needs another crate": 1})
     );
     assert_eq!(
         workspace.run("show out seeds 1 0", 0).stdout,
@@ -162,4 +164,57 @@ fn holes_are_offsets_into_the_file_as_saved() {
             ("paren", "")
         ]
     );
+}
+
+#[test]
+fn an_archive_of_an_old_release_gives_its_tests() {
+    if !can_run(&[Need::TarWithXz]) {
+        return;
+    }
+    let workspace = Workspace::new();
+    let test = "// revisions: FULL\n// check-pass (for now)\nfn main() {}\n";
+    workspace
+        .write("rustc-src/src/test/ui/a.rs", test)
+        .write(
+            "rustc-src/src/test/ui/b.rs",
+            "// ignore-test too slow\nfn b() {}",
+        )
+        .write("rustc-src/src/test/ui-fulldeps/c.rs", "fn c() {}")
+        .write("rustc-src/src/tools/clippy/tests/ui/d.rs", "fn d() {}");
+    let mut tar = Command::new("tar");
+    tar.args(["cJf", "old.tar.xz", "rustc-src"]);
+    expect(tar.current_dir(workspace.path("")), 0);
+    let printed = workspace.run("setup corpus --from old.tar.xz --no-screen", 0);
+    assert_has(&printed.stdout, "marked as no test");
+    workspace.run("generate seeds --from rustc-tests --out programs", 0);
+    assert_eq!(
+        workspace.contents("programs"),
+        ["//@ edition:2015\n//@ compile-flags: --cfg=full\nfn main() {}\n"]
+    );
+}
+
+#[test]
+fn a_revision_in_capitals_turns_on_its_lower_case_cfg() {
+    let workspace = Workspace::new();
+    let test = "//@ revisions: Next-Gen\n#[cfg(not(next_gen))]\ncompile_error!(\"off\");\n";
+    let printed = workspace.write("a.rs", test).run("check a.rs --json", 0);
+    assert_eq!(json_lines(&printed.stdout)[0]["outcome"], "accepted");
+}
+
+#[test]
+fn an_export_of_issues_gives_code_and_no_logs_and_warns_of_the_default_page() {
+    let workspace = Workspace::new();
+    let export = |count: usize| {
+        let body = "```rs\n  a::b\n    2ms DEBUG a::b visiting item, depth=40\n```\n\
+                    <details>\n```\npub(crate) fn f() {} // here\n```\n</details>";
+        let issues = (0..count).map(|number| json!({"number": number, "body": body}));
+        workspace.write("issues.json", json!(Vec::from_iter(issues)).to_string());
+        workspace.run(
+            &format!("generate seeds --from issues.json --out {count}"),
+            0,
+        )
+    };
+    assert!(!export(31).stderr.contains("warning"));
+    assert_eq!(workspace.contents("31"), ["pub(crate) fn f() {} // here\n"]);
+    assert_has(&export(30).stderr, "--state all --limit");
 }

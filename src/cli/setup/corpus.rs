@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::cli::options::{CompilerOptions, Jobs, here};
 use crate::cli::output::{self, remark};
-use crate::corpus::{Archive, Corpus, is_rustc_checkout, official_source, origin, stored};
+use crate::corpus::{Archive, Corpus, holds_ui_tests, official_source, origin, stored};
 use crate::report::{self, Table};
 use crate::runner::screening::screen;
 use crate::store::slug;
@@ -93,7 +93,7 @@ fn default_name(source: &str) -> String {
     let path = Path::new(source)
         .canonicalize()
         .unwrap_or_else(|_| source.into());
-    if Archive::is_archive(source) || is_rustc_checkout(&path) || path.ends_with("tests/ui") {
+    if Archive::is_archive(source) || holds_ui_tests(&path) {
         return stored::RUSTC_TESTS.to_owned();
     }
     slug(&path.file_stem().unwrap_or_default().to_string_lossy())

@@ -38,14 +38,39 @@ struct Directive<'a> {
     line: usize,
 }
 
+impl<'a> Directive<'a> {
+    /// The first group of `pattern` has the revisions. The next two that match are name and value.
+    fn parse(pattern: &Regex, comment: &'a str, range: Range<usize>, line: usize) -> Option<Self> {
+        let groups = pattern.captures(comment)?;
+        let mut parts = groups.iter().skip(2).flatten();
+        let text = |part: Option<regex::Match<'a>>| part.map_or("", |part| part.as_str().trim());
+        Some(Self {
+            only_for: text(groups.get(1)),
+            name: text(parts.next()),
+            value: text(parts.next()),
+            range,
+            line,
+        })
+    }
+
+    /// Whether a comment only begins like an old directive, as `// only-child nodes move up` does.
+    fn is_prose(&self) -> bool {
+        let platform = self.name.strip_prefix("only-");
+        !self.value.is_empty() && platform.is_some_and(|name| !platform::is_known(name))
+    }
+}
+
 static DIRECTIVE: LazyLock<Regex> =
     LazyLock::new(|| regex(r"^//@\s*(?:\[([^\]]*)\])?\s*([\w.-]*)\s*:?(.*)$"));
-/// Old-style directives have no `@`, so only known names match, and prose comments do not.
+/// Old-style directives have no `@`, so only known names match, and prose comments do not. Those that
+/// take a value need their colon. The others may be followed by a remark.
 static OLD_DIRECTIVE: LazyLock<Regex> = LazyLock::new(|| {
     regex(concat!(
         r"^//\s*(?:\[([^\]]*)\])?\s*(?:",
         r"(edition|compile-flags|revisions|aux-build|aux-crate|rustc-env|error-pattern|known-bug|failure-status):(.*)",
-        r"|((?:check|build|run)-(?:pass|fail)|run-rustfix|ignore-test|(?:only|ignore|needs)-[\w-]+)()\s*)$",
+        r"|((?:check|build|run)-(?:pass|fail)|run-rustfix|pretty-expanded|normalize-std\w+-\w+",
+        r"|(?:only|ignore|needs)-[\w.-]+)(?:[\s:](.*))?",
+        r"|(incremental)\s*)$",
     ))
 });
 static ANNOTATION: LazyLock<Regex> = LazyLock::new(|| regex(r"//\s?(?:\[[^\]]*\])?~"));
@@ -98,10 +123,8 @@ pub fn revisions(text: &str, default_edition: u16) -> Vec<Revision> {
         }
         if let Some(name) = name {
             // Like compiletest, passes the name as a `cfg`. The allow-list drops an invalid name.
-            flags::apply(
-                &format!("--cfg={}", name.replace('-', "_")),
-                &mut revision.options,
-            );
+            let cfg = name.to_lowercase().replace('-', "_");
+            flags::apply(&format!("--cfg={cfg}"), &mut revision.options);
         }
         revision
     };
@@ -172,31 +195,20 @@ fn find(text: &str) -> Vec<Directive<'_>> {
     for token in syntax::tokens(text) {
         let word = &text[token.range.clone()];
         line += word.matches('\n').count();
-        in_header &= !matches!(word, "fn" | "mod");
         let before = text[..token.range.start].trim_end_matches([' ', '\t']);
-        if token.kind != TokenKind::LineComment || !(before.is_empty() || before.ends_with('\n')) {
+        if !(before.is_empty() || before.ends_with('\n')) {
             continue;
         }
-        let (pattern, found) = match word.starts_with("//@") {
-            true => (&DIRECTIVE, &mut current),
-            false if in_header => (&OLD_DIRECTIVE, &mut old),
-            false => continue,
-        };
-        if let Some(parts) = pattern.captures(word) {
-            let part = |index: usize| {
-                parts
-                    .get(index)
-                    .or_else(|| parts.get(index + 2))
-                    .map_or("", |part| part.as_str().trim())
-            };
-            let only_for = parts.get(1).map_or("", |part| part.as_str().trim());
-            found.push(Directive {
-                only_for,
-                name: part(2),
-                value: part(3),
-                range: token.range,
-                line,
-            });
+        // As in compiletest, a line such as `pub fn` does not end the header.
+        in_header &= !matches!(word, "fn" | "mod");
+        if token.kind != TokenKind::LineComment {
+            continue;
+        }
+        if word.starts_with("//@") {
+            current.extend(Directive::parse(&DIRECTIVE, word, token.range, line));
+        } else if in_header {
+            let directive = Directive::parse(&OLD_DIRECTIVE, word, token.range, line);
+            old.extend(directive.filter(|directive| !directive.is_prose()));
         }
     }
     if current.is_empty() { old } else { current }

@@ -38,6 +38,14 @@ pub fn is_host(name: &str) -> bool {
         || (name == "endian-big" && cfg!(target_endian = "big"))
 }
 
+/// Whether `name` begins with a processor, system or channel that rustc's tests single out.
+pub fn is_known(name: &str) -> bool {
+    const STARTS: &str = "16bit 32bit 64bit aarch64 android apple arm avr beta bpf cdb emscripten \
+        freebsd fuchsia gdb gnu i586 i686 ios linux lldb loongarch macos mips msvc musl nightly \
+        nvptx powerpc riscv s390x sgx sparc stable thumb unix wasi wasm windows x86";
+    STARTS.split(' ').any(|start| name.starts_with(start))
+}
+
 /// Whether an ordinary toolchain can compile a test that has the directive `needs-<need>`.
 pub fn provides(need: &str) -> bool {
     let special = [
