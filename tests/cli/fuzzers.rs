@@ -216,3 +216,27 @@ fn a_command_that_runs_out_ends_early_and_is_scored() {
         "CRLF",
     );
 }
+
+#[test]
+fn tree_splicer_says_when_it_takes_subtrees_from_a_sample_and_repeats_it() {
+    let workspace = Workspace::new();
+    for index in 0..20 {
+        let padding = "x".repeat(900_000);
+        let seed = format!("fn f{index}() {{ {index} }} /* {padding} */");
+        workspace.write(&format!("seeds/{index}.rs"), seed);
+    }
+    let generate = |more: &str| {
+        let line = format!("generate tree-splicer --from seeds --count 1 {more}");
+        workspace.run(&line, 0).stderr
+    };
+    // 16 MiB has room for 18 of them.
+    assert_has(&generate("--out a"), "from 18 of the 20 seeds");
+    generate("--out b");
+    assert!(workspace.contents("a") == workspace.contents("b"));
+    let suite = "trials = 1\nbudget.programs = 1\ncorpus.source = 'seeds'\n\
+                 [[fuzzer]]\nkind = 'tree-splicer'\nsample_donors = false";
+    let printed = workspace
+        .write("suite.toml", suite)
+        .run("run suite.toml --out out", 0);
+    assert!(!printed.stderr.contains("to save memory"));
+}

@@ -7,6 +7,7 @@ use std::collections::HashMap;
 
 use anyhow::{Context, Result};
 use rand::Rng as _;
+use rand::seq::SliceRandom;
 use serde::Serialize;
 use tree_sitter::{Node, Parser, Tree};
 use tree_splicer::node_types::NodeTypes;
@@ -16,25 +17,30 @@ use super::rounds::Rounds;
 use super::{Attempt, Backend, Candidate, Entry, Fuzzer, Host, TrialContext};
 use crate::corpus::Seed;
 use crate::suite::{FuzzerSettings, Section};
+use crate::util::interrupt;
 use crate::util::random::Stream;
 
 const MAX_BYTES: usize = 1 << 20;
+/// The crate needs the trees of all donors at once, and a tree is some 40 times the size of its text.
+/// All of rustc's UI tests are well within this.
+const MAX_DONOR_BYTES: usize = 16 << 20;
 
 pub fn entry() -> Entry {
     let defaults = Settings {
         mutations: 16,
         chaos: 5,
         deletions: 5,
+        sample_donors: true,
     };
     Entry::new(
         "tree-splicer",
         "tree-splicer: subtrees of one seed put into another",
-        &["mutations", "chaos", "deletions"],
+        &["mutations", "chaos", "deletions", "sample_donors"],
         defaults,
     )
 }
 
-/// tree-splicer's own settings, under its names.
+/// tree-splicer's own settings, under its names, and one of ours.
 #[derive(Clone, Copy, Serialize)]
 struct Settings {
     /// An exclusive upper bound on the number of changes to one seed.
@@ -43,12 +49,17 @@ struct Settings {
     chaos: u8,
     /// The percentage of changes that are deletions.
     deletions: u8,
+    /// Whether a large corpus gives subtrees from only a sample of its seeds.
+    sample_donors: bool,
 }
 
 impl FuzzerSettings for Settings {
     fn read(&mut self, section: &Section) -> Result<()> {
         section.set("mutations", &mut self.mutations, |value| {
             value.integer(2..=1_000)
+        })?;
+        section.set("sample_donors", &mut self.sample_donors, |value| {
+            value.boolean()
         })?;
         section.set("chaos", &mut self.chaos, |value| value.integer(0..=100))?;
         section.set("deletions", &mut self.deletions, |value| {
@@ -74,6 +85,21 @@ struct ParsedCorpus {
     varied_kinds: Vec<&'static str>,
 }
 
+/// The same for a sample of the corpus. It has a type of its own, as indexes are kept by type.
+struct ParsedSample(ParsedCorpus);
+
+/// Seeds drawn at random while there is room for their text, and the same ones in every run.
+fn sample(seeds: &[Seed], mut room: usize) -> Vec<&Seed> {
+    let mut drawn = Vec::from_iter(seeds);
+    drawn.shuffle(&mut Stream::new(0).named("donors").rng());
+    drawn.retain(|seed| {
+        let left = room.checked_sub(seed.program.text.len());
+        room = left.unwrap_or(room);
+        left.is_some()
+    });
+    drawn
+}
+
 fn parse(text: &[u8]) -> Result<Tree> {
     let mut parser = Parser::new();
     parser.set_language(&tree_sitter_rust::LANGUAGE.into())?;
@@ -94,12 +120,31 @@ fn below_the_root(tree: &Tree) -> impl Iterator<Item = Node<'_>> {
 }
 
 impl ParsedCorpus {
-    fn new(seeds: &[Seed]) -> Result<Self> {
+    fn for_trial<'a>(settings: Settings, trial: TrialContext<'a>) -> Result<&'a Self> {
+        let bytes: usize = trial.seeds.iter().map(|seed| seed.program.text.len()).sum();
+        if bytes <= MAX_DONOR_BYTES || !settings.sample_donors {
+            return trial.corpus_index(|seeds| Self::new(&Vec::from_iter(seeds)));
+        }
+        let sampled = trial.corpus_index(|seeds| {
+            let donors = sample(seeds, MAX_DONOR_BYTES);
+            eprintln!(
+                "warning: to save memory, tree-splicer takes its subtrees from {} of the {} seeds; \
+                 to use them all, set `sample_donors = false`",
+                donors.len(),
+                seeds.len()
+            );
+            Self::new(&donors).map(ParsedSample)
+        })?;
+        Ok(&sampled.0)
+    }
+
+    fn new(seeds: &[&Seed]) -> Result<Self> {
         pinned::prepare()?;
         pinned::on_thread(|| {
             let (mut files, mut first_texts, mut varied_kinds) =
                 (HashMap::new(), HashMap::new(), Vec::new());
             for (index, seed) in seeds.iter().enumerate() {
+                interrupt::check()?;
                 let text = seed.program.text.as_bytes();
                 let tree = parse(text)?;
                 for node in below_the_root(&tree) {
@@ -133,7 +178,7 @@ struct TreeSplicer<'a> {
 
 impl<'a> TreeSplicer<'a> {
     fn new(settings: Settings, trial: TrialContext<'a>) -> Result<Self> {
-        let corpus = trial.corpus_index(ParsedCorpus::new)?;
+        let corpus = ParsedCorpus::for_trial(settings, trial)?;
         let seed = trial.own.named("splicer").rng().random();
         let splicer = pinned::on_thread(|| {
             let config = Config {
