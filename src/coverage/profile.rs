@@ -4,11 +4,11 @@
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs::File;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::bytes::Bytes;
 
@@ -17,6 +17,67 @@ const MAGIC: u64 = u64::from_be_bytes(*b"\xFFlprofr\x81");
 /// including the counters.
 const SIZES_BYTES: usize = 48;
 pub const EXTENSION: &str = "profraw";
+
+/// What differs between the versions of the raw format.
+pub struct Format {
+    pub version: u64,
+    /// The releases of LLVM that write and read it.
+    pub llvm: RangeInclusive<u32>,
+    /// The number of header fields after the version.
+    fields: u64,
+    /// The index of `CountersDelta` among those fields.
+    delta_field: usize,
+    record_size: usize,
+    /// Where a function's record has its number of counters.
+    count_at: usize,
+}
+
+static FORMATS: [Format; 4] = [
+    Format {
+        version: 8,
+        llvm: 14..=17,
+        fields: 9,
+        delta_field: 6,
+        record_size: 48,
+        count_at: 40,
+    },
+    Format {
+        version: 9,
+        llvm: 18..=18,
+        fields: 12,
+        delta_field: 8,
+        record_size: 64,
+        count_at: 48,
+    },
+    Format {
+        version: 10,
+        llvm: 19..=22,
+        fields: 14,
+        delta_field: 8,
+        record_size: 64,
+        count_at: 48,
+    },
+    Format {
+        version: 11,
+        llvm: 23..=23,
+        fields: 17,
+        delta_field: 11,
+        record_size: 72,
+        count_at: 56,
+    },
+];
+
+impl Format {
+    pub fn of_llvm(release: u32) -> Option<&'static Self> {
+        FORMATS.iter().find(|format| format.llvm.contains(&release))
+    }
+
+    /// The releases of LLVM whose profiles can be read, in words.
+    pub fn known_llvm() -> String {
+        let [first, .., last] = &FORMATS;
+        format!("LLVM {} to {}", first.llvm.start(), last.llvm.end())
+    }
+}
 
 /// The counters that are not zero, by their number in the [`Layout`].
 pub type Counts = Vec<(u32, u64)>;
@@ -27,7 +88,7 @@ pub type Placements = HashMap<u64, Vec<(u64, Range<u32>)>>;
 /// Where the counters are in one compiler's profiles. One numbering runs through all the profiles.
 pub struct Layout {
     profiles: Vec<Profile>,
-    pub version: u64,
+    pub format: &'static Format,
 }
 
 struct Profile {
@@ -61,7 +122,7 @@ impl Layout {
         let (mut layout, mut placements) = (
             Self {
                 profiles: Vec::new(),
-                version: 0,
+                format: &FORMATS[0],
             },
             Placements::new(),
         );
@@ -78,17 +139,19 @@ impl Layout {
     fn add(&mut self, name: OsString, contents: &[u8], placements: &mut Placements) -> Result<()> {
         let mut bytes = Bytes::new(contents);
         ensure!(bytes.u64()? == MAGIC, "it is no 64-bit raw profile");
-        self.version = bytes.u64()?;
-        // The number of remaining header fields, the index of `CountersDelta` among them, the size
-        // of a function record, and the offset of its number of counters.
-        let (fields, delta_field, record_size, count_at) = match self.version {
-            8 => (9, 6, 48, 40),
-            9 => (12, 8, 64, 48),
-            10 => (14, 8, 64, 48),
-            other => {
-                bail!("its version is {other:#x}, and only 8 to 10 (LLVM 14 to 22) can be read")
-            }
-        };
+        let version = bytes.u64()?;
+        let format = FORMATS.iter().find(|format| format.version == version);
+        self.format = format.with_context(|| {
+            let known = Format::known_llvm();
+            format!("its version is {version:#x}, and only the profiles of {known} can be read")
+        })?;
+        let Format {
+            fields,
+            delta_field,
+            record_size,
+            count_at,
+            ..
+        } = *self.format;
         let header: Vec<u64> = (0..fields).map(|_| bytes.u64()).collect::<Result<_>>()?;
         let [build_ids, records, padding, counters] = [header[0], header[1], header[2], header[3]];
         let first = self.counters() as u32;
@@ -177,20 +240,37 @@ impl Layout {
         }
         Ok(())
     }
-
-    /// The releases of LLVM whose tools read these profiles.
-    pub fn llvm_releases(&self) -> std::ops::RangeInclusive<u32> {
-        match self.version {
-            8 => 14..=17,
-            9 => 18..=18,
-            _ => 19..=22,
-        }
-    }
 }
 
 #[cfg(test)]
 mod tests {
+    use md5::{Digest, Md5};
+
     use super::*;
+
+    #[test]
+    fn real_profiles_of_other_llvm_releases_give_each_function_its_calls() {
+        let profiles = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/profiles");
+        for llvm in [17, 18, 23] {
+            let (folder, name) = (tempfile::tempdir().unwrap(), format!("llvm-{llvm}.profraw"));
+            std::fs::copy(profiles.join(&name), folder.path().join(&name)).unwrap();
+            let (layout, placements) = Layout::from_profiles(folder.path()).unwrap().unwrap();
+            assert!(layout.format.llvm.contains(&llvm));
+            let counts = HashMap::<_, _>::from_iter(layout.read(folder.path()).unwrap().unwrap());
+            let counts_of = |function: &str| -> Vec<u64> {
+                let hash = Bytes::new(&Md5::digest(function)).u64().unwrap();
+                let counters = placements[&hash][0].1.clone();
+                counters
+                    .map(|counter| *counts.get(&counter).unwrap_or(&0))
+                    .collect()
+            };
+            assert_eq!(
+                ["seven", "three", "never", "main"].map(counts_of),
+                [vec![7], vec![3], vec![0], vec![1, 7, 3]],
+                "LLVM {llvm}"
+            );
+        }
+    }
 
     #[test]
     fn a_profile_that_lacks_the_counters_it_claims_is_refused() {

@@ -1,6 +1,7 @@
 //! Finds an llvm-profdata and an llvm-cov that can read a compiler's profiles.
 
 use std::ffi::OsString;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -20,25 +21,24 @@ pub struct Tools {
 impl Tools {
     /// A profile can only be read by tools of its own format version.
     pub fn matching(meter: &Meter) -> Result<Self> {
-        let (releases, version) = (meter.layout.llvm_releases(), meter.layout.version);
+        let (releases, version) = (
+            meter.layout.format.llvm.clone(),
+            meter.layout.format.version,
+        );
         let mut folders = meter.subject.tool_folders.clone();
         folders.extend(meter.oracle.compiler.tool_folder());
-        let needed = match (releases.start(), releases.end()) {
-            (first, last) if first == last => format!("{first}"),
-            (first, last) => format!("{first} to {last}"),
-        };
-        let first = *releases.start();
+        let (needed, first) = (in_words(&releases), *releases.start());
         Self::find(releases, &folders).ok_or_else(|| {
             bad_input!(
                 "this compiler writes profiles of version {version}, which need llvm-cov and \
-                 llvm-profdata of LLVM {needed}; {}",
+                 llvm-profdata of {needed}; {}",
                 how_to_install(first)
             )
         })
     }
 
     /// Looks at `LLVM_COV` and `LLVM_PROFDATA`, in `folders`, then on `PATH`.
-    pub fn find(releases: std::ops::RangeInclusive<u32>, folders: &[PathBuf]) -> Option<Self> {
+    pub fn find(releases: RangeInclusive<u32>, folders: &[PathBuf]) -> Option<Self> {
         let named = |variable| std::env::var(variable).ok();
         let named = named("LLVM_PROFDATA").zip(named("LLVM_COV"));
         let pair = |before: &str, after: &str| {
@@ -104,6 +104,14 @@ impl Tools {
 /// The number before the first dot.
 pub fn major(version: &str) -> Option<u32> {
     version.trim().split('.').next()?.parse().ok()
+}
+
+/// "LLVM 18", "LLVM 14 to 17".
+pub fn in_words(releases: &RangeInclusive<u32>) -> String {
+    match (releases.start(), releases.end()) {
+        (first, last) if first == last => format!("LLVM {first}"),
+        (first, last) => format!("LLVM {first} to {last}"),
+    }
 }
 
 pub fn how_to_install(release: u32) -> String {

@@ -183,3 +183,70 @@ fn setup_names_every_missing_prerequisite_before_any_work() {
         "not 1.2.0",
     );
 }
+
+/// Writes a toolchain that claims to be `release` with LLVM `llvm`, and has all that a build needs.
+fn mock_toolchain(workspace: &Workspace, release: &str, llvm: u32) {
+    let banner =
+        format!("rustc {release}\nhost: mock\nrelease: {release}\nLLVM version: {llvm}.0.2");
+    let root = workspace.path("rust").display().to_string();
+    let rustc = format!("case $1 in -vV) echo '{banner}' ;; *) echo '{root}' ;; esac");
+    workspace
+        .script("rust/bin/rustc", &rustc)
+        .script("rust/bin/cargo", "exit 1")
+        .script("rust/bin/c++", "exit 1")
+        .write("rust/lib/rustlib/mock/lib/libprofiler_builtins.rlib", "");
+    for tool in ["llvm-cov", "llvm-profdata"] {
+        let path = format!("rust/lib/rustlib/mock/bin/{tool}");
+        workspace.script(&path, &format!("echo LLVM version {llvm}.0.2"));
+    }
+}
+
+fn mock_llvm(workspace: &Workspace, config: &str, release: u32) {
+    let root = workspace.path("llvm").display().to_string();
+    let answers = format!("case $1 in --version) echo {release}.0.6 ;; *) echo '{root}' ;; esac");
+    workspace
+        .script(config, &answers)
+        .write("llvm/llvm/IR/Module.h", "");
+}
+
+/// What `setup coverage` says, up to its refusal of a folder that is not rustc's source.
+fn set_up(workspace: &Workspace, flags: &str) -> String {
+    let line = format!("setup coverage --rustc rust/bin/rustc --from tmp {flags}");
+    let mut command = workspace.command(&line);
+    command.env("PATH", workspace.path("bin"));
+    expect(command.env("CXX", "rust/bin/c++"), 2).stderr
+}
+
+#[test]
+fn setup_takes_the_newest_llvm_that_the_release_builds_with() {
+    let workspace = Workspace::new();
+    mock_toolchain(&workspace, "1.73.0", 17);
+    mock_llvm(&workspace, "bin/llvm-config", 14);
+    mock_llvm(&workspace, "bin/llvm-config-19", 19);
+    let said = set_up(&workspace, "");
+    assert_has(&said, "LLVM 15 to 17, with its headers");
+    assert_has(&said, "conda-forge's `llvmdev=17`");
+    let said = set_up(&workspace, "--llvm-config llvm-config-19");
+    assert_has(&said, "llvm-config-19 is of LLVM 19");
+    for (config, release) in [
+        ("bin/llvm-config-15", 15),
+        ("bin/llvm-config-16", 16),
+        ("rust/bin/llvm-config", 17),
+    ] {
+        mock_llvm(&workspace, config, release);
+        let said = set_up(&workspace, "");
+        assert_has(&said, &format!("{config}\n"));
+        assert_has(&said, "has no src/version");
+    }
+}
+
+#[test]
+fn setup_refuses_at_once_a_release_whose_profiles_cannot_be_read() {
+    for (release, llvm) in [("1.57.0", 13), ("1.200.0", 40)] {
+        let workspace = Workspace::new();
+        mock_toolchain(&workspace, release, llvm);
+        mock_llvm(&workspace, "bin/llvm-config", llvm);
+        assert_has(&set_up(&workspace, ""), &format!("uses LLVM {llvm}"));
+        assert!(!workspace.path("cache").exists());
+    }
+}

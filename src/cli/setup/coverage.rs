@@ -19,7 +19,7 @@ pub struct Args {
     /// The archive's checksum, if none is published beside it
     #[arg(long, value_name = "HEX")]
     sha256: Option<String>,
-    /// That of the LLVM release which the plain compiler uses [default: llvm-config-N on PATH]
+    /// That of an LLVM which the release builds with [default: the newest such on PATH, or beside --rustc]
     #[arg(long, value_name = "PATH")]
     llvm_config: Option<String>,
     #[command(flatten)]

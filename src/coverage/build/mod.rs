@@ -3,6 +3,7 @@
 //! LLVM nor std has to be built.
 
 mod compile;
+mod llvm;
 mod prerequisites;
 mod self_test;
 mod workspace;
@@ -77,6 +78,10 @@ impl Build {
             llvm_libraries: needs.llvm.libraries.clone(),
             llvm_programs: needs.llvm.programs.clone(),
         };
+        say(&format!(
+            "linking against the LLVM of {}",
+            needs.llvm.config.display()
+        ));
         let _lock = build.lock()?;
         let workspace = build.folder.join("source");
         workspace::prepare(&workspace, recipe, &build.release, say)?;

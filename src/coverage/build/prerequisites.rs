@@ -4,10 +4,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use super::llvm::Llvm;
 use super::{BuildOptions, DEFAULT_RELEASE, folder_of, in_full, is_release};
+use crate::coverage::profile::Format;
 use crate::coverage::tools::{self, Tools};
 use crate::oracle::Toolchain;
-use crate::process::{self, Job};
+use crate::process;
 use crate::util::error::bad_input;
 
 const DISK_BYTES: u64 = 3 << 30;
@@ -17,12 +19,6 @@ pub struct Prerequisites {
     pub sysroot: PathBuf,
     pub cargo: PathBuf,
     pub llvm: Llvm,
-}
-
-pub struct Llvm {
-    pub config: PathBuf,
-    pub libraries: PathBuf,
-    pub programs: PathBuf,
 }
 
 impl Prerequisites {
@@ -62,6 +58,17 @@ impl Prerequisites {
             (Some(plain), _) => plain.release.clone(),
             (None, _) => wanted.to_owned(),
         };
+        let llvm_release = match &plain {
+            Some(plain) => tools::major(plain.detail("LLVM version").unwrap_or_default()),
+            None => (release == DEFAULT_RELEASE).then_some(19),
+        };
+        if let Some(llvm) = llvm_release.filter(|&llvm| Format::of_llvm(llvm).is_none()) {
+            return Err(bad_input!(
+                "rustc {release} uses LLVM {llvm}, and clozebench reads the profiles of {} only; \
+                 choose another --release",
+                Format::known_llvm()
+            ));
+        }
         let sysroot = plain.as_ref().and_then(|plain| plain.sysroot.clone());
         let cargo = sysroot
             .as_ref()
@@ -75,18 +82,15 @@ impl Prerequisites {
         if process::locate(&std::env::var("CXX").unwrap_or("c++".into()), &here).is_none() {
             missing.push("a C++ compiler: run `apt install build-essential`".to_owned());
         }
-        let llvm_release = match &plain {
-            Some(plain) => tools::major(plain.detail("LLVM version").unwrap_or_default()),
-            None => (release == DEFAULT_RELEASE).then_some(19),
-        };
-        let llvm = llvm_release.and_then(|wanted| {
-            let tool_folder = plain.as_ref().and_then(Toolchain::tool_folder);
-            Llvm::check(
-                wanted,
-                recipe.llvm_config.as_deref(),
-                tool_folder,
-                &mut missing,
-            )
+        let llvm = llvm_release.and_then(|own| {
+            let named = recipe.llvm_config.as_deref();
+            let llvm = Llvm::find(&release, own, named, sysroot.as_deref())
+                .map_err(|advice| missing.push(advice))
+                .ok();
+            let programs = llvm.iter().map(|llvm| llvm.programs.clone());
+            let folders = programs.chain(plain.as_ref().and_then(Toolchain::tool_folder));
+            missing.extend(lack_of_tools(own, &Vec::from_iter(folders)));
+            llvm
         });
         missing.extend(lack_of_space(&folder_of(&release)?));
         if !missing.is_empty() {
@@ -107,47 +111,15 @@ impl Prerequisites {
     }
 }
 
-impl Llvm {
-    fn check(
-        release: u32,
-        named: Option<&str>,
-        tool_folder: Option<PathBuf>,
-        missing: &mut Vec<String>,
-    ) -> Option<Self> {
-        let usual = [format!("llvm-config-{release}"), "llvm-config".to_owned()];
-        let candidates = named.map_or(usual.to_vec(), |name| vec![name.to_owned()]);
-        let llvm = candidates.iter().find_map(|name| Self::at(name, release));
-        if llvm.is_none() {
-            missing.push(format!(
-                "LLVM {release}, with its headers and shared library: run `apt install \
-                 llvm-{release}-dev libpolly-{release}-dev libzstd-dev`, or give its --llvm-config"
-            ));
-        }
-        let programs = llvm.iter().map(|llvm| llvm.programs.clone());
-        let folders: Vec<PathBuf> = programs.chain(tool_folder).collect();
-        if Tools::find(release..=release, &folders).is_none() {
-            missing.push(format!(
-                "llvm-cov and llvm-profdata of LLVM {release}: {}",
-                tools::how_to_install(release)
-            ));
-        }
-        llvm
-    }
-
-    fn at(name: &str, release: u32) -> Option<Self> {
-        let config = process::locate(name, Path::new("."))?;
-        let ask = |question: &[&str]| Job::ask(&config, question).ok();
-        let has_headers = Path::new(&ask(&["--includedir"])?)
-            .join("llvm/IR/Module.h")
-            .is_file();
-        ask(&["--link-shared", "--libs"])?;
-        (has_headers && tools::major(&ask(&["--version"])?) == Some(release)).then_some(())?;
-        Some(Self {
-            libraries: ask(&["--libdir"])?.into(),
-            programs: ask(&["--bindir"])?.into(),
-            config,
-        })
-    }
+/// The plain compiler instruments the build, so its LLVM decides the format of the profiles, whichever
+/// LLVM the build is linked against.
+fn lack_of_tools(llvm: u32, folders: &[PathBuf]) -> Option<String> {
+    let releases = Format::of_llvm(llvm)?.llvm.clone();
+    let needed = tools::in_words(&releases);
+    let advice = tools::how_to_install(*releases.start());
+    Tools::find(releases, folders)
+        .is_none()
+        .then(|| format!("llvm-cov and llvm-profdata of {needed}: {advice}"))
 }
 
 fn has_profiler(plain: &Toolchain) -> bool {
