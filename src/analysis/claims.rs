@@ -136,7 +136,7 @@ fn measure(analysis: &Analysis, claim: &'static Claim) -> (TestedClaim, Option<M
         .and_then(|figures| figures.programs);
     let is_enough = |trial: &TrialSummary| match claim.by {
         Measure::Coverage => needed.is_some_and(|needed| trial.programs >= needed),
-        Measure::Bugs => trial.seconds >= DAY,
+        Measure::Bugs => trial.budget_seconds >= DAY,
     };
     tested.has_full_budget = limit.is_none()
         && pair

@@ -220,6 +220,26 @@ metrics! {
     UNCHANGED = discards(Discard::Unchanged, |trial| trial.discarded(Discard::Unchanged));
     UNCLOSED = discards(Discard::Unclosed, |trial| trial.discarded(Discard::Unclosed));
     NO_OUTPUT = discards(Discard::NoOutput, |trial| trial.discarded(Discard::NoOutput));
+    IGNORED_DIRECTIVES = Definition {
+        key: "ignored_directives",
+        label: "ignored directives",
+        better: Better::Lower,
+        read: |trial| Some(trial.ignored_directives.0 as f64),
+        ..DEFAULTS
+    };
+    CPU_SECONDS = Definition {
+        key: "cpu_seconds",
+        label: "processor seconds",
+        read: |trial| Some(trial.cpu?.cpu_seconds),
+        ..DEFAULTS
+    };
+    CPU_SHARE = Definition {
+        key: "cpu_share",
+        label: "share of the processor",
+        unit: Scale::Share,
+        read: TrialSummary::cpu_share,
+        ..DEFAULTS
+    };
 }
 
 const fn least(share_of_old: f64, at_least: f64) -> Option<LeastChange> {

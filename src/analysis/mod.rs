@@ -14,6 +14,7 @@ mod paired;
 mod ranking;
 pub mod regression;
 mod samples;
+mod starvation;
 mod survival;
 mod trial;
 
@@ -21,7 +22,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use crate::record::{Budget, Manifest, Novelty, Probe, Record};
+use crate::record::{Manifest, Novelty, Probe, Record};
 use crate::stats::Spread;
 use crate::store::Store;
 pub use contrast::{Contrast, Pairing, Significance};
@@ -71,6 +72,7 @@ impl Analysis {
                     trials.push(TrialSummary::read(
                         &folder,
                         (&info.name, number),
+                        manifest.suite.budget,
                         holes_per_seed,
                         coverage.as_ref(),
                         on_fault,
@@ -120,8 +122,9 @@ impl Analysis {
         self.row_named(&self.manifest.suite.reference).unwrap_or(0)
     }
 
+    /// Whether the budget is one of time or of processor time.
     pub fn has_time_budget(&self) -> bool {
-        matches!(self.manifest.suite.budget, Budget::Time(_))
+        self.manifest.suite.budget.is_timed()
     }
 
     /// Whether the run measured what the metric needs.

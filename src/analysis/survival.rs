@@ -20,7 +20,7 @@ impl Analysis {
             false => programs as f64,
         };
         let (trials, end) = (self.finished(row), |trial: &TrialSummary| {
-            on_clock((trial.programs, trial.seconds))
+            on_clock((trial.programs, trial.budget_seconds))
         });
         let last_end = trials.iter().map(|trial| end(trial)).fold(0.0, f64::max);
         let wait = |trial: &TrialSummary| Wait {

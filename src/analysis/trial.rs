@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::clusters::Clusters;
 use super::coverage::{Coverage, Point, TimedOutcomes, TrialCoverage};
-use crate::record::{Discard, Discards, Novelty, Outcome, Record, TrialStatus};
+use crate::record::{Budget, CpuUse, Discard, Discards, Novelty, Outcome, Record, TrialStatus};
 use crate::store::TrialFolder;
 
 pub struct TrialSummary {
@@ -23,6 +23,12 @@ pub struct TrialSummary {
     pub signatures: BTreeMap<Novelty, u64>,
     pub discards: Discards,
     pub seconds: f64,
+    pub cpu: Option<CpuUse>,
+    /// `seconds` or, under a budget of processor time, that time. Every moment within the trial is
+    /// on this clock.
+    pub budget_seconds: f64,
+    /// How many directives could not be honoured, and the first of them.
+    pub ignored_directives: (u64, Option<String>),
     /// Some programs came from a cache, so `seconds` is not what they take.
     pub is_cached: bool,
     pub coverage: Option<TrialCoverage>,
@@ -56,6 +62,7 @@ impl TrialSummary {
     pub(super) fn read(
         folder: &TrialFolder,
         (fuzzer, trial): (&str, u32),
+        budget: Budget,
         holes_per_seed: u64,
         coverage: Option<&Coverage>,
         mut on_fault: impl FnMut(&Record),
@@ -71,6 +78,9 @@ impl TrialSummary {
             signatures: BTreeMap::from(Novelty::ALL.map(|novelty| (novelty, 0))),
             discards: Discards::new(),
             seconds: 0.0,
+            cpu: None,
+            budget_seconds: 0.0,
+            ignored_directives: (0, None),
             is_cached: false,
             coverage: None,
             codes_after: Vec::new(),
@@ -79,9 +89,14 @@ impl TrialSummary {
         };
         let (mut codes, mut strongest, mut timed_outcomes) =
             (HashSet::new(), BTreeMap::new(), TimedOutcomes::new());
+        let on_budget_clock = |seconds: f64, cpu: Option<CpuUse>| match (budget, cpu) {
+            (Budget::Cpu(_), Some(cpu)) => cpu.cpu_seconds,
+            _ => seconds,
+        };
         let end = folder.each_record(|record| {
             summary.count(&record);
-            let effort = (record.index.saturating_add(1), record.elapsed_seconds);
+            let seconds = on_budget_clock(record.elapsed_seconds, record.cpu);
+            let effort = (record.index.saturating_add(1), seconds);
             for (_, fault) in record.faults() {
                 on_fault(&fault);
                 let Some((novelty, signature)) = fault.novelty().zip(fault.verdict.signature)
@@ -94,8 +109,7 @@ impl TrialSummary {
                     .first_new
                     .or((novelty == Novelty::New).then_some(effort));
             }
-            timed_outcomes
-                .extend(coverage.map(|_| (record.elapsed_seconds, record.verdict.outcome)));
+            timed_outcomes.extend(coverage.map(|_| (seconds, record.verdict.outcome)));
             let new_codes = record
                 .verdict
                 .codes
@@ -111,7 +125,9 @@ impl TrialSummary {
             summary.count_discards(&end.discards);
             (summary.status, summary.seconds, summary.error) =
                 (Some(end.status), end.seconds, end.error);
+            summary.cpu = end.cpu;
         }
+        summary.budget_seconds = on_budget_clock(summary.seconds, summary.cpu);
         summary.coverage = coverage
             .map(|coverage| {
                 coverage.of_trial(
@@ -127,7 +143,14 @@ impl TrialSummary {
 
     fn count(&mut self, record: &Record) {
         self.programs += 1;
-        self.seconds = self.seconds.max(record.elapsed_seconds);
+        if record.elapsed_seconds >= self.seconds {
+            (self.seconds, self.cpu) = (record.elapsed_seconds, record.cpu);
+        }
+        let (ignored, first) = &mut self.ignored_directives;
+        *ignored += record.ignored_directives.len() as u64;
+        *first = first
+            .take()
+            .or_else(|| record.ignored_directives.first().cloned());
         self.is_cached |= record.cached;
         *self.outcomes.entry(record.verdict.outcome).or_default() += 1;
         for (place, other) in (1..).zip(&record.other_compilers) {
@@ -195,6 +218,10 @@ impl TrialSummary {
     /// `None` if programs came from a cache, and so took no time.
     pub fn programs_per_second(&self) -> Option<f64> {
         (self.seconds > 0.0 && !self.is_cached).then(|| self.programs as f64 / self.seconds)
+    }
+
+    pub fn cpu_share(&self) -> Option<f64> {
+        self.cpu?.share(self.seconds)
     }
 
     pub fn is_finished(&self) -> bool {

@@ -1,7 +1,7 @@
 //! The processor time of this process and of every child that it has started, running or ended.
 //!
 //! The kernel adds a child's time to ours only once we have reaped it. Until then, the time is
-//! known from [`sample`].
+//! known from a [`Sampler`].
 
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -11,11 +11,16 @@ use rustix::process::{Pid, WaitId, WaitIdOptions, WaitOptions, WaitStatus};
 
 use super::activity::{self, ThreadId};
 
+/// A thread of ours whose time has not grown in this many samples only polls. On a busy machine it
+/// often waits for a processor, but no work is delayed by that.
+const POLLING_AFTER: u32 = 5;
+
 static LEDGER: Mutex<Ledger> = Mutex::new(Ledger {
     is_on: false,
     running: BTreeMap::new(),
     unreaped: Duration::ZERO,
     disowned: BTreeMap::new(),
+    sampling: Duration::ZERO,
 });
 
 struct Ledger {
@@ -26,6 +31,7 @@ struct Ledger {
     unreaped: Duration,
     /// The time of each of our threads that does not count: when it was disowned, and now.
     disowned: BTreeMap<ThreadId, (Duration, Duration)>,
+    sampling: Duration,
 }
 
 fn ledger() -> MutexGuard<'static, Ledger> {
@@ -41,7 +47,7 @@ pub fn count_orphans() {
     let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
 }
 
-/// The total so far. It is quick, because it takes running children from the last [`sample`].
+/// The total so far. It is quick, because it takes running children from the last sample.
 pub fn total() -> Duration {
     let ledger = ledger();
     let disowned = ledger.disowned.values().map(|&(then, now)| now - then);
@@ -49,28 +55,52 @@ pub fn total() -> Duration {
         + reported(libc::RUSAGE_CHILDREN)
         + ledger.running.values().sum::<Duration>()
         + ledger.unreaped)
-        .saturating_sub(disowned.sum())
+        .saturating_sub(ledger.sampling + disowned.sum::<Duration>())
 }
 
-/// Updates the time of the running children. Returns how many of their threads and of ours, other
-/// than the caller, are on a processor or waiting for one. `None` on a system that does not say.
-pub fn sample() -> Option<usize> {
-    let groups = Vec::from_iter(ledger().running.keys().copied());
-    let (children, threads) = (activity::of_groups(&groups), activity::of_other_threads()?);
-    let (mut ledger, mut runnable) = (ledger(), 0);
-    for (group, activity) in children {
-        runnable += activity.runnable;
-        if let Some(used) = ledger.running.get_mut(&group) {
-            *used = activity.used.max(*used);
+/// Looks at the running children and at our other threads. It must have a thread to itself, whose
+/// time does not count.
+#[derive(Default)]
+pub struct Sampler {
+    /// Each of our threads' time, and the number of samples since that last grew.
+    threads: BTreeMap<ThreadId, (Duration, u32)>,
+    own_time: Duration,
+}
+
+impl Sampler {
+    /// Updates the time of the running children. Returns how many of their threads and of ours are on
+    /// a processor or waiting for one. `None` on a system that does not say.
+    pub fn sample(&mut self) -> Option<usize> {
+        #[cfg(target_os = "linux")]
+        let own_time = reported(libc::RUSAGE_THREAD);
+        #[cfg(not(target_os = "linux"))]
+        let own_time = Duration::ZERO;
+        let groups = Vec::from_iter(ledger().running.keys().copied());
+        let (children, threads) = (activity::of_groups(&groups), activity::of_other_threads()?);
+        let (mut ledger, mut runnable) = (ledger(), 0);
+        ledger.sampling += own_time.saturating_sub(std::mem::replace(&mut self.own_time, own_time));
+        for (group, activity) in children {
+            runnable += activity.runnable;
+            if let Some(used) = ledger.running.get_mut(&group) {
+                *used = activity.used.max(*used);
+            }
         }
-    }
-    for (thread, activity) in threads {
-        match ledger.disowned.get_mut(&thread) {
-            Some((_, used)) => *used = activity.used.max(*used),
-            None => runnable += activity.runnable,
+        let earlier = std::mem::take(&mut self.threads);
+        for (thread, activity) in threads {
+            let quiet_for = match earlier.get(&thread) {
+                Some(&(used, _)) if activity.used > used => 0,
+                Some(&(_, quiet_for)) => POLLING_AFTER.min(quiet_for + 1),
+                None => POLLING_AFTER,
+            };
+            self.threads.insert(thread, (activity.used, quiet_for));
+            match ledger.disowned.get_mut(&thread) {
+                Some((_, used)) => *used = activity.used.max(*used),
+                None if quiet_for < POLLING_AFTER => runnable += activity.runnable,
+                None => {}
+            }
         }
+        Some(runnable)
     }
-    Some(runnable)
 }
 
 /// For a thread that cannot be stopped: its further time does not count, and it runs only when

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::table::{Cell, Table, Unit};
 use super::tables::{by_fuzzer, plain, trials_in_words};
 use crate::analysis::{Analysis, Coverage, TrialCoverage, TrialSummary, union};
-use crate::record::{Amounts, CoverageInfo, LineSet};
+use crate::record::{Amounts, Budget, CoverageInfo, LineSet};
 use crate::stats::Spread;
 use crate::util::text::counted;
 
@@ -217,8 +217,13 @@ impl<'a> Tables<'a> {
     }
 
     pub fn efforts(&self) -> Table {
-        let mut table = self
-            .by_fuzzer("Programs and time to reach a level of line coverage: median over trials");
+        let time = match self.analysis.manifest.suite.budget {
+            Budget::Cpu(_) => "processor time",
+            Budget::Programs(_) | Budget::Time(_) => "time",
+        };
+        let mut table = self.by_fuzzer(&format!(
+            "Programs and {time} to reach a level of line coverage: median over trials"
+        ));
         for level in self.levels() {
             let cell = |trials: &Vec<&TrialCoverage>| {
                 let effort = self.coverage.to_reach(level, trials);

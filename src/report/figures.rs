@@ -151,7 +151,7 @@ fn growth(analysis: &Analysis, row: usize, metric: Metric) -> Vec<(f64, Estimate
         .iter()
         .map(|trial| {
             if by_time {
-                trial.seconds
+                trial.budget_seconds
             } else {
                 trial.programs as f64
             }

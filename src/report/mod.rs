@@ -15,6 +15,7 @@ mod mutants;
 mod outcomes;
 mod paper;
 mod plot;
+mod processor;
 mod records;
 mod render;
 mod significance;

@@ -20,7 +20,7 @@ const MAX_GROUP_ROWS: usize = 20_000;
 enum Field {
     Text(fn(&Record) -> Option<String>),
     Whole(fn(&Record) -> Option<u64>),
-    Seconds(fn(&Record) -> f64),
+    Seconds(fn(&Record) -> Option<f64>),
     Flag(fn(&Record) -> bool),
     Discards(Discard),
 }
@@ -59,10 +59,16 @@ fn fields() -> Vec<(&'static str, Field)> {
         ("cached", Flag(|record| record.cached)),
         (
             "generate_seconds",
-            Seconds(|record| record.generate_seconds),
+            Seconds(|record| Some(record.generate_seconds)),
         ),
-        ("compile_seconds", Seconds(|record| record.compile_seconds)),
-        ("elapsed_seconds", Seconds(|record| record.elapsed_seconds)),
+        (
+            "compile_seconds",
+            Seconds(|record| Some(record.compile_seconds)),
+        ),
+        (
+            "elapsed_seconds",
+            Seconds(|record| Some(record.elapsed_seconds)),
+        ),
     ];
     own.into_iter()
         .chain(Discard::ALL.map(|discard| (discard.column(), Discards(discard))))
@@ -75,6 +81,18 @@ fn fields() -> Vec<(&'static str, Field)> {
                         .ok()
                         .filter(|list| list != "[]")
                 }),
+            ),
+            (
+                "cpu_seconds",
+                Seconds(|record| Some(record.cpu?.cpu_seconds)),
+            ),
+            (
+                "cpu_wanted_seconds",
+                Seconds(|record| record.cpu?.cpu_wanted_seconds),
+            ),
+            (
+                "ignored_directives",
+                Whole(|record| Some(record.ignored_directives.len() as u64)),
             ),
         ])
         .collect()
@@ -145,9 +163,7 @@ fn write_group(
             Field::Whole(of) => write(column.typed::<Int64Type>(), records, |record| {
                 Some(of(record)? as i64)
             }),
-            Field::Seconds(of) => write(column.typed::<DoubleType>(), records, |record| {
-                Some(of(record))
-            }),
+            Field::Seconds(of) => write(column.typed::<DoubleType>(), records, of),
             Field::Flag(of) => write(column.typed::<BoolType>(), records, |record| {
                 Some(of(record))
             }),

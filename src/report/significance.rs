@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::table::{Cell, Table, Unit, heading};
 use super::tables::{by_fuzzer, plain, row_notes};
 use crate::analysis::{Analysis, Better, Contrast, Metric, Pairing, Significance};
+use crate::record::Budget;
 use crate::stats;
 use crate::util::text::{counted, listed};
 
@@ -195,10 +196,10 @@ pub fn paired(analysis: &Analysis) -> Table {
 }
 
 pub fn wait_unit(analysis: &Analysis) -> &'static str {
-    if analysis.has_time_budget() {
-        "seconds"
-    } else {
-        "programs"
+    match analysis.manifest.suite.budget {
+        Budget::Programs(_) => "programs",
+        Budget::Time(_) => "seconds",
+        Budget::Cpu(_) => "processor seconds",
     }
 }
 

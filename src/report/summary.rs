@@ -17,6 +17,7 @@ pub fn sentences(
     if analysis.finished_trials() < analysis.planned_trials() {
         sentences.push("Not every trial finished, and only those that did are tested.".into());
     }
+    sentences.extend(super::processor::warning(analysis));
     sentences.extend(leader(analysis));
     sentences.extend(against_reference(analysis));
     let new = analysis

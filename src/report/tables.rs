@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::processor;
 use super::table::{Cell, Table, Unit};
 use crate::analysis::{Analysis, Column, FuzzerSummary, Metric, SignatureSummary, TrialSummary};
 use crate::record::{Differential, Discard, FuzzerInfo, Novelty, Outcome, TrialStatus};
@@ -65,6 +66,7 @@ pub fn facts(analysis: &Analysis) -> Vec<String> {
             .collect();
         facts.insert(2, format!("left out: {}", skips.join("; ")));
     }
+    facts.extend(processor::fact(analysis));
     let (finished, planned) = (analysis.finished_trials(), analysis.planned_trials());
     if finished < planned {
         facts.push(format!(
@@ -120,6 +122,7 @@ pub fn main_table(analysis: &Analysis) -> Table {
                 "{name} took programs from the cache; those trials have no speed."
             ));
         }
+        table.notes.extend(ignored_directives(analysis, name));
         if fuzzer.is_partial {
             table.notes.push(format!(
                 "{name} finished no trial: its figures are those of one that was cut short."
@@ -137,6 +140,16 @@ pub fn main_table(analysis: &Analysis) -> Table {
         }
     }
     table
+}
+
+fn ignored_directives(analysis: &Analysis, name: &str) -> Option<String> {
+    let trials = analysis.trials.iter().filter(|trial| trial.fuzzer == name);
+    let ignored = trials.map(|trial| &trial.ignored_directives);
+    let first = ignored.clone().find_map(|(_, first)| first.as_ref())?;
+    Some(format!(
+        "{name}'s programs were compiled without {} that cannot be honoured, such as `{first:.80}`.",
+        counted(ignored.map(|(count, _)| count).sum::<u64>(), "directive")
+    ))
 }
 
 fn model_name(fuzzer: &FuzzerInfo) -> Value {
@@ -250,6 +263,8 @@ pub(super) fn row_notes(analysis: &Analysis) -> Vec<String> {
     });
     model_notes(analysis)
         .into_iter()
+        .chain(processor::uncounted(analysis))
+        .chain(processor::warning(analysis))
         .chain(capped)
         .chain(own_seeds)
         .chain(mutated)

@@ -88,9 +88,9 @@ impl<'a> TrialClock<'a> {
             if self.budget.is_timed() {
                 usage::count_orphans();
                 scope.spawn(move || {
-                    let mut sampled_at = 0.0;
+                    let (mut sampler, mut sampled_at) = (usage::Sampler::default(), 0.0);
                     while done.recv_timeout(TICK).is_err_and(|wait| wait.is_timeout()) {
-                        sampled_at = self.sample(sampled_at);
+                        sampled_at = self.count_sample(sampler.sample(), sampled_at);
                     }
                 });
             }
@@ -143,10 +143,10 @@ impl<'a> TrialClock<'a> {
         is_late
     }
 
-    /// Takes this sample to stand for the time since the one at `earlier`, and returns its time.
-    fn sample(&self, earlier: f64) -> f64 {
-        let (runnable, jobs) = (usage::sample(), self.compiler.jobs());
-        let mut state = self.advanced();
+    /// Takes a count of `runnable` threads to stand for the time since the sample at `earlier`, and
+    /// paces the fuzzer. Returns the time of this sample.
+    fn count_sample(&self, runnable: Option<usize>, earlier: f64) -> f64 {
+        let (mut state, jobs) = (self.advanced(), self.compiler.jobs());
         let State { wall, cpu, .. } = *state;
         if let Some(runnable) = runnable {
             *state.cpu_wanted.get_or_insert(0.0) += runnable.min(jobs) as f64 * (wall - earlier);

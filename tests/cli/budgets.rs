@@ -12,7 +12,7 @@ use crate::http::{Mock, Reply};
 use crate::support::*;
 
 /// Shell code that uses one second of processor time in a child, whatever the load.
-const BURN_A_SECOND: &str = "(ulimit -t 1; while :; do :; done)";
+const BURN_A_SECOND: &str = "(while read -r stat </proc/self/stat; set -- $stat; [ $((${14} + ${15})) -lt 100 ]; do :; done)";
 const RUN: &str = "run suite.toml --out out --resume";
 
 /// A suite of one trial of one row, with one seed.
@@ -178,6 +178,10 @@ fn a_budget_of_processor_time_counts_a_fuzzers_children_and_not_its_waiting() {
         "{end}"
     );
     assert!((2.9..4.0).contains(&number(&end["cpu_seconds"])), "{end}");
+    assert_eq!(
+        workspace.report("out")["survival"][0]["unit"],
+        "processor seconds"
+    );
 }
 
 #[cfg(target_os = "linux")]
@@ -202,7 +206,7 @@ fn a_compiler_under_bubblewrap_counts_too() {
     let top = "budget.cpu = '1900ms'\ncompiler = { rustc = './rustc', confinement = 'bubblewrap' }";
     let workspace = with_script(top, "echo \"fn burn$1() {}\"");
     workspace
-        .faulty_rustc(&[("burn", &format!("{BURN_A_SECOND} 2>/dev/null; exit 0"))])
+        .faulty_rustc(&[("burn", &format!("{BURN_A_SECOND}; exit 0"))])
         .run(&format!("{RUN} --jobs 1"), 0);
     let end = ending(&workspace);
     assert!(
@@ -246,4 +250,44 @@ fn a_budget_has_one_kind_and_a_timed_one_refuses_cached_programs() {
         let workspace = workspace_with(top, &format!("kind = 'command'\ncommand = 'true'\n{more}"));
         assert_has(&workspace.run(RUN, 2).stderr, complaint);
     }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_starved_run_says_so_wherever_it_is_reported() {
+    use rustix::thread::{CpuSet, sched_getcpu, sched_setaffinity};
+
+    let idle = with_script("budget.time = '3s'", "sleep 600");
+    let printed = idle.run(&format!("{RUN} --jobs 4"), 0);
+    assert!(
+        !(printed.stdout + &printed.stderr)
+            .to_lowercase()
+            .contains("starved")
+    );
+
+    // Four busy jobs on one core, which children inherit from this thread, get a quarter at most.
+    let mut one_core = CpuSet::new();
+    one_core.set(sched_getcpu());
+    sched_setaffinity(None, &one_core).unwrap();
+    let busy = with_script("budget.time = '3s'", "while :; do :; done");
+    let printed = busy.run(&format!("{RUN} --jobs 4"), 0);
+    let share: f64 = busy.trials("out")[0]["cpu_share"].parse().unwrap();
+    assert!(share > 0.0 && share < 0.3, "{share}");
+    assert_has(&printed.stderr, "warning: that trial was starved");
+    let warning = format!("1 trial of command ({:.0}%)", 100.0 * share);
+    assert_has(&printed.stdout, &warning);
+    for format in ["md", "html", "latex", "json"] {
+        assert_has(
+            &busy.run(&format!("report out --format {format}"), 0).stdout,
+            "STARVED",
+        );
+    }
+    let compared = idle
+        .command("compare out")
+        .arg(busy.path("out"))
+        .output()
+        .unwrap();
+    let compared = String::from_utf8(compared.stdout).unwrap();
+    assert_has(&compared, &format!("STARVED in the new run: {warning}"));
+    assert!(!compared.contains("STARVED in the old run"));
 }

@@ -124,7 +124,9 @@ fn ignored_directives_are_counted_even_from_the_cache() {
             suite("command = './fuzz {seed}'\ncache = true"),
         );
     for (out, cached) in [("first", Value::Null), ("second", json!(true))] {
-        workspace.run(&format!("run suite.toml --out {out}"), 0);
+        let printed = workspace.run(&format!("run suite.toml --out {out}"), 0);
+        assert_has(&printed.stdout, "without 6 directives");
+        assert_eq!(workspace.trials(out)[0]["ignored_directives"], "6.0");
         let record = &workspace.records(out)[0];
         assert_eq!(record["cached"], cached);
         assert_eq!(

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::json;
 
 use crate::analysis::{Analysis, Needs};
-use crate::record::{CompilerSettings, Manifest};
+use crate::record::{Budget, CompilerSettings, Manifest};
 
 /// Whether both runs measured what a metric `needs`, against the same seeds if those matter.
 pub fn is_measured_alike(old: &Analysis, new: &Analysis, needs: Needs) -> bool {
@@ -93,7 +93,12 @@ pub fn differences(old: &Analysis, new: &Analysis, pairs: &[[usize; 2]]) -> Vec<
     };
     note("corpus", runs.map(|run| seeds(&run.corpus)));
     note("budget", runs.map(|run| run.budget.clone()));
-    if old.has_time_budget() {
+    if matches!(old.manifest.suite.budget, Budget::Cpu(_)) {
+        note(
+            "processor, under a budget of processor time",
+            runs.map(|run| run.hardware.cpu.clone()),
+        );
+    } else if old.has_time_budget() {
         note(
             "machine, under a budget of time",
             runs.map(|run: &Manifest| format!("{} jobs on {}", run.jobs, run.hardware.cpu)),

@@ -235,6 +235,12 @@ pub fn compare(
     if !comparison.differences.is_empty() {
         return comparison;
     }
+    for (side, (run, which)) in [(old, "old"), (new, "new")].into_iter().enumerate() {
+        let starvation = run.starvation(pairs.iter().map(|pair| pair[side]));
+        let warning =
+            starvation.map(|starvation| format!("STARVED in the {which} run: {starvation}"));
+        comparison.notes.extend(warning);
+    }
     let (mut has_broken, mut has_gaps) = (false, false);
     let measured = Metric::all().filter(|metric| is_measured_alike(old, new, metric.needs));
     let judged = Vec::from_iter(measured.filter_map(|metric| Some((metric, metric.least_change?))));
