@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use ra_ap_parser::SyntaxKind::*;
 
+use super::chains::Chains;
 use super::draft::Edit;
 use crate::language::rust::syntax::{Class, Node, ParsedFile, Source};
 
@@ -15,15 +16,34 @@ const HOIST_DEPTH: usize = 4;
 /// type.
 const LOOP_TOKENS: usize = 6;
 
-fn cut(tokens: Range<usize>) -> Edit {
+pub fn cut(tokens: Range<usize>) -> Edit {
     vec![(tokens, String::new())]
 }
 
 /// Cuts and replacements: the outermost first, and among those the largest.
 pub fn cuts(file: &ParsedFile) -> Vec<Edit> {
     let (source, mut edits) = (&file.source, Vec::new());
+    let chains = Chains::of(file);
+    // The ends of the lists around the node at hand.
+    let mut open_lists = Vec::new();
+    for chain in &chains.all {
+        let depth = chain
+            .outermost()
+            .ancestors()
+            .filter(|outer| is_list(*outer))
+            .count();
+        edits.extend(chain.halvings().into_iter().map(|edit| (depth, edit)));
+    }
     for node in file.tree.nodes().filter(|node| !node.tokens().is_empty()) {
-        let depth = node.ancestors().filter(|outer| is_list(*outer)).count();
+        while open_lists
+            .pop_if(|end| *end <= node.first_token())
+            .is_some()
+        {}
+        let depth = open_lists.len();
+        open_lists.extend(is_list(node).then_some(node.tokens().end));
+        if chains.has_inside(node) {
+            continue;
+        }
         let own = removal(node, source)
             .into_iter()
             .chain(simplest(node))
@@ -102,7 +122,7 @@ fn members(list: Node) -> impl Iterator<Item = Range<usize>> {
 }
 
 /// The whole, its halves, their halves and so on, as long as they have at least `least` items.
-fn halvings<T>(items: &[T], least: usize) -> Vec<&[T]> {
+pub fn halvings<T>(items: &[T], least: usize) -> Vec<&[T]> {
     let (mut runs, mut next) = (Vec::from_iter((items.len() >= least).then_some(items)), 0);
     while let Some(run) = runs.get(next) {
         let (front, back) = run.split_at(run.len() / 2);

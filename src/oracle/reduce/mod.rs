@@ -1,8 +1,10 @@
 //! Shrinks a program by editing its syntax tree, while a predicate still holds.
 
+mod chains;
 mod draft;
 mod edits;
 mod failures;
+mod repeats;
 mod suspects;
 #[cfg(test)]
 mod tests;
@@ -17,6 +19,7 @@ use crate::record::{DEFAULT_EDITION, Program};
 use crate::util::error::Interrupted;
 use draft::{Draft, Edit};
 use failures::Failures;
+use repeats::Repeats;
 
 const MAX_REQUIRED_GAIN: isize = 12;
 
@@ -64,6 +67,7 @@ struct Search<'a> {
 
 impl Search<'_> {
     fn run(&mut self, hint: &str) -> Result<()> {
+        self.thin_out_repeats()?;
         let Ok(tidy) = ParsedFile::new(&self.best.text).map(|file| Draft::new(&file, true).text())
         else {
             return Ok(());
@@ -85,6 +89,21 @@ impl Search<'_> {
         let mut plainer = self.best.clone();
         plainer.options.edition = DEFAULT_EDITION;
         self.offer(plainer).map(drop)
+    }
+
+    /// Bisects for the fewest repeats with which the fault stays.
+    fn thin_out_repeats(&mut self) -> Result<()> {
+        let start = self.best.clone();
+        let repeats = Repeats::of(&start.text);
+        let (mut removed, mut too_many) = (0, repeats.most());
+        while removed + 1 < too_many {
+            let count = removed.midpoint(too_many);
+            match self.offer(start.with_text(repeats.without(count)))? {
+                true => removed = count,
+                false => too_many = count,
+            }
+        }
+        Ok(())
     }
 
     fn offer(&mut self, program: Program) -> Result<bool> {

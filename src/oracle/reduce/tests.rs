@@ -39,6 +39,39 @@ fn a_comment_stays_if_the_fault_needs_it() {
     assert_eq!(result.trim(), "/// é\nfn a() {}");
 }
 
+/// The reduced text, and how many programs were tried.
+fn reduced_with_tries(text: &str, holds: impl Fn(&str) -> bool + Sync) -> (String, usize) {
+    let tries = std::sync::atomic::AtomicUsize::new(0);
+    let result = reduced(text, 1, |text| {
+        tries.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
+        holds(text)
+    });
+    (result, tries.into_inner())
+}
+
+#[test]
+fn a_run_of_repeats_is_cut_to_what_the_fault_needs_even_if_it_is_too_deep_to_parse() {
+    for (opening, closing, repeats) in [("!", "", 1600), ("(", ",)", 20_000)] {
+        let text = format!(
+            "const A: u8 = {}1{};",
+            opening.repeat(repeats),
+            closing.repeat(repeats)
+        );
+        let (result, tries) = reduced_with_tries(&text, |text| text.contains(&opening.repeat(300)));
+        assert_eq!(result.matches(opening).count(), 300);
+        assert!(tries < 100, "{tries} tries");
+    }
+}
+
+#[test]
+fn a_chain_of_unlike_links_is_halved() {
+    let calls = String::from_iter((0..500).map(|number| format!(".method{number}()")));
+    let holds = |text: &str| text.contains("method123(") && text.contains("method456(");
+    let (result, tries) = reduced_with_tries(&format!("fn main() {{ x{calls}; }}"), holds);
+    assert_eq!(result.matches("method").count(), 2, "{result}");
+    assert!(tries < 100, "{tries} tries");
+}
+
 proptest! {
     #![proptest_config(seeded_cases(100))]
 
