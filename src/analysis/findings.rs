@@ -139,6 +139,14 @@ fn component(signature: &str) -> &'static str {
                 .flatten()
                 .find_map(of)
         }
+        // The crate that a hang was sampled in says more than its pass.
+        None if let Some(found) = words
+            .clone()
+            .filter(|word| word.starts_with("rustc_"))
+            .find_map(of) =>
+        {
+            Some(found)
+        }
         None => words
             .filter(|word| word.contains(['/', '_']) || word.starts_with(['[', 'L']))
             .find_map(of),
@@ -169,6 +177,10 @@ mod tests {
             ),
             ("ice: compiler/rustc_ty_utils/src/layout.rs: no", "layout"),
             ("hang: macro_expand_crate", "macro expansion"),
+            (
+                "hang: type_check_crate in rustc_const_eval [eval_to_allocation_raw]",
+                "constant evaluation",
+            ),
             (
                 "crash: stack overflow in librustc_driver+0x4e3b14a",
                 "other",

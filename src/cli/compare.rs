@@ -48,9 +48,16 @@ fn percent(text: &str) -> Result<f64, &'static str> {
 
 impl Args {
     pub fn run(self) -> Result<()> {
-        let stores = [Store::open(&self.old)?, Store::open(&self.new)?];
+        let mut stores = [Store::open(&self.old)?, Store::open(&self.new)?];
+        // Finer signatures would pass for more bugs, so both runs are counted by the older rules.
+        let versions = stores
+            .each_ref()
+            .map(|store| store.manifest.signature_version);
+        for store in &mut stores {
+            store.manifest.signature_version = versions[0].min(versions[1]);
+        }
         let (old, new) = (Analysis::of(&stores[0])?, Analysis::of(&stores[1])?);
-        let comparison = match self.old_fuzzer.as_ref().or(self.new_fuzzer.as_ref()) {
+        let mut comparison = match self.old_fuzzer.as_ref().or(self.new_fuzzer.as_ref()) {
             Some(name) => {
                 let pair = [
                     stores[0].position_of(name)?,
@@ -60,6 +67,12 @@ impl Args {
             }
             None => compare_runs(&old, &new, self.minimum),
         };
+        if versions[0] != versions[1] {
+            comparison.notes.push(
+                "One run has the coarser signatures of version 1, so both are counted by those."
+                    .into(),
+            );
+        }
         let format = match (self.json, self.format) {
             (true, _) | (_, Format::Json) => ComparisonFormat::Json,
             (_, Format::Md) => ComparisonFormat::Markdown,

@@ -77,7 +77,7 @@ impl Args {
             fault.reduce(&program, (judged.elapsed, &judged.stderr), errors, deadline)?;
         drop(spinner);
         // A fault that appears at only one level needs that level's flags to reproduce.
-        reduced.options.flags.extend(judged.verdict.level.clone());
+        reduced.options.flags.extend(fault.level_flags());
         let smallest = reduced.to_file();
         remark(printable(&format!(
             "{} to {} bytes, keeping {signature}",

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use super::classify;
+use super::message::{self, Rules};
 use super::output::Output;
-use super::{classify, message};
 use crate::process::{Exit, Finished, signal_name};
 use crate::record::{Outcome, Verdict};
 use crate::suite::Descriptor;
 
-pub fn verdict(descriptor: &Descriptor, finished: &Finished) -> Verdict {
+pub fn verdict(descriptor: &Descriptor, finished: &Finished, rules: Rules) -> Verdict {
     let (exit, lines) = (finished.exit, || finished.stderr.lines());
     let signal = exit.fatal_signal().map(signal_name);
     let plain = classify::outcome(exit, &Output::parse(&finished.stderr));
@@ -31,14 +32,14 @@ pub fn verdict(descriptor: &Descriptor, finished: &Finished) -> Verdict {
             let place = parts.name("place").map(|place| place.as_str().to_owned());
             let words = parts
                 .name("message")
-                .map(|words| message::blank(words.as_str()));
+                .map(|words| message::blank(words.as_str(), rules));
             Some((ending, place.into_iter().chain(words).collect()))
         });
     let (outcome, details) = match &fitting {
         Some((ending, details)) => (ending.outcome, details.clone()),
         None => (plain, Vec::from_iter(signal)),
     };
-    let is_fault = matches!(outcome, Outcome::Ice | Outcome::Crash | Outcome::Hang);
+    let is_fault = matches!(outcome, Outcome::Ice | Outcome::Crash);
     let signature = [vec![outcome.to_string(), descriptor.name.clone()], details]
         .concat()
         .join(": ");

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use super::invocation::Invocation;
 use super::output::Output;
 use super::{Compiler, CompilerSet, Internals, Judgement, Oracle, reduce};
 use crate::language::rust::syntax;
@@ -39,6 +40,13 @@ impl Fault<'_> {
             Some(level) => self.oracle().at_level(&level),
             None => self.oracle().settings.clone(),
         }
+    }
+
+    /// The flags, beyond the suite's own, without which the fault does not appear.
+    pub fn level_flags(&self) -> Vec<String> {
+        self.settings()
+            .flags
+            .split_off(self.oracle().settings.flags.len())
     }
 
     /// Judges `program` with the compiler and flags that exposed the fault.
@@ -102,23 +110,23 @@ impl Fault<'_> {
             return self.reduce_by_running(program, deadline);
         }
         let (oracle, settings) = (self.oracle(), self.settings());
-        let (limit, extra) = match self.verdict.outcome {
-            Outcome::Hang => (settings.timeout, oracle.pass_flags()?),
-            _ => (
-                settings.timeout.min(took * 10 + Duration::from_secs(1)),
-                &[][..],
-            ),
+        let limit = TimeLimit::Cpu(settings.timeout.min(took * 10 + Duration::from_secs(1)));
+        let compile = |invocation: &Invocation| match self.verdict.is_hang() {
+            true => oracle.compile_watched(invocation),
+            false => oracle.compile(invocation, &[], limit),
         };
         // Returns whether the candidate has the fault, and whether it has compile errors.
         let check = |candidate: &Program| {
             let mut invocation = oracle.invocation(candidate, &settings);
-            let (mut finished, _) = oracle.compile(&invocation, extra, TimeLimit::Cpu(limit))?;
+            let (mut finished, _) = compile(&invocation)?;
             if invocation.fall_back_to_library(&finished.stderr) {
-                (finished, _) = oracle.compile(&invocation, extra, TimeLimit::Cpu(limit))?;
+                (finished, _) = compile(&invocation)?;
             }
             let output = Output::parse(&finished.stderr);
             anyhow::Ok((
-                oracle.verdict(&finished, &output)?.signature == self.verdict.signature,
+                oracle
+                    .verdict(candidate, &finished, &output)?
+                    .repeats(self.verdict),
                 output.has_errors(),
             ))
         };

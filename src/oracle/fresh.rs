@@ -10,17 +10,14 @@ use tempfile::TempDir;
 
 use super::invocation::{ENVIRONMENT, Invocation};
 use super::output::Output;
-use super::{
-    Internals, Judgement, OUTPUT_BYTES, Toolchain, classify, described, passes, reportable,
-    signature,
-};
+use super::{Internals, Judgement, OUTPUT_BYTES, Toolchain, classify, passes, reportable};
 use crate::process::{self, Exit, Finished, Job, Sandbox, Slots, TimeLimit};
-use crate::record::{CompilerInfo, CompilerSettings, Outcome, PROGRAM_FILE, Program, Verdict};
+use crate::record::{CompilerInfo, CompilerSettings, Outcome, PROGRAM_FILE, Program};
 use crate::util::error::bad_input;
 
 /// Raise this whenever the same compile could get a different verdict, to invalidate cached
 /// verdicts.
-const RULES_VERSION: u32 = 1;
+const RULES_VERSION: u32 = 2;
 
 pub struct Oracle {
     pub compiler: Toolchain,
@@ -99,7 +96,8 @@ impl Oracle {
         let finished = self.probe("fn main() {}\n", &[])?;
         let output = Output::parse(&finished.stderr);
         if matches!(
-            self.verdict(&finished, &output)?.outcome,
+            self.verdict(&Program::default(), &finished, &output)?
+                .outcome,
             Outcome::Rejected | Outcome::OutOfMemory
         ) {
             return Err(self.unusable(&format!(
@@ -127,16 +125,11 @@ impl Oracle {
             (finished, folder) = self.compile_confirming_hang(&invocation)?;
         }
         let output = Output::parse(&finished.stderr);
-        let (mut verdict, mut stderr) = (self.verdict(&finished, &output)?, String::new());
+        let (mut verdict, mut stderr) = (self.verdict(program, &finished, &output)?, String::new());
         if verdict.reportable
             && self.compiler.descriptor.is_none()
-            && let Some(reason) = reportable::why_unreportable(
-                self,
-                &invocation,
-                verdict.outcome,
-                &output,
-                internals,
-            )?
+            && let Some(reason) =
+                reportable::why_unreportable(self, &invocation, &verdict, &output, internals)?
         {
             verdict.mark_unreportable(&reason);
         }
@@ -160,50 +153,29 @@ impl Oracle {
         Invocation::new(program, settings, self.compiler.descriptor.as_ref())
     }
 
-    /// The verdict from the exit status and output alone, before rustc's reportability rules.
-    pub(super) fn verdict(&self, finished: &Finished, output: &Output) -> Result<Verdict> {
-        if let Some(descriptor) = &self.compiler.descriptor {
-            return Ok(described::verdict(descriptor, finished));
-        }
-        let outcome = classify::outcome(finished.exit, output);
-        let signature = match outcome {
-            Outcome::Ice => Some(signature::of_ice(output)),
-            Outcome::Crash => Some(signature::of_crash(finished.exit.fatal_signal(), output)),
-            Outcome::Hang => Some(format!(
-                "hang: {}",
-                passes::stalled_in(self.pass_order()?, output)
-            )),
-            _ => None,
-        };
-        Ok(Verdict {
-            codes: output.error_codes(),
-            ..Verdict::new(outcome, signature)
-        })
-    }
-
     fn compile_confirming_hang(&self, invocation: &Invocation) -> Result<(Finished, TempDir)> {
         let slot = self.slots.one();
         let first = self.compile(invocation, &[], TimeLimit::Wall(self.settings.timeout))?;
         drop(slot);
-        if first.0.exit != Exit::TimedOut {
+        if !self.reached_a_limit(&first.0) {
             return Ok(first);
         }
-        // A timeout under load may not be a hang: retry with no other job running, limiting CPU
-        // time.
+        // Other jobs may have taken the time or the memory, so retry with none running.
         let _alone = self.slots.alone();
-        self.compile(
-            invocation,
-            self.pass_flags()?,
-            TimeLimit::Cpu(self.settings.timeout),
-        )
+        self.compile_watched(invocation)
     }
 
-    pub(super) fn pass_flags(&self) -> Result<&'static [&'static str]> {
-        Ok(if self.pass_order()?.is_empty() {
-            &[]
-        } else {
-            &passes::FLAGS
-        })
+    /// Compiles with a limit on processor time, and records what is needed to sign a hang.
+    pub(super) fn compile_watched(&self, invocation: &Invocation) -> Result<(Finished, TempDir)> {
+        let flags = match self.pass_order()? {
+            [] => &[],
+            _ => passes::flags(&self.compiler.release),
+        };
+        let watched = Invocation {
+            is_watched: true,
+            ..invocation.clone()
+        };
+        self.compile(&watched, flags, TimeLimit::Cpu(self.settings.timeout))
     }
 
     pub(super) fn compile(
@@ -258,7 +230,7 @@ impl Oracle {
         );
         env.push(("TMPDIR".into(), folder.into()));
         env.extend(profile.map(|name| ("LLVM_PROFILE_FILE".into(), name.into())));
-        let finished = Job {
+        let job = Job {
             program: self.compiler.executable.clone(),
             args: arguments
                 .map(Into::into)
@@ -271,8 +243,12 @@ impl Oracle {
             output: OUTPUT_BYTES,
             sandbox: self.sandbox.as_ref(),
             cancel: None,
-        }
-        .run()?;
+        };
+        let finished = if invocation.is_watched {
+            job.run_sampled()?
+        } else {
+            job.run()?
+        };
         // The shell and the loader use these exit codes when the compiler never started.
         if matches!(finished.exit, Exit::Code(126 | 127))
             || is_rustc && finished.exit == Exit::Code(2)
@@ -305,14 +281,14 @@ impl Oracle {
     }
 
     /// The passes of a full compile, in the order they end. Empty if the compiler cannot list them.
-    fn pass_order(&self) -> Result<&[String]> {
+    pub(super) fn pass_order(&self) -> Result<&[String]> {
         if self.compiler.descriptor.is_some() {
             return Ok(&[]);
         }
         if let Some(order) = self.pass_order.get() {
             return Ok(order);
         }
-        let finished = self.probe("fn main() {}\n", &passes::FLAGS)?;
+        let finished = self.probe("fn main() {}\n", passes::flags(&self.compiler.release))?;
         Ok(self
             .pass_order
             .get_or_init(|| Output::parse(&finished.stderr).passes))

@@ -10,13 +10,16 @@ use crate::util::choice::Choice;
 pub const ENVIRONMENT: [(&str, &str); 2] = [("RUSTC_BOOTSTRAP", "1"), ("RUSTC_ICE", "0")];
 const LIBRARY: &str = "--crate-type=lib";
 
+#[derive(Clone)]
 pub struct Invocation<'a> {
     pub program: &'a Program,
     pub arguments: Vec<String>,
     /// The program is compiled as a binary only because it contains the word `main`.
     pub assumes_binary: bool,
     pub wants_backtrace: bool,
-    descriptor: Option<&'a Descriptor>,
+    /// The compiler's stack and memory are sampled while it runs.
+    pub is_watched: bool,
+    pub(super) descriptor: Option<&'a Descriptor>,
 }
 
 impl<'a> Invocation<'a> {
@@ -61,6 +64,7 @@ impl<'a> Invocation<'a> {
             arguments,
             assumes_binary,
             wants_backtrace: false,
+            is_watched: false,
             descriptor,
         }
     }

@@ -8,6 +8,7 @@ mod differential;
 mod execution;
 mod fault;
 mod fresh;
+mod hang;
 mod invocation;
 mod message;
 mod output;
@@ -19,6 +20,7 @@ mod signature;
 #[cfg(test)]
 mod tests;
 mod toolchain;
+mod verdict;
 
 pub use compiler::{Compiler, Internals, Judgement};
 pub use compiler_set::CompilerSet;

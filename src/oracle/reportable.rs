@@ -6,7 +6,7 @@ use super::invocation::Invocation;
 use super::output::Output;
 use super::{Internals, Oracle};
 use crate::language::rust::syntax;
-use crate::record::Outcome;
+use crate::record::Verdict;
 
 /// For compilers from before the `internal_features` lint.
 const ALWAYS_INTERNAL: [&str; 6] = [
@@ -22,7 +22,7 @@ const ALWAYS_INTERNAL: [&str; 6] = [
 pub fn why_unreportable(
     oracle: &Oracle,
     invocation: &Invocation,
-    outcome: Outcome,
+    verdict: &Verdict,
     output: &Output,
     internals: Internals,
 ) -> Result<Option<String>> {
@@ -54,7 +54,7 @@ pub fn why_unreportable(
             .message
             .starts_with("constant evaluation is taking a long time")
     });
-    if outcome == Outcome::Hang
+    if verdict.is_hang()
         && (warned
             || words.contains(&lint)
             || flags.any(|flag| flag.contains(lint) || flag.contains("cap_lints")))

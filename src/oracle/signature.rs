@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::message::blank;
+use super::message::{Rules, blank};
 use super::output::{Line, Output};
 use crate::process::signal_name;
 
@@ -16,51 +16,76 @@ fn regex(pattern: &str) -> Regex {
 /// Up to 1.72 the message stands in quotes before the place; since then, on the next line.
 static PANIC: LazyLock<Regex> = LazyLock::new(|| {
     regex(
-        r"^thread '.*?'(?: \(\d+\))? panicked at (?:(?<file>\S+):\d+:\d+:$|'(?<message>.*?)(?:', (?<old_file>\S+):\d+:\d+)?$)",
+        r"^thread '.*?'(?: \(\d+\))? panicked at (?:(?<place>\S+:\d+):\d+:$|'(?<message>.*?)(?:', (?<old_place>\S+:\d+):\d+)?$)",
     )
 });
-static LOCATED: LazyLock<Regex> = LazyLock::new(|| regex(r"(?s)^(\S+\.rs):\d+:\d+: (.*)"));
-static DELAYED: LazyLock<Regex> = LazyLock::new(|| regex(r"^delayed at (\S+\.rs):\d+"));
+static LOCATED: LazyLock<Regex> = LazyLock::new(|| regex(r"(?s)^(\S+\.rs:\d+):\d+: (.*)"));
+static DELAYED: LazyLock<Regex> = LazyLock::new(|| regex(r"^delayed at (\S+\.rs:\d+)"));
+/// Older releases print this, as an internal error of its own, before the delayed bugs.
+static BANNER: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"^no (?:warnings or )?errors encountered even though"));
+/// Up to 1.72, the end of a panic's message of several lines.
+static LATE_PLACE: LazyLock<Regex> = LazyLock::new(|| regex(r"', (\S+\.rs:\d+):\d+$"));
 static QUERY: LazyLock<Regex> = LazyLock::new(|| regex(r"^#0 \[(\w+)\]"));
 /// `library(symbol+0xoffset)[address]`, where the symbol may be missing.
 static FRAME: LazyLock<Regex> =
     LazyLock::new(|| regex(r"([^/\s(]+)\(([^+)]*)\+(0x[0-9a-f]+)\) ?\[0x"));
 
-pub fn of_ice(output: &Output) -> String {
+/// rustc's signal handler prints no more frames than this.
+const MOST_FRAMES: usize = 256;
+const UNKNOWN_FILE: &str = "unknown file";
+
+pub fn of_ice(output: &Output, rules: Rules) -> String {
     format!(
         "ice: {}",
-        first_fault(output).unwrap_or_else(|| fatal_message(output))
+        first_fault(output, rules).unwrap_or_else(|| fatal_message(output, rules))
     )
 }
 
-pub fn of_crash(signal: Option<i32>, output: &Output) -> String {
+pub fn of_crash(signal: Option<i32>, output: &Output, rules: Rules) -> String {
     let signal = signal.map_or_else(|| "odd exit code".to_owned(), signal_name);
-    if let Some(fault) = first_fault(output) {
+    if let Some(fault) = first_fault(output, rules) {
         return format!("crash: {signal} after {fault}");
     }
     let frames = frames(output);
+    // The signal is left out, since for a stack overflow it depends on the installed handler.
+    let overflow = |frame: Option<String>| {
+        let recursion = frame.map(|frame| format!(" in {frame}"));
+        format!("crash: stack overflow{}", recursion.unwrap_or_default())
+    };
     if output
         .raw()
         .any(|line| line.contains("overflowed its stack"))
     {
-        // The signal is left out, since for a stack overflow it depends on the installed handler.
-        let recursion = recursing_frame(&frames, output).map(|frame| format!(" in {frame}"));
-        return format!("crash: stack overflow{}", recursion.unwrap_or_default());
+        return overflow(frame_in_cycle(output).or_else(|| repeated_frame(&frames, 3)));
+    }
+    // Older releases print only frames. The inner ones may be in whatever the recursion called last.
+    if rules != Rules::Version1
+        && frames.len() >= MOST_FRAMES
+        && let Some(frame) = repeated_frame(&frames[MOST_FRAMES / 4..], 2)
+    {
+        return overflow(Some(frame));
     }
     // The first two frames are the signal handler and its trampoline.
     match frames.get(2) {
         Some(frame) => format!("crash: {signal} in {}", frame.1),
-        None => format!("crash: {signal}: {}", fatal_message(output)),
+        None => format!("crash: {signal}: {}", fatal_message(output, rules)),
     }
 }
 
-/// The source file, blanked message and innermost query of the first thing that went wrong.
-/// Whatever follows it is rustc unwinding.
-fn first_fault(output: &Output) -> Option<String> {
-    let (mut file, mut message) = (None, None);
+/// The place in rustc's source, blanked message and innermost query of the first thing that went
+/// wrong. Whatever follows it is rustc unwinding.
+fn first_fault(output: &Output, rules: Rules) -> Option<String> {
+    let is_current = rules != Rules::Version1;
+    let named = |place: &str| match place.rsplit_once(':') {
+        Some((file, _)) if !is_current => source_file(file),
+        _ => source_file(place),
+    };
+    let (mut place, mut message) = (None, None);
     let mut lines = output.lines.iter();
-    while let (None, Some(line)) = (&file, lines.next()) {
+    while let (None, Some(line)) = (&place, lines.next()) {
         match line {
+            Line::Diagnostic(bug) if is_current && BANNER.is_match(&bug.message) => {}
             Line::Diagnostic(bug)
                 if bug.level.contains("internal compiler error") && message.is_none() =>
             {
@@ -72,28 +97,33 @@ fn first_fault(output: &Output) -> Option<String> {
                     // A delayed bug is reported when the compile ends, so no query is running.
                     return Some(format!(
                         "{}: {}",
-                        source_file(&delayed[1]),
-                        blank(&bug.message)
+                        named(&delayed[1]),
+                        blank(&bug.message, rules)
                     ));
                 }
                 let located = LOCATED.captures(&bug.message);
-                file = located.as_ref().map(|parts| source_file(&parts[1]));
-                message = Some(blank(
-                    located.as_ref().map_or(&bug.message, |parts| &parts[2]),
-                ));
+                place = located.as_ref().map(|parts| named(&parts[1]));
+                let words = located.as_ref().map_or(&*bug.message, |parts| &parts[2]);
+                message = Some(blank(words, rules));
             }
             Line::Raw(text) if let Some(panic) = PANIC.captures(text) => {
-                let place = panic.name("file").or(panic.name("old_file"));
-                file = Some(place.map_or_else(
-                    || "unknown file".to_owned(),
-                    |place| source_file(place.as_str()),
-                ));
-                let words = match (panic.name("message"), lines.as_slice().first()) {
-                    (Some(quoted), _) => quoted.as_str(),
-                    (None, Some(Line::Raw(next))) => next,
-                    (None, _) => "",
+                let rest = lines.clone().map_while(|line| match line {
+                    Line::Raw(text) => Some(*text),
+                    Line::Diagnostic(_) => None,
+                });
+                let late = || {
+                    rest.clone()
+                        .find_map(|line| LATE_PLACE.captures(line)?.get(1))
                 };
-                message.get_or_insert_with(|| blank(words));
+                let found = panic.name("place").or(panic.name("old_place"));
+                let found = found.or_else(|| late().filter(|_| is_current));
+                place = Some(
+                    found.map_or_else(|| UNKNOWN_FILE.to_owned(), |found| named(found.as_str())),
+                );
+                let quoted = panic.name("message").map(|quoted| quoted.as_str());
+                // The reason for broken MIR may be on the message's second line.
+                let words = Vec::from_iter(quoted.into_iter().chain(rest).take(2)).join("\n");
+                message.get_or_insert_with(|| blank(&words, rules));
             }
             _ => {}
         }
@@ -106,7 +136,7 @@ fn first_fault(output: &Output) -> Option<String> {
         .map(|query| format!(" [{}]", &query[1]));
     Some(format!(
         "{}: {}{}",
-        file.as_deref().unwrap_or("unknown file"),
+        place.as_deref().unwrap_or(UNKNOWN_FILE),
         message?,
         query.unwrap_or_default()
     ))
@@ -127,21 +157,21 @@ fn source_file(path: &str) -> String {
 }
 
 /// The message of a compiler that died without a panic, as on LLVM's fatal errors.
-fn fatal_message(output: &Output) -> String {
+fn fatal_message(output: &Output, rules: Rules) -> String {
     let mut lines = output
         .raw()
         .filter(|line| !line.trim().is_empty())
         .peekable();
     let first = lines
         .peek()
-        .map_or_else(|| "no message".to_owned(), |line| blank(line));
+        .map_or_else(|| "no message".to_owned(), |line| blank(line, rules));
     match lines.find_map(|line| {
         line.split_once("LLVM ERROR: ")
             .or(line.split_once("fatal runtime error: "))
     }) {
         // LLVM's verifier prints the actual problem on the first line.
         Some((_, words)) if words.starts_with("Broken ") => format!("LLVM's verifier: {first}"),
-        Some((_, words)) => format!("fatal error: {}", blank(words)),
+        Some((_, words)) => format!("fatal error: {}", blank(words, rules)),
         None => first,
     }
 }
@@ -172,21 +202,20 @@ fn frame(line: &str) -> Option<(bool, String)> {
 
 /// The frame that overflows the stack is arbitrary, so a recursion is named after the first of its
 /// frames in alphabetical order, with named frames before bare offsets.
-fn recursing_frame(frames: &[(bool, String)], output: &Output) -> Option<String> {
+fn frame_in_cycle(output: &Output) -> Option<String> {
     let cycle = output
         .raw()
-        .skip_while(|line| !line.starts_with("### cycle"));
-    let in_cycle = cycle
-        .take_while(|line| !line.starts_with("### recursed"))
-        .filter_map(frame)
-        .min();
+        .skip_while(|line| !line.starts_with("### cycle"))
+        .take_while(|line| !line.starts_with("### recursed"));
+    cycle.filter_map(frame).min().map(|(_, name)| name)
+}
+
+/// As [`frame_in_cycle`], where rustc marks no cycle: among the frames that occur `least` times.
+fn repeated_frame(frames: &[(bool, String)], least: usize) -> Option<String> {
     let mut counts = BTreeMap::new();
     for frame in frames {
         *counts.entry(frame).or_insert(0) += 1;
     }
-    let repeated = counts
-        .into_iter()
-        .find(|(_, count)| *count >= 3)
-        .map(|(frame, _)| frame.clone());
-    in_cycle.or(repeated).map(|(_, name)| name)
+    let repeated = counts.into_iter().find(|(_, count)| *count >= least);
+    repeated.map(|((_, name), _)| name.clone())
 }

@@ -24,19 +24,25 @@ impl ThreadId {
     }
 }
 
-/// An entry for each of the `groups` that still has a process.
+/// The processes of these groups.
 #[cfg(target_os = "linux")]
-pub fn of_groups(groups: &[i32]) -> BTreeMap<i32, Activity> {
-    let mut found = BTreeMap::<i32, Activity>::new();
+pub fn members(groups: &[i32]) -> impl Iterator<Item = procfs::process::Process> {
     // Asking for each process's group is far quicker than reading its `stat`. This uses libc
     // because a kernel thread's group is 0, which rustix cannot represent.
-    let members = std::fs::read_dir("/proc")
+    std::fs::read_dir("/proc")
         .into_iter()
         .flatten()
         .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
         // SAFETY: the call takes no pointer.
-        .filter(|&pid| groups.contains(&unsafe { libc::getpgid(pid) }));
-    for process in members.flat_map(procfs::process::Process::new) {
+        .filter(|&pid| groups.contains(&unsafe { libc::getpgid(pid) }))
+        .flat_map(procfs::process::Process::new)
+}
+
+/// An entry for each of the `groups` that still has a process.
+#[cfg(target_os = "linux")]
+pub fn of_groups(groups: &[i32]) -> BTreeMap<i32, Activity> {
+    let mut found = BTreeMap::<i32, Activity>::new();
+    for process in members(groups) {
         let Ok(stat) = process.stat() else { continue };
         let activity = found.entry(stat.pgrp).or_default();
         let ticks = (stat.utime + stat.stime).saturating_add_signed(stat.cutime + stat.cstime);

@@ -7,6 +7,7 @@ mod confine;
 mod cpu_time;
 #[cfg(target_os = "linux")]
 mod landlock;
+mod sampling;
 mod signals;
 mod slots;
 mod spawn;
@@ -28,6 +29,8 @@ pub use activity::ThreadId;
 use capture::Pipes;
 pub use confine::Sandbox;
 use cpu_time::CpuWatch;
+pub use sampling::Sample;
+use sampling::Sampler;
 pub use slots::Slots;
 use spawn::Child;
 pub use watchdog::dismiss_watchdog;
@@ -87,6 +90,8 @@ pub struct Finished {
     pub stdout_is_whole: bool,
     pub stderr: String,
     pub elapsed: Duration,
+    /// Empty unless the job was [sampled](Job::run_sampled).
+    pub samples: Vec<Sample>,
 }
 
 impl Job<'_> {
@@ -138,10 +143,19 @@ impl Job<'_> {
     /// before us. So if such a signal ends the child, this waits to see whether we are interrupted
     /// too, and otherwise runs the job once more.
     pub fn run(&self) -> Result<Finished> {
-        let finished = self.run_once()?;
+        self.run_retrying(false)
+    }
+
+    /// Runs the job, and samples its memory and its stack meanwhile.
+    pub fn run_sampled(&self) -> Result<Finished> {
+        self.run_retrying(true)
+    }
+
+    fn run_retrying(&self, is_sampled: bool) -> Result<Finished> {
+        let finished = self.run_once(is_sampled)?;
         match finished.exit.fatal_signal() {
             Some(libc::SIGTERM | libc::SIGINT | libc::SIGHUP | libc::SIGQUIT) => {
-                interrupt::sleep(SIGNAL_LAG).and_then(|()| self.run_once())
+                interrupt::sleep(SIGNAL_LAG).and_then(|()| self.run_once(is_sampled))
             }
             Some(libc::SIGKILL) => interrupt::sleep(SIGNAL_LAG / 5).map(|()| finished),
             Some(_) => interrupt::check().map(|()| finished),
@@ -149,23 +163,28 @@ impl Job<'_> {
         }
     }
 
-    fn run_once(&self) -> Result<Finished> {
+    fn run_once(&self, is_sampled: bool) -> Result<Finished> {
         let started = clock::now();
         let (mut pipes, writers) = Pipes::open(self.output)?;
         let mut child = Child::start(self, writers)
             .with_context(|| format!("cannot start {}", self.program.display()))?;
         let mut watch = CpuWatch::new(child.group());
+        let mut sampler = is_sampled.then(Sampler::default);
         let timed_out = loop {
-            pipes.pump(TICK)?;
+            pipes.pump(if is_sampled { sampling::INTERVAL } else { TICK })?;
             if child.has_exited()? {
                 break false;
             }
             if interrupt::raised() || self.cancel.is_some_and(|flag| flag.load(Ordering::Relaxed)) {
                 return Err(Interrupted.into());
             }
+            let ran = match &mut sampler {
+                Some(sampler) => sampler.tick(child.group(), started),
+                None => clock::since(started),
+            };
             if match self.time {
-                TimeLimit::Wall(limit) => clock::since(started) >= limit,
-                TimeLimit::Cpu(limit) => watch.is_over(limit, clock::since(started)),
+                TimeLimit::Wall(limit) => ran >= limit,
+                TimeLimit::Cpu(limit) => watch.is_over(limit, ran),
             } {
                 break true;
             }
@@ -178,6 +197,7 @@ impl Job<'_> {
             stdout: stdout.into_bytes(),
             stderr: String::from_utf8_lossy(&stderr.into_bytes()).into_owned(),
             elapsed: clock::since(started),
+            samples: sampler.map_or_else(Vec::new, |sampler| sampler.samples),
         })
     }
 }

@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 pub struct Manifest {
     pub format_version: u32,
     pub clozebench_version: String,
+    /// The rules by which the run's faults are signed and counted.
+    #[serde(default = "first_version")]
+    pub signature_version: u32,
     /// The hash of the executable that began the run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub clozebench_hash: Option<String>,
@@ -34,6 +37,10 @@ pub struct Manifest {
     /// Mutants that broke the compiler where their originals did not.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub mutant_findings: Vec<super::Record>,
+}
+
+fn first_version() -> u32 {
+    1
 }
 
 impl Manifest {

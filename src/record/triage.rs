@@ -12,7 +12,11 @@ pub struct Triage {
     /// The command that compiles `reduced.rs`, and its stderr.
     pub reduced: Option<(String, String)>,
     pub backtrace: Option<String>,
+    /// The replays of the program as it was found.
     pub replays: Vec<Replay>,
+    /// The replays of `reduced.rs`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub reduced_replays: Vec<Replay>,
     /// The known crashes and earlier runs that have the same signature.
     pub known_as: Vec<String>,
 }
@@ -76,31 +80,33 @@ impl Replay {
     pub fn is_affected(&self) -> bool {
         self.signature.is_some()
     }
+
+    /// Keeps `replays` sorted oldest first, with one for each compiler.
+    pub fn add_to(self, replays: &mut Vec<Self>) {
+        replays.retain(|earlier| earlier.sort_key() != self.sort_key());
+        replays.push(self);
+        replays.sort_by_key(Self::sort_key);
+    }
 }
 
 impl Triage {
-    /// Keeps the replays sorted oldest first, with one for each compiler.
-    pub fn add_replay(&mut self, replay: Replay) {
-        self.replays
-            .retain(|earlier| earlier.sort_key() != replay.sort_key());
-        self.replays.push(replay);
-        self.replays.sort_by_key(Replay::sort_key);
-    }
-
-    /// `None` until the finding has been replayed.
+    /// `None` until the finding has been replayed. A release is affected if either the program as
+    /// found or the reduced one breaks it.
     pub fn versions(&self) -> Option<Versions<'_>> {
-        let last = self.replays.iter().rposition(Replay::is_affected)?;
-        let later = &self.replays[last + 1..];
+        let mut replays = Vec::from_iter(self.replays.iter().chain(&self.reduced_replays));
+        replays.sort_by_key(|replay| (replay.sort_key(), replay.is_affected()));
+        let last = replays.iter().rposition(|replay| replay.is_affected())?;
+        let later = &replays[last + 1..];
+        let is_clear = |replay: &&Replay| replay.outcome.is_answer() && replay.obstacle.is_none();
         let fixed = later
-            .iter()
-            .find(|replay| replay.outcome.is_answer() && replay.obstacle.is_none());
+            .chunk_by(|one, other| one.sort_key() == other.sort_key())
+            .find(|of_compiler| of_compiler.iter().all(is_clear));
         Some(Versions {
-            first_affected: self
-                .replays
+            first_affected: replays
                 .iter()
                 .find(|replay| replay.is_affected())?
                 .release(),
-            fixed_in: fixed.map(Replay::release),
+            fixed_in: fixed.map(|of_compiler| of_compiler[0].release()),
             is_still_there: (later.is_empty() || fixed.is_some()).then_some(later.is_empty()),
         })
     }
@@ -120,7 +126,7 @@ mod tests {
             ("1.56.0 (b 2021-10-18)", true),
             ("1.100.0-beta.2 (e 2026-09-01)", false),
         ] {
-            triage.add_replay(Replay {
+            let replay = Replay {
                 version: format!("rustc {version}"),
                 outcome: if is_affected {
                     Outcome::Ice
@@ -130,7 +136,8 @@ mod tests {
                 signature: is_affected.then(String::new),
                 hash: String::new(),
                 obstacle: None,
-            });
+            };
+            replay.add_to(&mut triage.replays);
         }
         let expected = Versions {
             first_affected: "1.56.0",

@@ -122,10 +122,10 @@ impl Record {
         let mut faults = Vec::from_iter(self.faults_by_compiler());
         faults.sort_by_key(|(_, fault)| fault.novelty());
         let mut met = BTreeSet::new();
-        // Offsets are ignored, since an unnamed stack frame has a different offset in each build.
+        // Each compiler is another build, with its own line numbers and offsets.
         faults.into_iter().filter(move |(_, fault)| {
             let signature = fault.verdict.signature.as_deref().unwrap_or_default();
-            met.insert(signature.split("+0x").next().map(String::from))
+            met.insert(super::across_builds(signature))
         })
     }
 
@@ -151,6 +151,17 @@ impl Record {
                     },
                 )
             })
+    }
+
+    /// Makes this the record that a run with these rules would have.
+    pub fn signed_by(mut self, signature_version: u32) -> Self {
+        if signature_version == 1 {
+            self.verdict.revert_to_version_1();
+            for other in &mut self.other_compilers {
+                other.verdict.revert_to_version_1();
+            }
+        }
+        self
     }
 
     pub fn novelty(&self) -> Option<Novelty> {

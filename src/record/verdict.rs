@@ -1,8 +1,22 @@
 //! The outcome of compiling a program, and the oracle's verdict on it.
 
 use std::fmt;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde::{Deserialize, Serialize};
+
+/// The rules by which a new run signs its faults. Version 1 was coarser: docs/oracle.md says how.
+pub const SIGNATURE_VERSION: u32 = 2;
+
+/// A signature without what holds for only one build of the compiler: a line number, or the offset
+/// of a stack frame.
+pub fn across_builds(signature: &str) -> String {
+    static OF_ONE_BUILD: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(\.rs):\d+|\+0x[0-9a-f]+").expect("the pattern is a constant")
+    });
+    OF_ONE_BUILD.replace_all(signature, "$1").into_owned()
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -73,8 +87,12 @@ impl fmt::Display for Outcome {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Verdict {
     pub outcome: Outcome,
-    /// Present for an ICE, a crash, a hang, a mismatch or a one-sided run.
+    /// Present for an ICE, a crash, a hang, a mismatch or a one-sided run. A hang that allocates
+    /// has one under the outcome `OutOfMemory` too.
     pub signature: Option<String>,
+    /// The signature by the rules of version 1, where it differs, to match with runs that used them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub signature_v1: Option<String>,
     /// Distinct error codes, sorted.
     pub codes: Vec<String>,
     pub reportable: bool,
@@ -92,9 +110,33 @@ impl Verdict {
             outcome,
             reportable: signature.is_some(),
             signature,
+            signature_v1: None,
             codes: Vec::new(),
             unreportable_because: None,
             level: None,
+        }
+    }
+
+    /// Whether the compiler would not stop, whichever limit ended it.
+    pub fn is_hang(&self) -> bool {
+        matches!(self.outcome, Outcome::Hang | Outcome::OutOfMemory) && self.signature.is_some()
+    }
+
+    /// Whether this has the signature of `earlier`, which may be from a run of signature version 1.
+    pub fn repeats(&self, earlier: &Self) -> bool {
+        earlier.signature.is_some()
+            && [&self.signature, &self.signature_v1].contains(&&earlier.signature)
+    }
+
+    pub fn signature_in_version_1(&self) -> Option<&str> {
+        self.signature_v1.as_deref().or(self.signature.as_deref())
+    }
+
+    /// Makes this the verdict that the rules of signature version 1 give.
+    pub fn revert_to_version_1(&mut self) {
+        self.signature = self.signature_v1.take().or(self.signature.take());
+        if self.outcome == Outcome::OutOfMemory {
+            (self.signature, self.reportable, self.unreportable_because) = (None, false, None);
         }
     }
 

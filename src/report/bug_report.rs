@@ -1,6 +1,7 @@
 //! A finding as an issue for rust-lang/rust, in the sections of its template for an ICE.
 
 use super::escape;
+use super::findings::{compilers_tried, replayed};
 use crate::analysis::findings::FindingDetails;
 
 /// The limit on each block of output, since a GitHub issue holds at most 65,536 characters.
@@ -87,12 +88,10 @@ pub fn bug_report(finding: &FindingDetails) -> String {
         parts.push("Any of these may be at fault. Each command is for the compiler that its comment names.\n".into());
         parts.push(fenced("", &names.collect::<String>()));
     }
-    let tried = triage.replays.iter().map(|replay| {
-        format!(
-            "- {}: {}\n",
-            escape::markdown(&replay.version),
-            super::findings::replayed(replay, finding)
-        )
+    let tried = compilers_tried(std::slice::from_ref(finding));
+    let tried = tried.into_iter().filter_map(|replay| {
+        let version = escape::markdown(&replay.version);
+        Some(format!("- {version}: {}\n", replayed(finding, replay)?))
     });
     parts.extend(Some(tried.collect::<String>()).filter(|list| !list.is_empty()));
     let output = if stderr.trim().is_empty() {

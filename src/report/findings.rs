@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::table::Table;
 use super::tables::plain;
 use crate::analysis::findings::FindingDetails;
-use crate::record::Replay;
+use crate::record::{Replay, across_builds};
 use crate::store::Findings;
 
 const STATUSES: [&str; 4] = ["new", "known", "inherited", "unreportable"];
@@ -40,6 +40,7 @@ pub fn json(finding: &FindingDetails) -> Value {
         "programs": summary.programs.values().sum::<u64>(),
         "reduced": finding.reduced.is_some(),
         "replays": triage.replays,
+        "reduced_replays": triage.reduced_replays,
         "first_affected": versions.as_ref().map(|versions| versions.first_affected),
         "still_there": versions.as_ref().and_then(|versions| versions.is_still_there),
         "fixed_in": versions.and_then(|versions| versions.fixed_in),
@@ -114,16 +115,40 @@ fn grouped(
     table
 }
 
-pub(super) fn replayed(replay: &Replay, finding: &FindingDetails) -> String {
-    match &replay.signature {
-        Some(signature) if *signature != finding.summary.signature => {
-            format!("another {}", replay.outcome)
-        }
-        _ => match &replay.obstacle {
-            Some(obstacle) => format!("{} ({obstacle})", replay.outcome),
-            None => replay.outcome.to_string(),
-        },
+/// A replay for each compiler that any of the findings was tried on, oldest first.
+pub(super) fn compilers_tried<'a>(findings: &'a [FindingDetails]) -> Vec<&'a Replay> {
+    let triages = findings.iter().map(|finding| &finding.triage);
+    let replays = triages.flat_map(|triage| triage.replays.iter().chain(&triage.reduced_replays));
+    let by_compiler = BTreeMap::from_iter(replays.map(|replay| (replay.sort_key(), replay)));
+    by_compiler.into_values().collect()
+}
+
+/// What the compiler of `tried` did with the finding, said for each program if the two differ.
+pub(super) fn replayed(finding: &FindingDetails, tried: &Replay) -> Option<String> {
+    let in_words = |replays: &[Replay]| {
+        let replay = replays
+            .iter()
+            .find(|replay| replay.sort_key() == tried.sort_key())?;
+        Some(match (&replay.signature, &replay.obstacle) {
+            (Some(signature), _)
+                if across_builds(signature) != across_builds(&finding.summary.signature) =>
+            {
+                format!("another {}", replay.outcome)
+            }
+            (_, Some(obstacle)) => format!("{} ({obstacle})", replay.outcome),
+            (_, None) => replay.outcome.to_string(),
+        })
+    };
+    let (found, reduced) = (
+        in_words(&finding.triage.replays),
+        in_words(&finding.triage.reduced_replays),
+    );
+    if found == reduced || finding.reduced.is_none() {
+        return found;
     }
+    let [found, reduced] =
+        [found, reduced].map(|words| words.unwrap_or_else(|| "not tried".into()));
+    Some(format!("as found: {found}; reduced: {reduced}"))
 }
 
 fn versions(findings: &[FindingDetails]) -> Table {
@@ -131,15 +156,14 @@ fn versions(findings: &[FindingDetails]) -> Table {
         .iter()
         .filter_map(|finding| Some((finding, finding.triage.versions()?)))
         .collect();
-    let tried = findings.iter().flat_map(|finding| &finding.triage.replays);
-    let tried = BTreeMap::from_iter(tried.map(|replay| (replay.sort_key(), replay)));
+    let tried = compilers_tried(findings);
     let mut table = Table::titled("Affected versions");
     table.add("", "in findings/", &rows, |(finding, _)| {
         plain(name(finding))
     });
-    for (place, compiler) in &tried {
+    for compiler in &tried {
         let same_release = tried
-            .values()
+            .iter()
             .filter(|other| other.release() == compiler.release());
         let build = if same_release.count() > 1 {
             &*compiler.hash
@@ -150,14 +174,7 @@ fn versions(findings: &[FindingDetails]) -> Table {
             "",
             format!("{} {build:.6}", compiler.release()).trim_end(),
             &rows,
-            |(finding, _)| {
-                let replay = finding
-                    .triage
-                    .replays
-                    .iter()
-                    .find(|replay| replay.sort_key() == *place);
-                plain(replay.map(|replay| replayed(replay, finding)))
-            },
+            |(finding, _)| plain(replayed(finding, compiler)),
         );
     }
     table.add("", "first affected", &rows, |(_, versions)| {
@@ -170,6 +187,6 @@ fn versions(findings: &[FindingDetails]) -> Table {
             (None, None) => "not known".into(),
         })
     });
-    table.notes.push("Among the versions tried. Another signature counts as affected, since files and messages change.".into());
+    table.notes.push("Among the versions tried. Another signature counts as affected, since files and messages change. So does one that only the reduced program gives.".into());
     table
 }

@@ -5,7 +5,9 @@ use anyhow::Result;
 use super::{ScreenedCorpora, hardware};
 use crate::fuzzer::LoadedFuzzer;
 use crate::oracle::{CompilerSet, Oracle};
-use crate::record::{FORMAT_VERSION, FuzzerInfo, Manifest, NEWEST_FORMAT_VERSION, own_hash};
+use crate::record::{
+    FORMAT_VERSION, FuzzerInfo, Manifest, NEWEST_FORMAT_VERSION, SIGNATURE_VERSION, own_hash,
+};
 use crate::suite::Suite;
 
 /// The manifest's entry for each row, including any corpus or mutants of its own.
@@ -39,6 +41,7 @@ pub fn new(
         },
         clozebench_version: env!("CARGO_PKG_VERSION").to_owned(),
         clozebench_hash: own_hash().ok(),
+        signature_version: SIGNATURE_VERSION,
         started: humantime::format_rfc3339_seconds(std::time::SystemTime::now()).to_string(),
         name: suite.name.clone(),
         trials: suite.trials,

@@ -325,7 +325,7 @@ impl Trial<'_> {
             stored_at: (0, 0),
         };
         Ok(Compiled {
-            record,
+            record: record.signed_by(self.folder.signature_version),
             packed: store::pack(&candidate.program)?,
             candidate,
             judgements,

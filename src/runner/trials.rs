@@ -138,7 +138,12 @@ impl Trials<'_> {
             (choice.model, choice.revision) = (model.hash.clone(), None);
         }
         let mut parts = json!([
-            (FORMAT_VERSION, code, self.oracle.fingerprint()?),
+            (
+                FORMAT_VERSION,
+                manifest.signature_version,
+                code,
+                self.oracle.fingerprint()?
+            ),
             (
                 self.suite.seed,
                 self.suite.budget,

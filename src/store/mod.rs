@@ -143,7 +143,10 @@ impl Store {
             fuzzer + 1,
             slug(&self.manifest.fuzzers[fuzzer].name)
         );
-        TrialFolder::new(self.root.join("trials").join(name).join(trial.to_string()))
+        TrialFolder {
+            path: self.root.join("trials").join(name).join(trial.to_string()),
+            signature_version: self.manifest.signature_version,
+        }
     }
 
     /// The files on the fuzzers' command lines that some trial saw its fuzzer write.

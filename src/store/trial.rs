@@ -15,7 +15,7 @@ use flate2::write::GzEncoder;
 use super::lock::{appending, locked};
 use super::log::Log;
 use super::{cannot_write_in, read_json, write_json};
-use crate::record::{CpuUse, Program, Record, TrialEnd, short_hash};
+use crate::record::{CpuUse, Program, Record, SIGNATURE_VERSION, TrialEnd, short_hash};
 use crate::util::error::bad_input;
 use crate::util::interrupt;
 
@@ -29,6 +29,8 @@ const SYNC_EVERY: Duration = Duration::from_secs(30);
 
 pub struct TrialFolder {
     pub(super) path: PathBuf,
+    /// Records are read, and must be written, with the signatures of this version.
+    pub signature_version: u32,
 }
 
 pub struct TrialWriter {
@@ -62,7 +64,10 @@ pub fn pack(program: &Program) -> Result<Vec<u8>> {
 
 impl TrialFolder {
     pub fn new(path: PathBuf) -> Self {
-        Self { path }
+        Self {
+            path,
+            signature_version: SIGNATURE_VERSION,
+        }
     }
 
     pub fn has_begun(&self) -> bool {
@@ -217,7 +222,8 @@ impl TrialFolder {
         let end = self.end()?;
         let (mut log, mut count) = (Log::open(&self.path.join(RECORDS), end.is_some())?, 0);
         for record in &mut log {
-            take(record?)?;
+            let record: Record = record?;
+            take(record.signed_by(self.signature_version))?;
             count += 1;
         }
         match &end {

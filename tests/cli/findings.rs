@@ -165,6 +165,89 @@ fn replays_tell_where_a_fault_begins_and_whether_it_has_ended() {
 }
 
 #[test]
+fn the_reduced_program_is_replayed_too() {
+    let workspace = Workspace::new();
+    run_with_two_findings(&workspace, "out");
+    // Reduction removes the padding, and only without it does this release fail.
+    let fault = panic_with("an old fault");
+    workspace.script(
+        "newer",
+        &format!("[ $1 = -vV ] && echo 'rustc 1.200.0'\nif grep -qs alpha program.rs && ! grep -q padding program.rs; then {fault}; fi"),
+    );
+    let [old, fresh] = listed(&workspace, "--replay ./newer");
+    assert_eq!(
+        [
+            &old["replays"][1]["outcome"],
+            &old["reduced_replays"][1]["outcome"]
+        ],
+        ["accepted", "ice"]
+    );
+    assert_eq!([&old["still_there"], &fresh["still_there"]], [true, false]);
+    assert_has(
+        &workspace.read(old["report"].as_str().unwrap()),
+        "as found: accepted; reduced: ice",
+    );
+}
+
+#[test]
+fn a_bug_whose_line_has_moved_in_another_build_is_still_known() {
+    let workspace = Workspace::new();
+    run_with_two_findings(&workspace, "out");
+    workspace.write(
+        "rustc",
+        workspace.read("rustc").replace("lib.rs:1:1", "lib.rs:77:1"),
+    );
+    workspace.run("run s.toml --out moved", 0);
+    assert_has(&workspace.run("findings moved", 0).stdout, "lib.rs:77");
+    assert_eq!(
+        listed(&workspace, "--known moved").map(|finding| finding["status"].clone()),
+        ["known"; 2]
+    );
+}
+
+#[test]
+fn a_run_with_signatures_of_version_1_still_resumes_matches_and_compares() {
+    let workspace = Workspace::new();
+    run_with_two_findings(&workspace, "first");
+    // The two faults now differ only in their line, which version 1 leaves out.
+    let rustc = workspace
+        .read("rustc")
+        .replacen("lib.rs:1:1", "lib.rs:2:1", 1);
+    workspace.write("rustc", rustc.replace("a fresh fault", "an old fault"));
+    workspace.run("run s.toml --out out", 0);
+    let mut manifest: Value = serde_json::from_str(&workspace.read("out/manifest.json")).unwrap();
+    manifest
+        .as_object_mut()
+        .unwrap()
+        .remove("signature_version")
+        .unwrap();
+    workspace.write("old/manifest.json", manifest.to_string());
+    workspace.run("run s.toml --out old --resume", 0);
+
+    let findings = |line: &str, field: &str| {
+        let found = json_lines(&workspace.run(&format!("findings --json {line}"), 0).stdout);
+        Vec::from_iter(found.iter().map(|finding| finding[field].clone()))
+    };
+    assert_eq!(
+        findings("old", "signature"),
+        ["ice: compiler/rustc_mock/src/lib.rs: an old fault"]
+    );
+    assert_eq!(findings("old", "reduced"), [true]);
+    assert_eq!(findings("out", "status"), ["new", "new"]);
+    assert_eq!(findings("out --known old", "status"), ["known", "known"]);
+    workspace.write("crashes/1.rs", "fn omega() {}");
+    assert_eq!(
+        findings("old --known crashes --rustc ./rustc", "known_as"),
+        [json!(["crashes/1.rs"])]
+    );
+    // Two signatures against one would be a regression in this direction.
+    assert_has(
+        &workspace.run("compare out old", 0).stdout,
+        "coarser signatures",
+    );
+}
+
+#[test]
 fn known_crashes_and_earlier_runs_tell_what_is_really_new() {
     let workspace = Workspace::new();
     run_with_two_findings(&workspace, "out");

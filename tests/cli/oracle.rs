@@ -132,23 +132,88 @@ fn a_real_stack_overflow_is_a_crash() {
     assert_has(verdict["signature"].as_str().unwrap(), "stack overflow");
 }
 
-#[test]
-fn the_signature_of_a_real_hang_names_the_compiler_pass() {
-    let program = "#![allow(long_running_const_eval)]\nconst SPIN: () = loop {};";
-    let verdict = check(&Workspace::new(), program, "--timeout 1s");
-    assert_eq!(
-        (&verdict["signature"], &verdict["reportable"]),
-        (&json!("hang: type_check_crate"), &json!(false))
-    );
+fn fault_case(name: &str) -> String {
+    std::fs::read_to_string(repository("tests/fault-cases").join(name)).unwrap()
 }
 
 #[test]
-fn the_memory_cap_gives_out_of_memory() {
-    let program =
-        "macro_rules! grow { ($($t:tt)*) => { grow!($($t)* $($t)* $($t)*); } }\ngrow!(x);";
+fn two_bugs_with_one_message_have_two_signatures() {
+    let workspace = Workspace::new();
+    let [a, b] =
+        ["broken-mir-a.rs", "broken-mir-b.rs"].map(|name| check(&workspace, &fault_case(name), ""));
+    assert_ne!(a["signature"], b["signature"]);
+    assert_has(b["signature"].as_str().unwrap(), "call dest mismatch");
+    // Stored runs have this signature for both.
+    let old = "ice: compiler/rustc_borrowck/src/type_check/mod.rs: broken MIR in _";
+    assert_eq!([&a["signature_v1"], &b["signature_v1"]], [old, old]);
+}
+
+#[test]
+fn hangs_in_one_pass_are_told_apart_by_their_stacks() {
+    let workspace = Workspace::new();
+    let spin = "#![allow(long_running_const_eval)]\nconst SPIN: () = loop {};";
+    // Each level of nesting doubles the trait solver's work.
+    let doubling = format!(
+        "struct Z; struct S<T>(T); trait B<P> {{}} impl<P> B<P> for Z {{}}
+        impl<T: B<Option<P>> + B<Box<P>>, P> B<P> for S<T> {{}}
+        fn need<T: B<u8>>() {{}} fn main() {{ need::<{}Z{}>() }}",
+        "S<".repeat(40),
+        ">".repeat(40)
+    );
+    let [spin, doubling] =
+        [spin, &doubling].map(|program| check(&workspace, program, "--timeout 1s"));
+    for verdict in [&spin, &doubling] {
+        assert_has(
+            verdict["signature"].as_str().unwrap(),
+            "hang: type_check_crate",
+        );
+    }
     assert_eq!(
-        check(&Workspace::new(), program, "--memory 1GiB --timeout 60s")["outcome"],
-        "out-of-memory"
+        [&spin["reportable"], &doubling["reportable"]],
+        [false, true]
+    );
+    if cfg!(all(target_os = "linux", target_arch = "x86_64")) {
+        assert_has(
+            spin["signature"].as_str().unwrap(),
+            "in rustc_const_eval [eval_to_allocation_raw]",
+        );
+        assert_has(
+            doubling["signature"].as_str().unwrap(),
+            "[evaluate_obligation]",
+        );
+    }
+}
+
+#[test]
+fn a_hang_that_allocates_has_one_signature_whichever_limit_ends_it() {
+    let (workspace, program) = (Workspace::new(), fault_case("growing-macro.rs"));
+    let [timed, capped] = [
+        "--timeout 1s --memory 16GiB",
+        "--timeout 120s --memory 1GiB",
+    ]
+    .map(|limits| check(&workspace, &program, limits));
+    assert_eq!(
+        [&timed["outcome"], &capped["outcome"]],
+        ["hang", "out-of-memory"]
+    );
+    assert_eq!([&timed["reportable"], &capped["reportable"]], [true, true]);
+    assert_eq!(timed["signature"], capped["signature"]);
+    assert_has(capped["signature"].as_str().unwrap(), "hang: expand_crate");
+}
+
+#[test]
+fn a_huge_array_is_no_bug() {
+    let workspace = Workspace::new();
+    let program = "fn main() { std::hint::black_box::<&'static [u32]>(&[5; 200_000_000]); }";
+    let capped = check(&workspace, program, "--memory 2GiB --timeout 120s");
+    assert_eq!(
+        (&capped["outcome"], &capped["signature"]),
+        (&json!("out-of-memory"), &Value::Null)
+    );
+    let timed = check(&workspace, program, "--timeout 200ms");
+    assert_eq!(
+        (&timed["outcome"], &timed["reportable"]),
+        (&json!("hang"), &json!(false))
     );
 }
 

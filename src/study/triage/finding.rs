@@ -7,7 +7,9 @@ use anyhow::Result;
 
 use crate::language::rust::directives;
 use crate::oracle::{AllowedErrors, CompilerSet, Fault};
-use crate::record::{CompilerInfo, Evidence, Novelty, Outcome, Program, Record, Replay, Triage};
+use crate::record::{
+    CompilerInfo, Evidence, Novelty, Program, Record, Replay, Triage, across_builds,
+};
 use crate::store::{Findings, Store};
 use crate::util::error::Interrupted;
 
@@ -18,6 +20,9 @@ pub struct StoredFinding {
     program: Program,
     stderr: String,
     findings: Findings,
+    /// The hash of the compiler that gave the signature.
+    build: String,
+    signature_version: u32,
 }
 
 impl StoredFinding {
@@ -26,6 +31,8 @@ impl StoredFinding {
             Some(Self {
                 signature: record.verdict.signature.clone()?,
                 program: directives::stored(&evidence.program),
+                build: store.manifest.compiler_of(&record).1.hash.clone(),
+                signature_version: store.manifest.signature_version,
                 record,
                 stderr: evidence.stderr,
                 findings: store.findings(),
@@ -45,6 +52,11 @@ impl StoredFinding {
         self.findings.write_triage(&self.signature, triage)
     }
 
+    fn reduced(&self) -> Option<Program> {
+        let file = self.findings.reduced(&self.signature)?;
+        Some(directives::stored(&file))
+    }
+
     /// Reduces the program on the compiler at index `place`, continuing from any earlier reduction.
     pub fn reduce(&self, compilers: &CompilerSet, place: usize, time: Duration) -> Result<()> {
         let (name, verdict) = (Findings::name(&self.signature), &self.record.verdict);
@@ -53,8 +65,7 @@ impl StoredFinding {
             place,
             verdict,
         };
-        let is_slow =
-            verdict.outcome == Outcome::Hang && fault.oracle().settings.timeout * 4 > time;
+        let is_slow = verdict.is_hang() && fault.oracle().settings.timeout * 4 > time;
         if is_slow || !fault.can_be_reduced_in(&self.program) {
             let reason = if is_slow {
                 "each try of a hang takes a whole timeout"
@@ -65,10 +76,7 @@ impl StoredFinding {
             return Ok(());
         }
         eprintln!("reducing {name}");
-        let start = self
-            .findings
-            .reduced(&self.signature)
-            .map(|file| directives::stored(&file));
+        let start = self.reduced();
         let took = Duration::try_from_secs_f64(self.record.compile_seconds).unwrap_or_default();
         let reduced = fault.reduce(
             start.as_ref().unwrap_or(&self.program),
@@ -77,59 +85,62 @@ impl StoredFinding {
             Some(Instant::now() + time),
         )?;
         let judged = fault.judge(&reduced)?;
-        if judged.verdict.signature != verdict.signature {
+        if !judged.verdict.repeats(verdict) {
             eprintln!("warning: {name} did not come again, so it is not reduced");
             return Ok(());
         }
         let backtrace = fault.backtrace(&reduced)?;
         self.findings.write_reduced(&self.signature, &reduced)?;
         self.update(|triage| {
-            (triage.reduced, triage.backtrace) = (Some((judged.command, judged.stderr)), backtrace)
-        })
-    }
-
-    /// Tries the program on `compilers`. The original verdict is recorded as the replay of the
-    /// compiler that it was `found_on`.
-    pub fn replay(&self, compilers: &CompilerSet, found_on: &CompilerInfo) -> Result<()> {
-        let (verdict, info) = (&self.record.verdict, compilers.oracles[0].info()?);
-        let fault = Fault {
-            compilers,
-            place: 0,
-            verdict,
-        };
-        let again = fault.judge(&self.program)?.verdict;
-        let is_same_compiler = info.hash == found_on.hash;
-        let obstacle = match is_same_compiler && again.signature.is_none() {
-            true => Some("it did not come again"),
-            false => fault.obstacle(&self.program, &again)?,
-        };
-        self.update(|triage| {
-            triage.add_replay(Replay {
-                version: found_on.version.clone(),
-                hash: String::new(),
-                outcome: verdict.outcome,
-                signature: verdict.signature.clone(),
-                obstacle: None,
-            });
-            if !is_same_compiler || again.signature != verdict.signature {
-                triage.add_replay(Replay {
-                    version: info.version,
-                    hash: info.hash,
-                    outcome: again.outcome,
-                    signature: again.signature,
-                    obstacle: obstacle.map(String::from),
-                });
+            (triage.reduced, triage.backtrace) = (Some((judged.command, judged.stderr)), backtrace);
+            if start.as_ref() != Some(&reduced) {
+                triage.reduced_replays.clear();
             }
         })
     }
 
-    /// What makes two findings the same. A miscompilation's signature says only which builds
-    /// disagree, so the program's hash is added to it.
-    pub fn identity(&self) -> String {
-        match self.record.verdict.outcome.is_from_execution() {
-            true => format!("{} in {}", self.signature, self.record.hash),
-            false => self.signature.clone(),
+    /// Tries the program as found, and the reduced one, on `compilers`. They can differ by release,
+    /// since reduction may remove what another release needs.
+    pub fn replay(&self, compilers: &CompilerSet, found_on: &CompilerInfo) -> Result<()> {
+        let fault = Fault {
+            compilers,
+            place: 0,
+            verdict: &self.record.verdict,
+        };
+        let found = replays(&fault, &self.program, found_on)?;
+        let reduced = self
+            .reduced()
+            .map(|program| replays(&fault, &program, found_on));
+        let reduced = reduced.transpose()?.unwrap_or_default();
+        self.update(|triage| {
+            for replay in found {
+                replay.add_to(&mut triage.replays);
+            }
+            for replay in reduced {
+                replay.add_to(&mut triage.reduced_replays);
+            }
+        })
+    }
+
+    /// Whether two runs found the same bug, judged as finely as both runs allow.
+    pub fn is_same_bug(&self, other: &Self) -> bool {
+        let [own, others] = [self, other].map(|finding| &finding.record.verdict);
+        if own.outcome.is_from_execution() {
+            // Such a signature says only which builds disagree.
+            self.signature == other.signature && self.record.hash == other.record.hash
+        } else if self.is_coarse() || other.is_coarse() {
+            own.signature_in_version_1() == others.signature_in_version_1()
+        } else if self.build == other.build || self.signature.contains("+0x") {
+            // Without its offset, a frame that has no name would match every other.
+            self.signature == other.signature
+        } else {
+            across_builds(&self.signature) == across_builds(&other.signature)
         }
+    }
+
+    /// Whether its run had signature version 1.
+    pub fn is_coarse(&self) -> bool {
+        self.signature_version == 1
     }
 
     fn trace(&self, compilers: &CompilerSet, place: usize) -> Result<()> {
@@ -142,13 +153,44 @@ impl StoredFinding {
         self.update(|triage| triage.backtrace = backtrace)
     }
 
-    /// Notes the known crashes and earlier runs that have its [identity](Self::identity).
+    /// Notes the known crashes and earlier runs that have the same bug.
     pub fn mark_known(&self, names: &BTreeSet<String>) -> Result<()> {
         self.update(|triage| {
             triage.known_as =
                 Vec::from_iter(&BTreeSet::from_iter(triage.known_as.drain(..)) | names)
         })
     }
+}
+
+/// What the compiler that `program` was `found_on` did, and what the compiler of `fault` does, unless
+/// that is the same compiler doing the same.
+fn replays(fault: &Fault, program: &Program, found_on: &CompilerInfo) -> Result<Vec<Replay>> {
+    let (verdict, info) = (fault.verdict, fault.oracle().info()?);
+    let again = fault.judge(program)?.verdict;
+    let (is_same_compiler, repeats) = (info.hash == found_on.hash, again.repeats(verdict));
+    let obstacle = match is_same_compiler && again.signature.is_none() {
+        true => Some("it did not come again"),
+        false => fault.obstacle(program, &again)?,
+    };
+    let mut replays = vec![Replay {
+        version: found_on.version.clone(),
+        hash: String::new(),
+        outcome: verdict.outcome,
+        signature: verdict.signature.clone(),
+        obstacle: None,
+    }];
+    replays.extend((!is_same_compiler || !repeats).then(|| Replay {
+        version: info.version,
+        hash: info.hash,
+        outcome: again.outcome,
+        signature: if repeats {
+            verdict.signature.clone()
+        } else {
+            again.signature
+        },
+        obstacle: obstacle.map(String::from),
+    }));
+    Ok(replays)
 }
 
 /// Records each finding's compiler version and backtrace, and reduces the new findings. Ctrl-C

@@ -1,6 +1,6 @@
 //! Crashes that are already known, from an earlier run or from a folder of programs.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::Result;
@@ -14,24 +14,30 @@ use crate::study::check_file::read_programs;
 use crate::util::error::bad_input;
 use crate::util::text::counted;
 
-/// By signature, the files and runs that have it.
-pub type Known = BTreeMap<String, BTreeSet<String>>;
-
-/// The findings of an earlier run.
-pub fn from_run(root: &Path) -> Result<Known> {
+/// Marks the findings that the run in `root` has too.
+pub fn mark_from_run(findings: &[StoredFinding], root: &Path) -> Result<()> {
     let store = Store::open(root)?;
     let name = format!(
         "the run {} of {}",
         store.manifest.name, store.manifest.started
     );
-    Ok(StoredFinding::all(&store)
-        .into_iter()
-        .map(|finding| (finding.identity(), BTreeSet::from([name.clone()])))
-        .collect())
+    let earlier = StoredFinding::all(&store);
+    for finding in findings {
+        if let Some(known) = earlier.iter().find(|known| finding.is_same_bug(known)) {
+            let is_rough = known.is_coarse() && finding.record.verdict.signature_v1.is_some();
+            let caveat = if is_rough {
+                ", by that run's coarser rules"
+            } else {
+                ""
+            };
+            finding.mark_known(&BTreeSet::from([format!("{name}{caveat}")]))?;
+        }
+    }
+    Ok(())
 }
 
-/// The signatures of the programs in a folder such as `tests/crashes`.
-pub fn from_programs(root: &Path, oracle: &Oracle) -> Result<Known> {
+/// Marks the findings that share a signature with a program in a folder such as `tests/crashes`.
+pub fn mark_from_programs(findings: &[StoredFinding], root: &Path, oracle: &Oracle) -> Result<()> {
     let files = walkdir::WalkDir::new(root)
         .sort_by_file_name()
         .into_iter()
@@ -66,19 +72,26 @@ pub fn from_programs(root: &Path, oracle: &Oracle) -> Result<Known> {
             root.display()
         ));
     }
-    let (verdicts, mut known) = (
-        screening::verdicts(programs.iter().map(|(_, program)| program), oracle)?,
-        Known::new(),
+    let verdicts = screening::verdicts(programs.iter().map(|(_, program)| program), oracle)?;
+    let known = Vec::from_iter(
+        programs
+            .iter()
+            .map(|(name, program)| (name, &verdicts[&program.hash()])),
     );
-    for (name, program) in programs {
-        if let Some(signature) = &verdicts[&program.hash()].signature {
-            known.entry(signature.clone()).or_default().insert(name);
-        }
-    }
+    let signatures = BTreeSet::from_iter(known.iter().flat_map(|(_, verdict)| &verdict.signature));
     eprintln!(
         "{} has {}",
         root.display(),
-        counted(known.len(), "signature")
+        counted(signatures.len(), "signature")
     );
-    Ok(known)
+    for finding in findings {
+        let alike = known
+            .iter()
+            .filter(|(_, verdict)| verdict.repeats(&finding.record.verdict));
+        let names = BTreeSet::from_iter(alike.map(|(name, _)| String::clone(name)));
+        if !names.is_empty() {
+            finding.mark_known(&names)?;
+        }
+    }
+    Ok(())
 }

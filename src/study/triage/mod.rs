@@ -19,7 +19,6 @@ use crate::util::progress::remark;
 use crate::util::text;
 use finding::StoredFinding;
 pub use finding::after_the_run;
-use known::Known;
 
 /// What `clozebench findings` is asked to do.
 pub struct TriageSteps<'a> {
@@ -59,7 +58,7 @@ impl TriageSteps<'_> {
                     run.display()
                 ));
             }
-            mark_known(&findings, &known::from_run(run)?)?;
+            known::mark_from_run(&findings, run)?;
         }
         if self.reduce_for.is_some() || !programs.is_empty() {
             let (place, oracle) = self.matching_compiler(manifest)?;
@@ -79,7 +78,7 @@ impl TriageSteps<'_> {
                 .collect::<Result<Vec<_>>>()?;
             for folder in programs {
                 for oracle in [&oracle].into_iter().chain(&at_levels) {
-                    mark_known(&findings, &known::from_programs(folder, oracle)?)?;
+                    known::mark_from_programs(&findings, folder, oracle)?;
                 }
             }
             if let Some(time) = self.reduce_for {
@@ -176,15 +175,6 @@ impl TriageSteps<'_> {
             )),
         }
     }
-}
-
-fn mark_known(findings: &[StoredFinding], known: &Known) -> Result<()> {
-    findings
-        .iter()
-        .try_for_each(|finding| match known.get(&finding.identity()) {
-            Some(names) => finding.mark_known(names),
-            None => Ok(()),
-        })
 }
 
 /// The findings of the compiler at `place`. Wrong code that was found by comparing several
