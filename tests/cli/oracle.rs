@@ -149,6 +149,38 @@ fn two_bugs_with_one_message_have_two_signatures() {
 }
 
 #[test]
+fn the_papers_compiler_has_a_signature_for_each_delayed_bug_and_one_for_an_overflow() {
+    if !can_run(&[Need::PaperRustc]) {
+        return;
+    }
+    let (workspace, rustc) = (Workspace::new(), std::env::var("RUSTC_1_73").unwrap());
+    let signature = |program: &str| {
+        check(&workspace, program, &format!("--rustc '{rustc}'"))["signature"].to_string()
+    };
+    // The places are those that rustc prints after "delayed at".
+    assert_has(
+        &signature(&fault_case("delayed-a.rs")),
+        "region_infer/opaque_types.rs:95: opaque type",
+    );
+    assert_has(
+        &signature(&fault_case("delayed-b.rs")),
+        "ty/opaque_types.rs:187: TyKind::Error",
+    );
+    let deep = format!("{}u8{}", "Vec<".repeat(6000), ">".repeat(6000));
+    let places = [
+        "type A = @;",
+        "fn f(_: @) {}",
+        "struct S { a: @ }",
+        "fn f() { let _: @; }",
+        "impl T for @ {}",
+        "mod m { trait T { fn f() -> @; } }",
+    ];
+    let signatures = places.map(|place| signature(&place.replace('@', &deep)));
+    assert_has(&signatures[0], "crash: stack overflow in ");
+    assert_eq!(signatures, [&*signatures[0]; 6]);
+}
+
+#[test]
 fn hangs_in_one_pass_are_told_apart_by_their_stacks() {
     let workspace = Workspace::new();
     let spin = "#![allow(long_running_const_eval)]\nconst SPIN: () = loop {};";

@@ -247,6 +247,8 @@ pub enum Need {
     Landlock,
     LlamaServer,
     LlvmTools,
+    /// rustc 1.73.0, which the ClozeMaster paper fuzzed, at the path in `RUSTC_1_73`.
+    PaperRustc,
     Pdflatex,
     PythonPackages,
     /// SmolLM2-135M, which the first test that needs it downloads.
@@ -269,6 +271,7 @@ impl Need {
             Self::Landlock => clozebench("doctor --confinement landlock"),
             Self::LlamaServer => shell("llama-server --version"),
             Self::LlvmTools => crate::llvm::is_installed(),
+            Self::PaperRustc => shell("\"$RUSTC_1_73\" --version | grep 1.73.0"),
             // The report uses the package booktabs, which the smallest TeX installs lack.
             Self::Pdflatex => shell("pdflatex --version && kpsewhich booktabs.sty"),
             Self::PythonPackages => shell(
@@ -297,6 +300,9 @@ assert all(map(find_spec, ['torch', 'transformers', 'gguf']))\"",
             Self::LlvmTools => {
                 "llvm-cov and llvm-profdata 19 or later (apt install llvm-19, or set LLVM_COV and \
                  LLVM_PROFDATA)"
+            }
+            Self::PaperRustc => {
+                "rustc 1.73.0 (install it with rustup, and set RUSTC_1_73 to its path)"
             }
             Self::Pdflatex => "pdflatex (apt install texlive-latex-recommended)",
             Self::PythonPackages => "Python's torch, transformers and gguf (source .ci/peers.sh)",
