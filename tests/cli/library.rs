@@ -139,3 +139,30 @@ fn a_program_that_links_the_library_keeps_its_getrandom_and_its_environment() {
     workspace.run("generate tree-splicer --count 20 --out stock", 0);
     assert_eq!(workspace.contents("linked"), workspace.contents("stock"));
 }
+
+#[test]
+fn a_generator_gives_the_same_programs_under_a_deadline() {
+    if !can_run(&[Need::ExampleBinary]) {
+        return;
+    }
+    let workspace = Workspace::new();
+    let hashes = |kind: &str, amount: &str| {
+        let suite = format!(
+            "trials = 1\nbudget.{kind} = {amount}\ncorpus.sample = 1\ncompiler.emit = 'metadata'\n[[fuzzer]]\nkind = 'nest'\nmax_programs = 34"
+        );
+        workspace.write("suite.toml", suite);
+        expect(
+            &mut example(&workspace, &format!("run suite.toml --out {kind}")),
+            0,
+        );
+        Vec::from_iter(
+            workspace
+                .records(kind)
+                .iter()
+                .map(|record| record["hash"].clone()),
+        )
+    };
+    // The last two programs depend on the feedback from the first 32.
+    let expected = hashes("programs", "34");
+    assert_eq!((expected.len(), hashes("cpu", "'1h'")), (34, expected));
+}
