@@ -50,7 +50,11 @@ struct Reading {
 impl Reading {
     fn now(compiler: &dyn Compiler, budget: Budget) -> Self {
         Self {
-            cpu: budget.is_timed().then(usage::total).unwrap_or_default(),
+            cpu: if budget.is_timed() {
+                usage::total()
+            } else {
+                Duration::ZERO
+            },
             at: clock::now(),
             confirming: compiler.time_confirming(),
         }

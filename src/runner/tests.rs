@@ -9,6 +9,7 @@ use serde::Serialize;
 use tempfile::TempDir;
 
 use super::Judging;
+use super::clock::TrialClock;
 use super::tracker::Tracker;
 use super::trial::Trial;
 use crate::corpus::Seed;
@@ -364,4 +365,23 @@ fn an_attempt_that_outlasts_the_deadline_cannot_fail_the_trial_and_its_time_is_r
     let end = fixture.run(Stalling(Duration::from_secs(2)), &FakeCompiler::new(1));
     assert_eq!((end.status, end.programs), (TrialStatus::Complete, 0));
     assert!(end.seconds > 1.0, "{end:?}");
+}
+
+#[test]
+fn a_trial_that_is_ahead_of_its_cores_gets_no_more_programs() {
+    // With no jobs, any use of the processor is too much, however few cores the machine has.
+    let (compiler, budget) = (FakeCompiler::new(0), Budget::Time(Duration::from_secs(3)));
+    let pace = Pace::new(Arc::new(Slots::new(1)), true);
+    let mut queue = ProgramQueue::new(Box::new(Counter::default()), Arc::clone(&pace));
+    let clock = TrialClock::new(&compiler, budget, pace, Default::default());
+    let mut last_program_at = 0.0;
+    clock.run_during(|| {
+        while queue.next(1).unwrap().is_some() {
+            last_program_at = clock.spent().seconds;
+        }
+    });
+    assert!(
+        last_program_at < 2.5 && clock.is_late(),
+        "{last_program_at}"
+    );
 }
