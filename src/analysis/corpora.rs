@@ -4,6 +4,30 @@ use super::Analysis;
 use crate::record::CorpusInfo;
 
 impl Analysis {
+    /// Each corpus that the run used, with the names of the rows that drew on it. One that served
+    /// only coverage or the probes of contamination has none.
+    pub fn corpora(&self) -> Vec<(&CorpusInfo, Vec<&str>)> {
+        let manifest = &self.manifest;
+        let own = manifest
+            .fuzzers
+            .iter()
+            .filter_map(|row| row.corpus.as_ref());
+        let mut corpora = Vec::new();
+        for corpus in [&manifest.corpus].into_iter().chain(own) {
+            let rows = (0..self.fuzzers.len()).filter(|&row| self.corpus_of(row) == Some(corpus));
+            let names = Vec::from_iter(rows.map(|row| &*self.fuzzers[row].info.name));
+            let is_probed = manifest.contamination.is_some() && *corpus == manifest.corpus;
+            let is_used = !names.is_empty() || is_probed || manifest.coverage.is_some();
+            if is_used
+                && !corpus.sources.is_empty()
+                && corpora.iter().all(|(other, _)| *other != corpus)
+            {
+                corpora.push((corpus, names));
+            }
+        }
+        corpora
+    }
+
     /// The corpus of a row's seeds. `None` if the row is not installed, or if its programs came
     /// from no seed.
     pub fn corpus_of(&self, row: usize) -> Option<&CorpusInfo> {

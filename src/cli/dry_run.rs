@@ -13,6 +13,7 @@ pub fn describe(plan: &Plan, out: &Path) -> Table {
         oracle,
         meter,
         corpus,
+        own_corpora,
         uses,
         ..
     } = plan;
@@ -43,12 +44,23 @@ pub fn describe(plan: &Plan, out: &Path) -> Table {
             oracle.compiler.version,
             oracle.confinement()
         ),
-        format!(
+    ];
+    let corpora = [(&suite.corpus.source, corpus)]
+        .into_iter()
+        .chain(own_corpora);
+    for (sources, corpus) in
+        corpora.filter(|(sources, corpus)| !sources.is_empty() && !corpus.seeds.is_empty())
+    {
+        table.notes.push(format!(
             "corpus: {} from {}, before screening",
             counted(corpus.seeds.len(), "seed"),
-            suite.corpus.source.join(", ")
-        ),
-    ];
+            sources.join(", ")
+        ));
+        let skips = corpus.skipped.iter();
+        table
+            .notes
+            .extend(skips.map(|(reason, count)| format!("left out: {count} {reason}")));
+    }
     table.notes.extend(
         plan.other_oracles
             .iter()
@@ -68,12 +80,6 @@ pub fn describe(plan: &Plan, out: &Path) -> Table {
             meter.subject.scope()
         )
     }));
-    table.notes.extend(
-        corpus
-            .skipped
-            .iter()
-            .map(|(reason, count)| format!("left out: {count} {reason}")),
-    );
     table.notes.extend(plan.lack_of_power());
     table
         .notes

@@ -11,6 +11,7 @@ use rand::Rng as _;
 use super::backend::PATIENCE_OF_SLOW;
 use super::baseline::Baseline;
 use super::placeholders;
+use super::placeholders::INPUT;
 use super::rounds::Rounds;
 use super::tool::{EMPTY_OUTPUT, Output, Tool, ToolSettings, find_tool};
 use super::{
@@ -126,10 +127,10 @@ impl FuzzerSettings for ToolSettings {
 
     fn capabilities(&self) -> Capabilities {
         Capabilities {
-            // The known tools are generators. Any other command may read a seed, as `{input}`.
             seeds: match self.baseline {
+                _ if self.command.iter().any(|word| word.contains(INPUT)) => SeedUse::Corpus,
                 Some(_) => SeedUse::None,
-                None => SeedUse::Corpus,
+                None => SeedUse::Unread,
             },
             is_deterministic: self.baseline.is_some() || self.deterministic,
             uses_internal_features: self

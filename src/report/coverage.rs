@@ -269,7 +269,11 @@ impl<'a> Tables<'a> {
 
 /// The denominator, the seeds' own coverage and the noise.
 fn method_notes(info: &CoverageInfo, analysis: &Analysis) -> Vec<String> {
-    let seeds = counted(analysis.manifest.corpus.seeds, "seed");
+    let seeds = match analysis.manifest.corpus.seeds {
+        0 => analysis.corpora().iter().map(|(own, _)| own.seeds).sum(),
+        seeds => seeds,
+    };
+    let seeds = counted(seeds, "seed");
     let is_sample = analysis.manifest.suite.corpus.sample.is_some();
     let corpus = if is_sample { "sample" } else { "whole corpus" };
     let (

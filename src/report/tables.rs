@@ -16,16 +16,11 @@ pub(super) fn plain(value: impl Into<Value>) -> Cell {
 /// What was run, and on what.
 pub fn facts(analysis: &Analysis) -> Vec<String> {
     let manifest = &analysis.manifest;
-    let (corpus, hardware) = (&manifest.corpus, &manifest.hardware);
+    let hardware = &manifest.hardware;
     let mut facts = vec![
         format!(
             "compiler: {}, confinement: {}",
             manifest.compiler.version, manifest.confinement
-        ),
-        format!(
-            "corpus: {} from {}",
-            counted(corpus.seeds, "seed"),
-            corpus.sources.join(", ")
         ),
         format!(
             "budget: {} of {} each",
@@ -58,14 +53,7 @@ pub fn facts(analysis: &Analysis) -> Vec<String> {
             .scale
             .map(|scale| format!("scale: {scale} of the suite's own budget")),
     );
-    if !corpus.skipped.is_empty() {
-        let skips: Vec<String> = corpus
-            .skipped
-            .iter()
-            .map(|(reason, count)| format!("{count} {reason}"))
-            .collect();
-        facts.insert(2, format!("left out: {}", skips.join("; ")));
-    }
+    facts.splice(1..1, corpus_facts(analysis));
     facts.extend(processor::fact(analysis));
     let (finished, planned) = (analysis.finished_trials(), analysis.planned_trials());
     if finished < planned {
@@ -73,6 +61,32 @@ pub fn facts(analysis: &Analysis) -> Vec<String> {
             "UNFINISHED: {finished} of {} finished",
             counted(planned, "trial")
         ));
+    }
+    facts
+}
+
+/// Each corpus in use, followed by what was left out of it.
+fn corpus_facts(analysis: &Analysis) -> Vec<String> {
+    let (corpora, mut facts) = (analysis.corpora(), Vec::new());
+    for (corpus, rows) in &corpora {
+        let sources = corpus.sources.join(", ");
+        let purpose = match (rows.is_empty(), analysis.coverage.is_some()) {
+            (true, true) => ", as the baseline of coverage".into(),
+            (true, false) => ", for the probes of contamination".into(),
+            (false, _) if corpora.len() > 1 => format!(", for {}", listed(rows)),
+            (false, _) => String::new(),
+        };
+        facts.push(format!(
+            "corpus: {} from {sources}{purpose}",
+            counted(corpus.seeds, "seed")
+        ));
+        let skips = corpus.skipped.iter();
+        let skips = Vec::from_iter(skips.map(|(reason, count)| format!("{count} {reason}")));
+        match corpora.len() {
+            _ if skips.is_empty() => {}
+            1 => facts.push(format!("left out: {}", skips.join("; "))),
+            _ => facts.push(format!("left out of {sources}: {}", skips.join("; "))),
+        }
     }
     facts
 }
@@ -241,17 +255,24 @@ pub(super) fn row_notes(analysis: &Analysis) -> Vec<String> {
                 analysis.manifest.budget
             ))
         });
-    let own_seeds = analysis.fuzzers.iter().filter_map(|fuzzer| {
-        let (name, corpus) = (&fuzzer.info.name, fuzzer.info.corpus.as_ref()?);
-        Some(match corpus.sources.is_empty() {
-            true => format!("{name} has no seeds: its model writes the body of an empty main."),
-            false => format!(
-                "{name} draws on {} from {}.",
-                counted(corpus.seeds, "seed"),
-                corpus.sources.join(", ")
-            ),
-        })
-    });
+    let own_seeds = analysis
+        .fuzzers
+        .iter()
+        .enumerate()
+        .filter_map(|(row, fuzzer)| {
+            let (name, corpus) = (
+                &fuzzer.info.name,
+                fuzzer.info.corpus.as_ref().and(analysis.corpus_of(row))?,
+            );
+            Some(match corpus.sources.is_empty() {
+                true => format!("{name} has no seeds: its model writes the body of an empty main."),
+                false => format!(
+                    "{name} draws on {} from {}.",
+                    counted(corpus.seeds, "seed"),
+                    corpus.sources.join(", ")
+                ),
+            })
+        });
     let mutated = analysis.fuzzers.iter().filter_map(|fuzzer| {
         let mutants = fuzzer.info.mutants.as_ref()?;
         Some(format!(

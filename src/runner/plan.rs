@@ -26,7 +26,7 @@ pub struct Plan {
     /// The instrumented compiler, if coverage is on.
     pub meter: Option<Meter>,
     pub slots: Arc<Slots>,
-    /// The suite's corpus, not yet screened.
+    /// The suite's corpus, not yet screened. It is empty if the run has no use for it.
     pub corpus: Corpus,
     /// The corpora that some rows use instead of the suite's, keyed by their sources.
     pub own_corpora: BTreeMap<Vec<String>, Corpus>,
@@ -61,13 +61,13 @@ impl Plan {
             }
             anyhow::Ok(corpus)
         };
-        let (corpus, mut own_corpora) = (load(&suite.corpus.source)?, BTreeMap::new());
-        for sources in suite
-            .fuzzers
-            .iter()
-            .filter_map(|row| own_sources(row, &suite))
-        {
-            if !own_corpora.contains_key(sources) {
+        let corpus = match uses_suites_corpus(&suite) {
+            true => load(&suite.corpus.source)?,
+            false => Corpus::default(),
+        };
+        let mut own_corpora = BTreeMap::new();
+        for sources in (suite.fuzzers.iter()).filter_map(|row| seed_sources(row, &suite)) {
+            if sources != suite.corpus.source && !own_corpora.contains_key(sources) {
                 own_corpora.insert(sources.to_vec(), load(sources)?);
             }
         }
@@ -115,16 +115,23 @@ impl Plan {
     }
 }
 
-/// The sources of a row that does not use the suite's corpus. They are empty if its only seed is an
-/// empty `main`.
-pub(super) fn own_sources<'a>(row: &'a FuzzerRow, suite: &Suite) -> Option<&'a [String]> {
+/// The sources of a row's seeds, if it reads any. They are empty if its only seed is an empty
+/// `main`.
+pub(super) fn seed_sources<'a>(row: &'a FuzzerRow, suite: &'a Suite) -> Option<&'a [String]> {
     match row.capabilities().seeds {
+        SeedUse::Corpus => Some(row.corpus.as_ref().unwrap_or(&suite.corpus.source)),
         SeedUse::EmptyMain => Some(&[]),
-        SeedUse::Corpus | SeedUse::None => row
-            .corpus
-            .as_deref()
-            .filter(|&sources| sources != suite.corpus.source),
+        SeedUse::Unread | SeedUse::None => None,
     }
+}
+
+/// Coverage is set against the seeds of all rows or, if they have none, against the suite's corpus.
+fn uses_suites_corpus(suite: &Suite) -> bool {
+    let mut of_rows = (suite.fuzzers.iter()).filter_map(|row| seed_sources(row, suite));
+    let is_baseline = suite.coverage.enabled && of_rows.clone().all(<[String]>::is_empty);
+    is_baseline
+        || suite.contamination.is_some()
+        || of_rows.any(|sources| sources == suite.corpus.source)
 }
 
 /// The plain compiler, which gives the verdicts, and the instrumented one if coverage is on.

@@ -101,7 +101,8 @@ pub fn check_compilers(
 }
 
 fn check_corpus(was: &CorpusInfo, hash: &str, seeds: usize, out: &Path) -> Result<()> {
-    if was.hash == hash {
+    // A corpus without seeds is one that the run, or this part of it, has no use for.
+    if was.hash == hash || was.seeds == 0 || seeds == 0 {
         return Ok(());
     }
     let how = match was.seeds == seeds {
@@ -119,12 +120,20 @@ pub fn check_plan(plan: &Plan, out: &Path) -> Result<()> {
     if !Store::is_at(out) {
         return Ok(());
     }
-    let (manifest, mut corpus) = (Store::open(out)?.manifest, plan.corpus.clone());
+    let manifest = Store::open(out)?.manifest;
     check_compilers(&manifest, &plan.compilers(), plan.meter.as_ref(), out)?;
-    corpus
-        .seeds
-        .retain(|seed| !manifest.corpus.set_aside.contains_key(&seed.name));
-    check_corpus(&manifest.corpus, &corpus.hash(), corpus.seeds.len(), out)
+    let own = manifest.fuzzers.iter().filter_map(|row| {
+        let was = row.corpus.as_ref()?;
+        Some((was, plan.own_corpora.get(&was.sources)?))
+    });
+    for (was, corpus) in [(&manifest.corpus, &plan.corpus)].into_iter().chain(own) {
+        let mut corpus = corpus.clone();
+        corpus
+            .seeds
+            .retain(|seed| !was.set_aside.contains_key(&seed.name));
+        check_corpus(was, &corpus.hash(), corpus.seeds.len(), out)?;
+    }
+    Ok(())
 }
 
 pub fn check_inputs(
@@ -146,11 +155,11 @@ pub fn check_inputs(
         else {
             continue;
         };
-        same_corpus(
-            was.corpus.as_ref().unwrap_or(&manifest.corpus),
-            is.corpus.as_ref().unwrap_or(corpus),
-        )?;
-        let identity = |info: &FuzzerInfo| json!({"installed": info.installed, "the executable's hash": info.tool_hash, "model": info.model, "mutants": info.mutants});
+        // A run may have recorded a corpus and mutants for a row that reads no seeds.
+        if let Some((was, is)) = was.corpus.as_ref().zip(is.corpus.as_ref()) {
+            same_corpus(was, is)?;
+        }
+        let identity = |info: &FuzzerInfo| json!({"installed": info.installed, "the executable's hash": info.tool_hash, "model": info.model, "mutants": is.mutants.as_ref().and(info.mutants.as_ref())});
         if let Some(change) = changes("", &identity(was), &identity(is)).first() {
             return Err(refusal(
                 out,

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::mutants::{MutantFinding, mutate_all};
-use super::plan::own_sources;
-use super::screening::screen;
+use super::plan::seed_sources;
+use super::screening::{Screening, screen};
 use super::seed_coverage::MeasuredSeeds;
 use crate::corpus::Corpus;
 use crate::coverage::Meter;
@@ -27,7 +27,7 @@ pub struct ScreenedCorpus {
 }
 
 pub struct ScreenedCorpora {
-    /// The suite's own corpus comes first.
+    /// The suite's corpus comes first. If the run has no use for it, it has no sources and no seeds.
     pub all: Vec<ScreenedCorpus>,
     pub of_row: Vec<usize>,
 }
@@ -50,7 +50,10 @@ impl ScreenedCorpora {
         }
         let mut of_row = Vec::new();
         for row in &suite.fuzzers {
-            let sources = own_sources(row, suite).unwrap_or(&suite.corpus.source);
+            let Some(sources) = seed_sources(row, suite) else {
+                of_row.push(0);
+                continue;
+            };
             let find = |operators: &[Operator]| {
                 keys.iter()
                     .position(|key| key.0 == sources && key.1 == operators)
@@ -74,11 +77,17 @@ impl ScreenedCorpora {
         let of = |screened: &ScreenedCorpus| {
             MeasuredSeeds::of(&screened.corpus, &screened.verdicts, meter)
         };
-        self.all[1..]
+        // The noise is measured on the first, which must not be the lone empty `main`.
+        let first = self
+            .all
             .iter()
-            .try_fold(of(&self.all[0])?, |so_far, screened| {
-                so_far.and(of(screened)?)
-            })
+            .position(|screened| !screened.info.sources.is_empty());
+        let first = first.context("coverage has no corpus to be set against")?;
+        let mut others = (self.all.iter().enumerate())
+            .filter(|&(at, screened)| at != first && screened.info.seeds > 0);
+        others.try_fold(of(&self.all[first])?, |so_far, (_, screened)| {
+            so_far.and(of(screened)?)
+        })
     }
 }
 
@@ -89,10 +98,15 @@ impl ScreenedCorpus {
         suite: &Suite,
         oracle: &Oracle,
     ) -> Result<Self> {
-        let screening = screen(&mut corpus, oracle, suite.corpus.keep_crashing)?;
-        corpus.require_seeds(&sources.join(", "))?;
+        let (sources, screening) = if corpus.seeds.is_empty() {
+            (Vec::new(), Screening::default())
+        } else {
+            let screening = screen(&mut corpus, oracle, suite.corpus.keep_crashing)?;
+            corpus.require_seeds(&sources.join(", "))?;
+            (sources.to_vec(), screening)
+        };
         let info = CorpusInfo {
-            sources: sources.to_vec(),
+            sources,
             seeds: corpus.seeds.len(),
             hash: corpus.hash(),
             skipped: corpus.skipped.clone(),

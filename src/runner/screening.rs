@@ -14,6 +14,7 @@ use crate::oracle::{Internals, Oracle};
 use crate::record::{Program, Verdict};
 use crate::util::{cache, progress, text};
 
+#[derive(Default)]
 pub struct Screening {
     /// The verdict on each seed that was kept.
     pub verdicts: Vec<Verdict>,

@@ -80,6 +80,8 @@ pub enum SeedUse {
     Corpus,
     /// Its only seed is a program with an empty `main`.
     EmptyMain,
+    /// It reads no seeds as it is set up, but its row may still name a corpus.
+    Unread,
     None,
 }
 

@@ -151,7 +151,7 @@ fn refuse_ineffective_keys<'a, 'b: 'a>(
     mut own: impl Iterator<Item = &'a Value<'b>>,
     has_checkpoints: bool,
 ) -> Result<()> {
-    let has_no_seeds = row.capabilities().seeds != SeedUse::Corpus;
+    let has_no_seeds = matches!(row.capabilities().seeds, SeedUse::EmptyMain | SeedUse::None);
     own.try_for_each(|value| {
         let reason = match &*value.key() {
             key if let Some(reason) = row.settings.why_ignored(key) => reason,

@@ -1,7 +1,6 @@
 //! `compare`, which says whether a fuzzer got worse between two runs.
 
 use std::collections::BTreeMap;
-use std::process::Command;
 
 use serde_json::Value;
 
@@ -67,10 +66,7 @@ fn a_fuzzer_that_got_worse_is_regressed_even_in_three_trials() {
         .collect();
     assert_eq!(
         (&other["verdict"], named),
-        (
-            &"incomparable".into(),
-            vec!["compiler.timeout", "corpus", "budget"]
-        )
+        (&"incomparable".into(), vec!["compiler.timeout", "budget"])
     );
     workspace
         .script("mine", "exit 1")
@@ -85,14 +81,7 @@ fn a_fuzzer_that_got_worse_is_regressed_even_in_three_trials() {
 /// is a false alarm. At a significance level of 5%, at most 5 of 100 should be.
 #[test]
 fn a_fuzzer_is_seldom_worse_than_itself_under_another_seed() {
-    let workspace = Workspace::new();
-    expect(
-        Command::new("rustc")
-            .args(["--edition=2024", "-O", "-o"])
-            .arg(workspace.path("fake"))
-            .arg(repository("tests/fake-compiler/compiler.rs")),
-        0,
-    );
+    let workspace = Workspace::with_fake_compiler();
     for seed in 0..=100 {
         run(
             &workspace,

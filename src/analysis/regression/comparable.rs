@@ -6,6 +6,7 @@ use serde_json::json;
 
 use crate::analysis::{Analysis, Needs};
 use crate::record::{Budget, CompilerSettings, Manifest};
+use crate::util::text::counted;
 
 /// Whether both runs measured what a metric `needs`, against the same seeds if those matter.
 pub fn is_measured_alike(old: &Analysis, new: &Analysis, needs: Needs) -> bool {
@@ -14,7 +15,9 @@ pub fn is_measured_alike(old: &Analysis, new: &Analysis, needs: Needs) -> bool {
         Needs::Records => true,
         Needs::Coverage => has_coverage,
         Needs::SeedCoverage => {
-            has_coverage && further_seeds(&old.manifest) == further_seeds(&new.manifest)
+            has_coverage
+                && old.manifest.corpus.hash == new.manifest.corpus.hash
+                && further_seeds(&old.manifest) == further_seeds(&new.manifest)
         }
     }
 }
@@ -89,9 +92,25 @@ pub fn differences(old: &Analysis, new: &Analysis, pairs: &[[usize; 2]]) -> Vec<
         runs.map(|run| json!(run.suite.differential).to_string()),
     );
     let seeds = |corpus: &crate::record::CorpusInfo| {
-        format!("{} seeds ({})", corpus.seeds, short(&corpus.hash))
+        format!(
+            "{} ({})",
+            counted(corpus.seeds, "seed"),
+            short(&corpus.hash)
+        )
     };
-    note("corpus", runs.map(|run| seeds(&run.corpus)));
+    // The corpora of a pair of rows, if both read seeds, and whether those are the suites' own.
+    let corpora_of = |&[before, after]: &[usize; 2]| {
+        let is_suites =
+            runs[0].fuzzers[before].corpus.is_none() && runs[1].fuzzers[after].corpus.is_none();
+        Some(([old.corpus_of(before)?, new.corpus_of(after)?], is_suites))
+    };
+    if pairs
+        .iter()
+        .filter_map(corpora_of)
+        .any(|(_, is_suites)| is_suites)
+    {
+        note("corpus", runs.map(|run| seeds(&run.corpus)));
+    }
     note("budget", runs.map(|run| run.budget.clone()));
     if matches!(old.manifest.suite.budget, Budget::Cpu(_)) {
         note(
@@ -120,10 +139,9 @@ pub fn differences(old: &Analysis, new: &Analysis, pairs: &[[usize; 2]]) -> Vec<
                     .map_or("the suite's".into(), |most| format!("{most} programs"))
             }),
         );
-        note(
-            &format!("corpus of {}", rows[1].name),
-            rows.map(|row| row.corpus.as_ref().map_or("the suite's".into(), seeds)),
-        );
+        if let Some((corpora, false)) = corpora_of(pair) {
+            note(&format!("corpus of {}", rows[1].name), corpora.map(seeds));
+        }
     }
     found
 }

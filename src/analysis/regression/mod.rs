@@ -293,7 +293,7 @@ pub fn compare(
     if (old.coverage.is_some() || new.coverage.is_some())
         && !is_measured_alike(old, new, Needs::SeedCoverage)
     {
-        comparison.notes.push("Lines beyond the seeds are not compared: one run has no coverage, or other seeds for some row.".into());
+        comparison.notes.push("Lines beyond the seeds are not compared: one run has no coverage, or the runs have other seeds.".into());
     }
     let has = |decision| {
         comparison

@@ -156,8 +156,9 @@ impl FuzzerSettings for Settings {
         Capabilities {
             // A row of `Fuzzer::generator` has always been allowed to name a corpus.
             seeds: match self.code {
-                UserCode::Generator { .. } if !self.uses_seeds => SeedUse::None,
-                _ => SeedUse::Corpus,
+                _ if self.uses_seeds => SeedUse::Corpus,
+                UserCode::Function(_) => SeedUse::Unread,
+                UserCode::Generator { .. } => SeedUse::None,
             },
             takes_feedback: self.takes_feedback,
             ..Capabilities::default()
