@@ -26,7 +26,7 @@ fn method_notes(analysis: &Analysis, contrasts: &[&Contrast]) -> Vec<String> {
         (!names.is_empty()).then(|| listed(&names))
     };
     notes.extend(names(&|pairing| pairing == Pairing::Paired).map(|names| {
-        format!("For {names}, both sides share their seeds in each trial, so trials are resampled in pairs and p is from Wilcoxon's signed-rank test.")
+        format!("For {names}, both sides share their seeds in each trial, so trials are resampled in pairs and p is from Wilcoxon's signed-rank test instead.")
     }));
     let needed = contrasts
         .iter()
