@@ -1,6 +1,6 @@
 //! One compiler, started afresh for each program, and the verdict on what it did.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
@@ -24,6 +24,7 @@ pub struct Oracle {
     pub settings: CompilerSettings,
     pub(super) sandbox: Option<Sandbox>,
     pub(super) slots: Arc<Slots>,
+    inherited_limits: BTreeMap<String, String>,
     pass_order: OnceLock<Vec<String>>,
     internal_features: Mutex<HashMap<String, bool>>,
 }
@@ -45,6 +46,7 @@ impl Oracle {
             compiler,
             settings: settings.clone(),
             slots,
+            inherited_limits: process::inherited_limits(settings.memory, settings.timeout),
             pass_order: OnceLock::new(),
             internal_features: Mutex::default(),
         })
@@ -61,6 +63,7 @@ impl Oracle {
             version: version.clone(),
             host: host.clone(),
             hash: self.compiler.hash()?,
+            inherited_limits: self.inherited_limits.clone(),
         })
     }
 
@@ -85,6 +88,7 @@ impl Oracle {
             emit,
             flags,
             self.confinement(),
+            &self.inherited_limits,
         );
         Ok(crate::record::short_hash(blake3::hash(
             &serde_json::to_vec(&parts)?,

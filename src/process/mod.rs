@@ -7,6 +7,7 @@ mod confine;
 mod cpu_time;
 #[cfg(target_os = "linux")]
 mod landlock;
+mod limits;
 mod sampling;
 mod signals;
 mod slots;
@@ -29,6 +30,7 @@ pub use activity::ThreadId;
 use capture::Pipes;
 pub use confine::Sandbox;
 use cpu_time::CpuWatch;
+pub use limits::inherited_limits;
 pub use sampling::Sample;
 use sampling::Sampler;
 pub use slots::Slots;

@@ -16,7 +16,7 @@ use rustix::process::{Pid, Resource, Rlimit, Signal, WaitId, WaitIdOptions};
 use super::confine::Restriction;
 use super::signals::BlockedSignals;
 use super::watchdog::Watchdog;
-use super::{Exit, Job, usage};
+use super::{Exit, Job, limits, usage};
 
 pub struct Child {
     pid: Pid,
@@ -50,14 +50,7 @@ impl Child {
             .map(|(key, value)| c_string(&[&**key, value].join(OsStr::new("="))));
         let envp = envp.collect::<io::Result<Vec<_>>>()?;
         let stdin = File::open("/dev/null")?;
-        let mut limits = vec![lowered(Resource::Core, 0)];
-        if let Some(bytes) = job.memory {
-            limits.push(lowered(Resource::Fsize, bytes));
-            // macOS refuses any limit on address space.
-            if cfg!(target_os = "linux") {
-                limits.push(lowered(Resource::As, bytes));
-            }
-        }
+        let limits = limits::of_child(job.memory);
         let (watchdog, folder) = (Watchdog::get(), c_string(job.folder.as_os_str())?);
         let blocked = BlockedSignals::all();
         let launch = Launch {
@@ -117,19 +110,6 @@ impl Drop for Child {
             let _ = self.finish();
         }
     }
-}
-
-/// The `wanted` limit, capped at this process's own hard limit.
-fn lowered(resource: Resource, wanted: u64) -> (Resource, Rlimit) {
-    let ceiling = rustix::process::getrlimit(resource).maximum;
-    let limit = Some(ceiling.map_or(wanted, |ceiling| ceiling.min(wanted)));
-    (
-        resource,
-        Rlimit {
-            current: limit,
-            maximum: limit,
-        },
-    )
 }
 
 fn c_string(text: &OsStr) -> io::Result<CString> {

@@ -87,6 +87,22 @@ pub struct CompilerInfo {
     pub version: String,
     pub host: String,
     pub hash: String,
+    /// The limits of the shell that left a compile less than the suite gives it, such as
+    /// `"ulimit -v": "2097152 KiB"`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub inherited_limits: BTreeMap<String, String>,
+}
+
+impl CompilerInfo {
+    /// "ulimit -t 30 s, ulimit -v 2097152 KiB", or "none".
+    pub fn describe_inherited_limits(&self) -> String {
+        let limits = self.inherited_limits.iter();
+        let limits = Vec::from_iter(limits.map(|(command, limit)| format!("{command} {limit}")));
+        match limits.is_empty() {
+            true => "none".to_owned(),
+            false => limits.join(", "),
+        }
+    }
 }
 
 /// How many files or seeds were left out, by reason.

@@ -54,6 +54,10 @@ pub fn facts(analysis: &Analysis) -> Vec<String> {
             .map(|scale| format!("scale: {scale} of the suite's own budget")),
     );
     facts.splice(1..1, corpus_facts(analysis));
+    if !manifest.compiler.inherited_limits.is_empty() {
+        let limits = manifest.compiler.describe_inherited_limits();
+        facts.push(format!("LOWERED LIMITS: each compile ran under {limits}"));
+    }
     facts.extend(processor::fact(analysis));
     let (finished, planned) = (analysis.finished_trials(), analysis.planned_trials());
     if finished < planned {

@@ -100,6 +100,18 @@ pub fn check_compilers(
     }
 }
 
+/// Only a process that compiles checks this. The node that submits to Slurm has limits of its own.
+pub fn check_limits(manifest: &Manifest, compilers: &CompilerSet, out: &Path) -> Result<()> {
+    for (was, oracle) in manifest.compilers().zip(&compilers.oracles) {
+        let [was, is] = [was, &oracle.info()?].map(CompilerInfo::describe_inherited_limits);
+        if was != is {
+            let change = format!("the shell's limits on a compile were {was} and are {is}");
+            return Err(refusal(out, &change));
+        }
+    }
+    Ok(())
+}
+
 fn check_corpus(was: &CorpusInfo, hash: &str, seeds: usize, out: &Path) -> Result<()> {
     // A corpus without seeds is one that the run, or this part of it, has no use for.
     if was.hash == hash || was.seeds == 0 || seeds == 0 {

@@ -43,6 +43,7 @@ impl Study for Fuzzing {
         let earlier = Store::is_at(out).then(|| Store::open(out)).transpose()?;
         if let Some(store) = &earlier {
             resume::check_compilers(&store.manifest, &compilers, meter.as_ref(), out)?;
+            resume::check_limits(&store.manifest, &compilers, out)?;
         }
         compilers.self_test()?;
 

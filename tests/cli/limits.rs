@@ -184,3 +184,67 @@ fn holes_gives_every_hole_or_fails_however_little_memory_there_is() {
     }
     assert_eq!(Vec::from_iter(endings), ["advice", "all holes"]);
 }
+
+/// A compiler that runs out of memory on a program with the word `hungry`, if it has under 4 GiB.
+const HUNGRY: (&str, &str) = (
+    "hungry",
+    "[ $(ulimit -v) -ge 4194304 ] || { echo 'memory allocation of 8 bytes failed' >&2; exit 134; }",
+);
+
+#[test]
+fn verdicts_under_a_lowered_limit_are_announced_recorded_and_not_reused() {
+    let workspace = Workspace::new();
+    let suite = "trials = 1\ncorpus.source = 'seeds'\ncompiler.rustc = './rustc'\n\
+                 compiler.confinement = 'none'\n[[fuzzer]]\nkind = 'seeds'";
+    workspace
+        .faulty_rustc(&[HUNGRY])
+        .write("seeds/a.rs", "fn hungry() {}")
+        .write("seeds/b.rs", "fn modest() {}")
+        .write("suite.toml", suite);
+    let limited = |line, code| expect(&mut under_ulimit(&workspace, "-v 3145728", line), code);
+    let printed = limited("run suite.toml --out low", 0);
+    assert_eq!(
+        printed
+            .stderr
+            .matches("lowers a compile's memory to 3145728 KiB")
+            .count(),
+        1
+    );
+    assert_has(&printed.stdout, "ulimit -v 3145728 KiB");
+    assert!(
+        !workspace
+            .run("run suite.toml --out full", 0)
+            .stderr
+            .contains("ulimit")
+    );
+    let seeds = |out| workspace.report(out)["manifest"]["corpus"]["seeds"].clone();
+    assert_eq!(["low", "full"].map(seeds), [1, 2]);
+    assert_has(
+        &workspace.run("compare low full --json", 4).stdout,
+        "ulimit -v 3145728 KiB in the old run",
+    );
+    std::fs::remove_file(workspace.path("full/trials/1-seeds/1/end.json")).unwrap();
+    assert_has(
+        &limited("run suite.toml --out full --resume", 2).stderr,
+        "were none and are ulimit -v",
+    );
+}
+
+#[test]
+fn a_soft_limit_does_not_reach_the_compiler_and_a_hard_one_is_announced() {
+    let workspace = Workspace::new();
+    let seen = workspace.path("seen").display().to_string();
+    let report = format!("for flag in t d f s v; do ulimit -$flag; done > '{seen}'");
+    workspace
+        .faulty_rustc(&[("probe", &report)])
+        .write("a.rs", "fn probe() {}");
+    let line = "check a.rs --rustc ./rustc --confinement none";
+    workspace.run(line, 0);
+    let usual = workspace.read("seen");
+    for limit in ["-t 20", "-d 3000000", "-f 1000000", "-s 4096", "-v 3000000"] {
+        let check = |limit: &str| expect(&mut under_ulimit(&workspace, limit, line), 0).stderr;
+        assert!(!check(&format!("-S {limit}")).contains("ulimit"), "{limit}");
+        assert_eq!(workspace.read("seen"), usual, "{limit}");
+        assert_has(&check(limit), &format!("`ulimit {}` lowers", &limit[..2]));
+    }
+}

@@ -64,6 +64,10 @@ pub fn differences(old: &Analysis, new: &Analysis, pairs: &[[usize; 2]]) -> Vec<
         "compiler",
         runs.map(|run| format!("{} ({})", run.compiler.version, short(&run.compiler.hash))),
     );
+    note(
+        "limits of the shell",
+        runs.map(|run| run.compiler.describe_inherited_limits()),
+    );
     let [before, after] = runs.map(|run| limits_and_flags(&run.suite.compiler));
     for ((key, before), (_, after)) in before.into_iter().zip(after) {
         note(&format!("compiler.{key}"), [before, after]);
