@@ -2,7 +2,9 @@
 //! the same rustc commands, and `--jobs 2` against `--jobs 1`.
 //!
 //! `cargo bench --bench harness`. The last line is a JSON object of the ratios. `-- ratios` gives
-//! only those, and `-- overhead` only the first.
+//! only those, and `-- overhead` only the first two, which compare each mode with the bare loop.
+//! The variables `BENCH_RUSTC`, `BENCH_SEEDS` and `BENCH_PROGRAMS` replace the compiler on `PATH`, the
+//! embedded seeds and the 200 programs.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -10,22 +12,23 @@ use std::time::{Duration, Instant};
 
 use criterion::{Criterion, SamplingMode};
 
-const PROGRAMS: usize = 200;
-/// The overhead is a few percent, so it needs more rounds than a speed-up does.
-const ROUNDS_OF_OVERHEAD: usize = 7;
-const ROUNDS: usize = 3;
+const ROUNDS: usize = 5;
 const KINDS: [&str; 3] = ["splice", "spe", "seeds"];
 
 struct Bench {
     folder: tempfile::TempDir,
     rustc: PathBuf,
+    programs: usize,
     /// The folder of each program that `run` compiles for `splice`, and rustc's arguments for it.
     commands: Vec<(PathBuf, Vec<String>)>,
 }
 
 impl Bench {
     fn new() -> Self {
-        let sysroot = Command::new("rustc")
+        let setting = |name, default: &str| std::env::var(name).unwrap_or(default.into());
+        let programs = setting("BENCH_PROGRAMS", "200").parse().unwrap();
+        let seeds = setting("BENCH_SEEDS", "embedded");
+        let sysroot = Command::new(setting("BENCH_RUSTC", "rustc"))
             .args(["--print", "sysroot"])
             .output()
             .unwrap()
@@ -34,16 +37,26 @@ impl Bench {
         let mut bench = Self {
             folder: tempfile::tempdir().unwrap(),
             rustc,
+            programs,
             commands: Vec::new(),
         };
         for kind in KINDS {
-            // The corpus has fewer seeds than `PROGRAMS`, so `seeds` runs several shorter trials.
+            // The corpus has fewer seeds than programs, so `seeds` runs several shorter trials.
             let trials = if kind == "seeds" { 4 } else { 1 };
             let suite = format!(
-                "trials = {trials}\nbudget.programs = {}\n[[fuzzer]]\nkind = '{kind}'\n",
-                PROGRAMS / trials
+                "trials = {trials}\nbudget.programs = {}\ncorpus = {{ source = {seeds:?}, sample = 500 }}\n[[fuzzer]]\nkind = '{kind}'\n",
+                programs / trials
             );
-            std::fs::write(bench.folder.path().join(kind), suite).unwrap();
+            for (name, mode) in [
+                (kind.to_owned(), "warm"),
+                (format!("{kind}-fresh"), "fresh"),
+            ] {
+                let compiler = format!(
+                    "compiler = {{ rustc = {:?}, mode = '{mode}' }}\n",
+                    bench.rustc
+                );
+                std::fs::write(bench.folder.path().join(name), compiler + &suite).unwrap();
+            }
         }
         bench.record_commands();
         bench
@@ -66,6 +79,7 @@ impl Bench {
         )
         .unwrap();
         let suite = std::fs::read_to_string(root.join("splice")).unwrap();
+        let (_compiler, suite) = suite.split_once('\n').unwrap();
         std::fs::write(
             root.join("recorded"),
             format!("compiler = {{ rustc = './recorder', confinement = 'none' }}\n{suite}"),
@@ -79,7 +93,7 @@ impl Bench {
             let arguments = std::fs::read_to_string(folder.join("arguments")).unwrap();
             (folder, arguments.lines().map(String::from).collect())
         };
-        self.commands = (calls - PROGRAMS..calls).map(command).collect();
+        self.commands = (calls - self.programs..calls).map(command).collect();
     }
 
     fn run(&self, suite: &str, jobs: usize) -> Duration {
@@ -121,16 +135,16 @@ impl Bench {
     }
 }
 
-/// The time of `run` over that of the bare loop. The two run at once, on a core each, because a
-/// shared machine's speed drifts by more than the overhead.
-fn overhead(bench: &Bench) -> f64 {
-    median_ratio(ROUNDS_OF_OVERHEAD, || {
-        std::thread::scope(|scope| {
-            let bare = scope.spawn(|| bench.bare_loop(1));
-            bench
-                .run("splice", 1)
-                .div_duration_f64(bare.join().unwrap())
-        })
+/// The time of `run` over that of the bare loop. The order within a round alternates, because a
+/// shared machine's speed drifts.
+fn overhead(bench: &Bench, suite: &str) -> f64 {
+    let is_bare_first = std::cell::Cell::new(false);
+    median_ratio(ROUNDS, || {
+        let before = is_bare_first
+            .replace(!is_bare_first.get())
+            .then(|| bench.bare_loop(1));
+        let run = bench.run(suite, 1);
+        run.div_duration_f64(before.unwrap_or_else(|| bench.bare_loop(1)))
     })
 }
 
@@ -157,7 +171,7 @@ fn main() {
         .sample_size(10)
         .warm_up_time(Duration::from_millis(1))
         .configure_from_args();
-    let mut group = criterion.benchmark_group("200 programs");
+    let mut group = criterion.benchmark_group(format!("{} programs", bench.programs));
     group.sampling_mode(SamplingMode::Flat);
     let mut measure = |name: &str, once: &dyn Fn() -> Duration| {
         group.bench_function(name, |bencher| {
@@ -165,11 +179,19 @@ fn main() {
         });
     };
     measure("bare loop", &|| bench.bare_loop(1));
+    measure("run --jobs 1, fresh", &|| bench.run("splice-fresh", 1));
     measure("run --jobs 1", &|| bench.run("splice", 1));
     measure("run --jobs 2", &|| bench.run("splice", 2));
     group.finish();
     let mut ratios = serde_json::Map::new();
-    ratios.insert("run_over_bare_loop".into(), overhead(&bench).into());
+    ratios.insert(
+        "run_over_bare_loop".into(),
+        overhead(&bench, "splice").into(),
+    );
+    ratios.insert(
+        "fresh_run_over_bare_loop".into(),
+        overhead(&bench, "splice-fresh").into(),
+    );
     if !std::env::args().any(|word| word == "overhead") {
         ratios.insert(
             "two_jobs_bare_loop".into(),

@@ -15,6 +15,8 @@ pub struct TrialSummary {
     /// `None` if the trial is still running or was killed.
     pub status: Option<TrialStatus>,
     pub error: Option<String>,
+    /// See [`crate::record::TrialEnd::went_fresh`].
+    pub went_fresh: Option<String>,
     pub programs: u64,
     pub outcomes: BTreeMap<Outcome, u64>,
     /// The outcomes on the other compilers, keyed by their index in the suite.
@@ -72,6 +74,7 @@ impl TrialSummary {
             trial,
             status: None,
             error: None,
+            went_fresh: None,
             programs: 0,
             outcomes: BTreeMap::from(Outcome::ALL.map(|outcome| (outcome, 0))),
             other_outcomes: BTreeMap::new(),
@@ -125,7 +128,7 @@ impl TrialSummary {
             summary.count_discards(&end.discards);
             (summary.status, summary.seconds, summary.error) =
                 (Some(end.status), end.seconds, end.error);
-            summary.cpu = end.cpu;
+            (summary.cpu, summary.went_fresh) = (end.cpu, end.went_fresh);
         }
         summary.budget_seconds = on_budget_clock(summary.seconds, summary.cpu);
         summary.coverage = coverage

@@ -49,11 +49,12 @@ impl Args {
             .as_ref()
             .map(|oracle| oracle.compiler.version.clone());
         let mut items = vec![item("rustc", version.map_err(|error| format!("{error:#}")))];
-        items.extend(
-            oracle
-                .iter()
-                .map(|oracle| item("confinement", confinement(oracle))),
-        );
+        items.extend(oracle.iter().flat_map(|oracle| {
+            [
+                item("confinement", confinement(oracle)),
+                item("mode", Ok(mode(oracle))),
+            ]
+        }));
         items.push(item("device", Ok(model::describe_build())));
         for entry in registry::entries() {
             items.extend(needs_of(entry)?);
@@ -105,6 +106,15 @@ impl Args {
             bail!("there is no working compiler");
         }
         Ok(())
+    }
+}
+
+fn mode(oracle: &Oracle) -> String {
+    match oracle.why_fresh() {
+        Some(reason) => {
+            format!("fresh: the compiler starts anew for each program, because {reason}")
+        }
+        None => "warm: the compiler stays loaded between programs".into(),
     }
 }
 

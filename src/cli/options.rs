@@ -9,7 +9,7 @@ use clap::builder::{PossibleValue, PossibleValuesParser, Resettable, StyledStr, 
 
 use crate::oracle::Oracle;
 use crate::process::Slots;
-use crate::record::{CompilerSettings, Confinement, Differential, Emit};
+use crate::record::{CompileMode, CompilerSettings, Confinement, Differential, Emit};
 use crate::suite::{
     Api, Architecture, DeviceChoice, Endpoint, ModelChoice, Precision, PromptFormat,
 };
@@ -116,6 +116,9 @@ pub struct CompileFlags {
     /// A further path that the confined compiler may read
     #[arg(long, value_name = "PATH")]
     readable: Vec<String>,
+    /// Whether the compiler stays loaded between programs
+    #[arg(long, default_value = "auto", ignore_case = true, value_parser = choice::<CompileMode>())]
+    mode: CompileMode,
 }
 
 impl CompileFlags {
@@ -127,6 +130,7 @@ impl CompileFlags {
             emit: self.emit,
             confinement: self.confinement,
             readable: self.readable.clone(),
+            mode: self.mode,
             ..default
         }
     }

@@ -26,6 +26,11 @@ pub trait Compiler: Sync {
 
     /// How long all jobs have waited so far while hangs were being confirmed.
     fn time_confirming(&self) -> Duration;
+
+    /// Why a compiler that began warm now starts afresh for each program, if one does.
+    fn why_it_went_fresh(&self) -> Option<&str> {
+        None
+    }
 }
 
 /// One compiler's verdict on a program, with what a bug report needs.

@@ -209,4 +209,10 @@ impl Compiler for CompilerSet<'_> {
     fn time_confirming(&self) -> Duration {
         self.oracles[0].slots.time_alone()
     }
+
+    fn why_it_went_fresh(&self) -> Option<&str> {
+        self.oracles
+            .iter()
+            .find_map(|oracle| oracle.why_it_went_fresh())
+    }
 }

@@ -26,7 +26,7 @@ impl Oracle {
         }
         let _slot = self.slots.one();
         let (built, folder) =
-            self.compile(&invocation, &[], TimeLimit::Cpu(self.settings.timeout))?;
+            self.compile_quickly(&invocation, TimeLimit::Cpu(self.settings.timeout))?;
         if built.exit != Exit::Code(0) || !folder.path().join(BINARY).is_file() {
             return Ok(Vec::new());
         }
@@ -73,7 +73,7 @@ impl Oracle {
             time: TimeLimit::Cpu(limit),
             memory: Some(self.settings.memory),
             output: OUTPUT_BYTES,
-            sandbox: self.sandbox.as_ref(),
+            sandbox: self.sandbox.as_deref(),
             cancel: None,
         };
         job.run()

@@ -113,7 +113,7 @@ impl Fault<'_> {
         let limit = TimeLimit::Cpu(settings.timeout.min(took * 10 + Duration::from_secs(1)));
         let compile = |invocation: &Invocation| match self.verdict.is_hang() {
             true => oracle.compile_watched(invocation),
-            false => oracle.compile(invocation, &[], limit),
+            false => oracle.compile_quickly(invocation, limit),
         };
         // Returns whether the candidate has the fault, and whether it has compile errors.
         let check = |candidate: &Program| {

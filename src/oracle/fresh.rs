@@ -1,6 +1,7 @@
-//! One compiler, started afresh for each program, and the verdict on what it did.
+//! One compiler: how it is started afresh for a program, and the judgement on what it did.
 
 use std::collections::{BTreeMap, HashMap};
+use std::ffi::OsString;
 use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
@@ -10,6 +11,7 @@ use tempfile::TempDir;
 
 use super::invocation::{ENVIRONMENT, Invocation};
 use super::output::Output;
+use super::warm::WarmPool;
 use super::{Internals, Judgement, OUTPUT_BYTES, Toolchain, classify, passes, reportable};
 use crate::process::{self, Exit, Finished, Job, Sandbox, Slots, TimeLimit};
 use crate::record::{CompilerInfo, CompilerSettings, Outcome, PROGRAM_FILE, Program};
@@ -22,9 +24,10 @@ const RULES_VERSION: u32 = 2;
 pub struct Oracle {
     pub compiler: Toolchain,
     pub settings: CompilerSettings,
-    pub(super) sandbox: Option<Sandbox>,
+    pub(super) sandbox: Option<Arc<Sandbox>>,
+    pub(super) warm: WarmPool,
     pub(super) slots: Arc<Slots>,
-    inherited_limits: BTreeMap<String, String>,
+    pub(super) inherited_limits: BTreeMap<String, String>,
     pass_order: OnceLock<Vec<String>>,
     internal_features: Mutex<HashMap<String, bool>>,
 }
@@ -42,7 +45,8 @@ impl Oracle {
             );
         }
         Ok(Self {
-            sandbox: Sandbox::new(settings.confinement, &readable)?,
+            sandbox: Sandbox::new(settings.confinement, &readable)?.map(Arc::new),
+            warm: WarmPool::default(),
             compiler,
             settings: settings.clone(),
             slots,
@@ -53,7 +57,7 @@ impl Oracle {
     }
 
     pub fn confinement(&self) -> &'static str {
-        self.sandbox.as_ref().map_or("none", Sandbox::name)
+        self.sandbox.as_deref().map_or("none", Sandbox::name)
     }
 
     pub fn info(&self) -> Result<CompilerInfo> {
@@ -159,7 +163,7 @@ impl Oracle {
 
     fn compile_confirming_hang(&self, invocation: &Invocation) -> Result<(Finished, TempDir)> {
         let slot = self.slots.one();
-        let first = self.compile(invocation, &[], TimeLimit::Wall(self.settings.timeout))?;
+        let first = self.compile_quickly(invocation, TimeLimit::Wall(self.settings.timeout))?;
         drop(slot);
         if !self.reached_a_limit(&first.0) {
             return Ok(first);
@@ -195,6 +199,37 @@ impl Oracle {
         ))
     }
 
+    pub(super) fn arguments<'a>(
+        &self,
+        invocation: &'a Invocation,
+    ) -> impl Iterator<Item = &'a str> + use<'a> {
+        // With JSON diagnostics, text quoted from the program cannot be mistaken for compiler
+        // output.
+        let format = self
+            .compiler
+            .descriptor
+            .is_none()
+            .then_some("--error-format=json");
+        invocation
+            .arguments
+            .iter()
+            .map(String::as_str)
+            .chain(format)
+    }
+
+    /// All but the variables that name a compile's own files.
+    pub(super) fn environment(&self, wants_backtrace: bool) -> Vec<(OsString, OsString)> {
+        let backtrace = ("RUST_BACKTRACE", if wants_backtrace { "1" } else { "0" });
+        let own = ENVIRONMENT.into_iter().chain([backtrace]);
+        let own = own.map(|(key, value)| (key.into(), value.into()));
+        self.compiler
+            .environment
+            .iter()
+            .cloned()
+            .chain(own)
+            .collect()
+    }
+
     /// `profile` is where an instrumented compiler writes its counters.
     pub(super) fn compile_in(
         &self,
@@ -215,28 +250,13 @@ impl Oracle {
             },
         )?;
         let is_rustc = self.compiler.descriptor.is_none();
-        // With JSON diagnostics, text quoted from the program cannot be mistaken for compiler
-        // output.
-        let arguments = invocation
-            .arguments
-            .iter()
-            .map(String::as_str)
-            .chain(is_rustc.then_some("--error-format=json"));
-        let mut env = self.compiler.environment.clone();
-        env.extend(
-            ENVIRONMENT
-                .iter()
-                .chain(&[(
-                    "RUST_BACKTRACE",
-                    if invocation.wants_backtrace { "1" } else { "0" },
-                )])
-                .map(|(key, value)| (key.into(), value.into())),
-        );
+        let mut env = self.environment(invocation.wants_backtrace);
         env.push(("TMPDIR".into(), folder.into()));
         env.extend(profile.map(|name| ("LLVM_PROFILE_FILE".into(), name.into())));
         let job = Job {
             program: self.compiler.executable.clone(),
-            args: arguments
+            args: self
+                .arguments(invocation)
                 .map(Into::into)
                 .chain(extra.iter().map(Into::into))
                 .collect(),
@@ -245,7 +265,7 @@ impl Oracle {
             time,
             memory: Some(self.settings.memory),
             output: OUTPUT_BYTES,
-            sandbox: self.sandbox.as_ref(),
+            sandbox: self.sandbox.as_deref(),
             cancel: None,
         };
         let finished = if invocation.is_watched {

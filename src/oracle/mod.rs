@@ -21,6 +21,7 @@ mod signature;
 mod tests;
 mod toolchain;
 mod verdict;
+mod warm;
 
 pub use compiler::{Compiler, Internals, Judgement};
 pub use compiler_set::CompilerSet;

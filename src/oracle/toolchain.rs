@@ -23,6 +23,8 @@ pub struct Toolchain {
     /// `None` for a compiler that takes rustc's command line.
     pub descriptor: Option<Descriptor>,
     pub(super) executable: PathBuf,
+    /// False for a wrapper script, and for another compiler.
+    pub(super) is_rustc_itself: bool,
     pub(super) environment: Vec<(OsString, OsString)>,
     pub(super) readable: Vec<PathBuf>,
     pub sysroot: Option<PathBuf>,
@@ -82,6 +84,7 @@ impl Toolchain {
             environment: passed_on.chain([("PATH".into(), path)]).collect(),
             readable: beside.chain([executable, found.clone()]).collect(),
             executable: found,
+            is_rustc_itself: false,
             descriptor: Some(descriptor),
             sysroot: None,
             hash: OnceLock::new(),
@@ -150,17 +153,18 @@ impl Toolchain {
             descriptor: None,
             environment: Vec::new(),
             readable: vec![executable.clone()],
+            is_rustc_itself: own_binary.as_ref() == Some(&executable),
             executable,
             sysroot,
             hash: OnceLock::new(),
         };
-        compiler.set_up_environment(own_binary.as_ref() != Some(&compiler.executable))?;
+        compiler.set_up_environment()?;
         Ok(compiler)
     }
 
     /// Sets the compiler's environment and readable paths. Only parts of the sysroot are made
     /// readable, since a distribution's sysroot is all of `/usr`.
-    fn set_up_environment(&mut self, is_wrapper: bool) -> Result<()> {
+    fn set_up_environment(&mut self) -> Result<()> {
         let mut path: Vec<PathBuf> = vec!["/usr/bin".into(), "/bin".into()];
         if let Some(sysroot) = &self.sysroot {
             self.readable
@@ -175,7 +179,7 @@ impl Toolchain {
                 .map(PathBuf::from)
                 .or_else(|| Some(dirs::home_dir()?.join(folder)))
         };
-        if is_wrapper
+        if !self.is_rustc_itself
             && let (Some(rustup), Some(cargo)) = (
                 home_of("RUSTUP_HOME", ".rustup"),
                 home_of("CARGO_HOME", ".cargo"),

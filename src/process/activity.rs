@@ -26,7 +26,7 @@ impl ThreadId {
 
 /// The processes of these groups.
 #[cfg(target_os = "linux")]
-pub fn members(groups: &[i32]) -> impl Iterator<Item = procfs::process::Process> {
+fn members(groups: &[i32]) -> impl Iterator<Item = procfs::process::Process> {
     // Asking for each process's group is far quicker than reading its `stat`. This uses libc
     // because a kernel thread's group is 0, which rustix cannot represent.
     std::fs::read_dir("/proc")
@@ -36,6 +36,14 @@ pub fn members(groups: &[i32]) -> impl Iterator<Item = procfs::process::Process>
         // SAFETY: the call takes no pointer.
         .filter(|&pid| groups.contains(&unsafe { libc::getpgid(pid) }))
         .flat_map(procfs::process::Process::new)
+}
+
+/// The process of a group that has the most memory, and so is the compiler and not its launcher.
+#[cfg(target_os = "linux")]
+pub fn largest_member(group: i32) -> Option<(procfs::process::Process, procfs::process::StatM)> {
+    members(&[group])
+        .filter_map(|process| process.statm().ok().map(|pages| (process, pages)))
+        .max_by_key(|(_, pages)| pages.resident)
 }
 
 /// An entry for each of the `groups` that still has a process.

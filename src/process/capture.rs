@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::io::{self, PipeReader, PipeWriter, Read};
+use std::os::fd::BorrowedFd;
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -15,6 +16,16 @@ pub struct Capture {
 }
 
 impl Capture {
+    /// Keeps the first and the last `half` bytes.
+    fn new(half: usize) -> Self {
+        Self {
+            head: Vec::new(),
+            tail: VecDeque::new(),
+            half,
+            dropped: 0,
+        }
+    }
+
     fn push(&mut self, bytes: &[u8]) {
         let (head, tail) = bytes.split_at(bytes.len().min(self.half - self.head.len()));
         self.head.extend_from_slice(head);
@@ -48,15 +59,9 @@ impl Pipes {
     /// Also returns the child's ends: stdout, then stderr.
     pub fn open(limit: usize) -> io::Result<(Self, [PipeWriter; 2])> {
         let (stdout, stderr) = (io::pipe()?, io::pipe()?);
-        let capture = |_| Capture {
-            head: Vec::new(),
-            tail: VecDeque::new(),
-            half: limit / 2,
-            dropped: 0,
-        };
         let pipes = Self {
             readers: [Some(stdout.0), Some(stderr.0)],
-            captures: std::array::from_fn(capture),
+            captures: std::array::from_fn(|_| Capture::new(limit / 2)),
             backoff: Duration::from_micros(20),
         };
         Ok((pipes, [stdout.1, stderr.1]))
@@ -64,23 +69,36 @@ impl Pipes {
 
     /// Waits up to `max_wait` for output, and says whether anything happened.
     pub fn pump(&mut self, max_wait: Duration) -> io::Result<bool> {
+        Ok(self.poll(None, max_wait)?.contains(&true))
+    }
+
+    /// As [`Self::pump`], but also stops waiting when `other` can be read, and says whether it can.
+    #[cfg(can_preload)]
+    pub fn pump_until_readable(
+        &mut self,
+        other: BorrowedFd,
+        max_wait: Duration,
+    ) -> io::Result<bool> {
+        Ok(self.poll(Some(other), max_wait)?.last() == Some(&true))
+    }
+
+    /// Reads from the pipes that are ready. Says which were: each open pipe, and then `other`.
+    fn poll(&mut self, other: Option<BorrowedFd>, max_wait: Duration) -> io::Result<Vec<bool>> {
         let mut watched: Vec<PollFd> = self
             .readers
             .iter()
             .flatten()
             .map(|reader| PollFd::new(reader, PollFlags::IN))
+            .chain(other.map(|other| PollFd::from_borrowed_fd(other, PollFlags::IN)))
             .collect();
         if watched.is_empty() {
             // A child that has closed both streams is nearly always about to exit.
             std::thread::sleep(self.backoff.min(max_wait));
             self.backoff = (self.backoff * 2).min(max_wait);
-            return Ok(false);
+            return Ok(Vec::new());
         }
         let timeout = Timespec::try_from(max_wait).map_err(io::Error::other)?;
-        match poll(&mut watched, Some(&timeout)) {
-            Err(rustix::io::Errno::INTR) => return Ok(true),
-            other => other?,
-        };
+        rustix::io::retry_on_intr(|| poll(&mut watched, Some(&timeout)))?;
         let ready: Vec<bool> = watched.iter().map(|fd| !fd.revents().is_empty()).collect();
         let open = self
             .readers
@@ -97,17 +115,18 @@ impl Pipes {
                 count => capture.push(&buffer[..count]),
             }
         }
-        Ok(ready.contains(&true))
+        Ok(ready)
     }
 
-    /// Reads what is left in the pipes once the child is dead.
-    pub fn drain(mut self) -> io::Result<[Capture; 2]> {
+    /// Reads what is left in the pipes once the child is dead, and takes all that was captured.
+    pub fn drain(&mut self) -> io::Result<[Capture; 2]> {
         // Bounded, as a process that left the group could write for ever.
         for _ in 0..64 {
             if !self.pump(Duration::ZERO)? {
                 break;
             }
         }
-        Ok(self.captures)
+        let take = |capture: &mut Capture| std::mem::replace(capture, Capture::new(capture.half));
+        Ok(self.captures.each_mut().map(take))
     }
 }

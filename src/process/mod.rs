@@ -15,9 +15,11 @@ mod spawn;
 #[cfg(test)]
 mod tests;
 pub mod usage;
+mod warm;
 mod watchdog;
 
 use std::ffi::OsString;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -27,7 +29,7 @@ use anyhow::{Context, Result};
 use crate::util::error::Interrupted;
 use crate::util::{clock, interrupt};
 pub use activity::ThreadId;
-use capture::Pipes;
+use capture::{Capture, Pipes};
 pub use confine::Sandbox;
 use cpu_time::CpuWatch;
 pub use limits::inherited_limits;
@@ -35,6 +37,7 @@ pub use sampling::Sample;
 use sampling::Sampler;
 pub use slots::Slots;
 use spawn::Child;
+pub use warm::{WarmProcess, WarmSettings};
 pub use watchdog::dismiss_watchdog;
 
 /// How often a quiet child's limits are looked at.
@@ -168,7 +171,7 @@ impl Job<'_> {
     fn run_once(&self, is_sampled: bool) -> Result<Finished> {
         let started = clock::now();
         let (mut pipes, writers) = Pipes::open(self.output)?;
-        let mut child = Child::start(self, writers)
+        let mut child = Child::start(self, File::open("/dev/null")?.into(), writers)
             .with_context(|| format!("cannot start {}", self.program.display()))?;
         let mut watch = CpuWatch::new(child.group());
         let mut sampler = is_sampled.then(Sampler::default);
@@ -192,19 +195,26 @@ impl Job<'_> {
             }
         };
         let exit = child.finish()?;
-        let [stdout, stderr] = pipes.drain()?;
+        let exit = if timed_out { Exit::TimedOut } else { exit };
         Ok(Finished {
-            exit: if timed_out { Exit::TimedOut } else { exit },
-            stdout_is_whole: stdout.is_whole(),
-            stdout: stdout.into_bytes(),
-            stderr: String::from_utf8_lossy(&stderr.into_bytes()).into_owned(),
-            elapsed: clock::since(started),
             samples: sampler.map_or_else(Vec::new, |sampler| sampler.samples),
+            ..Finished::new(exit, pipes.drain()?, clock::since(started))
         })
     }
 }
 
 impl Finished {
+    fn new(exit: Exit, [stdout, stderr]: [Capture; 2], elapsed: Duration) -> Self {
+        Self {
+            exit,
+            stdout_is_whole: stdout.is_whole(),
+            stdout: stdout.into_bytes(),
+            stderr: String::from_utf8_lossy(&stderr.into_bytes()).into_owned(),
+            elapsed,
+            samples: Vec::new(),
+        }
+    }
+
     /// How the child ended and its last line of stderr, for an error message.
     pub fn describe(&self) -> String {
         let ending = match self.exit {

@@ -5,9 +5,8 @@
 //! child here borrows our memory until it calls `execve`, as `posix_spawn`'s does.
 
 use std::ffi::{CString, OsStr, c_char, c_int, c_void};
-use std::fs::File;
 use std::io::{self, PipeWriter};
-use std::os::fd::{AsRawFd, RawFd};
+use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::os::unix::ffi::OsStrExt;
 use std::sync::atomic::{AtomicI32, Ordering};
 
@@ -37,7 +36,7 @@ struct Launch<'a> {
 }
 
 impl Child {
-    pub fn start(job: &Job, output: [PipeWriter; 2]) -> anyhow::Result<Self> {
+    pub fn start(job: &Job, stdin: OwnedFd, output: [PipeWriter; 2]) -> anyhow::Result<Self> {
         let restriction = Restriction::new(job.sandbox, &job.folder)?;
         let command = restriction.launcher().iter().map(|word| word.as_os_str());
         let command = command
@@ -49,7 +48,6 @@ impl Child {
             .iter()
             .map(|(key, value)| c_string(&[&**key, value].join(OsStr::new("="))));
         let envp = envp.collect::<io::Result<Vec<_>>>()?;
-        let stdin = File::open("/dev/null")?;
         let limits = limits::of_child(job.memory);
         let (watchdog, folder) = (Watchdog::get(), c_string(job.folder.as_os_str())?);
         let blocked = BlockedSignals::all();

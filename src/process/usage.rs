@@ -118,6 +118,14 @@ pub(super) fn began(group: Pid) {
     ledger().running.insert(group.as_raw_pid(), Duration::ZERO);
 }
 
+/// Notes the time that a running group has reported to have used in all.
+#[cfg(can_preload)]
+pub(super) fn observed(group: i32, total: Duration) {
+    if let Some(used) = ledger().running.get_mut(&group) {
+        *used = total.max(*used);
+    }
+}
+
 /// Waits for a group that has been killed, and returns how its leader ended.
 pub(super) fn reap(leader: Pid) -> std::io::Result<WaitStatus> {
     let (mut sampled, is_on) = {

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::CompileMode;
+
 /// A run's inputs. The only paths in it are those written in the suite, so it can be shared.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Manifest {
@@ -27,6 +29,10 @@ pub struct Manifest {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub other_compilers: Vec<CompilerInfo>,
     pub confinement: String,
+    /// `Warm` or `Fresh` for each compiler, when the run began. Empty in a run from before warm
+    /// compilers.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub modes: Vec<CompileMode>,
     pub corpus: CorpusInfo,
     pub fuzzers: Vec<FuzzerInfo>,
     pub hardware: Hardware,
@@ -61,6 +67,11 @@ impl Manifest {
 
     pub fn compilers(&self) -> impl Iterator<Item = &CompilerInfo> {
         [&self.compiler].into_iter().chain(&self.other_compilers)
+    }
+
+    /// The mode in which the compiler with this index began.
+    pub fn mode(&self, place: usize) -> CompileMode {
+        self.modes.get(place).copied().unwrap_or(CompileMode::Fresh)
     }
 
     /// The masking settings of the row with this index, if its fuzzer masks holes.

@@ -31,8 +31,8 @@ pub use program::{CompileOptions, DEFAULT_EDITION, MAX_PROGRAM_BYTES, Program};
 pub use row::{MaskUnit, Masking, ResolvedRow, Sampling, Unclosed};
 pub use runs::{LineSet, Runs};
 pub use suite::{
-    Budget, CompilerSettings, Confinement, Contamination, CorpusSettings, CoverageSettings,
-    Differential, Emit, Instrumented, ResolvedSuite,
+    Budget, CompileMode, CompilerSettings, Confinement, Contamination, CorpusSettings,
+    CoverageSettings, Differential, Emit, Instrumented, ResolvedSuite,
 };
 pub use training::{BeforeAndAfter, Evaluation, HeldOutMetric};
 pub use triage::{Replay, Triage};

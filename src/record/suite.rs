@@ -120,6 +120,8 @@ pub struct CompilerSettings {
     pub confinement: Confinement,
     /// Further paths that a confined compiler may read.
     pub readable: Vec<String>,
+    #[serde(default, skip_serializing_if = "CompileMode::is_auto")]
+    pub mode: CompileMode,
 }
 
 impl CompilerSettings {
@@ -140,6 +142,7 @@ impl Default for CompilerSettings {
             flags: Vec::new(),
             confinement: Confinement::Auto,
             readable: Vec::new(),
+            mode: CompileMode::Auto,
         }
     }
 }
@@ -195,6 +198,40 @@ pub enum Confinement {
 }
 
 impl Choice for Confinement {}
+
+/// Whether the compiler stays loaded between programs.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    EnumMessage,
+    IntoStaticStr,
+    VariantArray,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum CompileMode {
+    /// Warm if the compiler allows it
+    #[default]
+    Auto,
+    /// As auto, with a warning if it does not
+    Warm,
+    /// A new process for each program
+    Fresh,
+}
+
+impl Choice for CompileMode {}
+
+impl CompileMode {
+    fn is_auto(&self) -> bool {
+        *self == Self::Auto
+    }
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Differential {

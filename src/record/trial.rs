@@ -214,6 +214,9 @@ pub struct TrialEnd {
     pub discards: Discards,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+    /// Why a compiler that began the run warm was fresh by the end of this trial.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub went_fresh: Option<String>,
 }
 
 impl TrialEnd {

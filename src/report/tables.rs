@@ -7,10 +7,28 @@ use super::table::{Cell, Table, Unit};
 use crate::analysis::{Analysis, Column, FuzzerSummary, Metric, SignatureSummary, TrialSummary};
 use crate::record::{Differential, Discard, FuzzerInfo, Novelty, Outcome, TrialStatus};
 use crate::store::Findings;
+use crate::util::choice::Choice;
 use crate::util::text::{counted, listed};
 
 pub(super) fn plain(value: impl Into<Value>) -> Cell {
     Cell::Plain(value.into())
+}
+
+/// Whether each compiler was warm or fresh, if the run recorded that.
+fn modes(analysis: &Analysis) -> Option<String> {
+    let modes = Vec::from_iter(analysis.manifest.modes.iter().map(|mode| mode.name()));
+    let mut fact = format!("compiler mode: {}", modes.join(", "));
+    if let Some(reason) = analysis
+        .trials
+        .iter()
+        .find_map(|trial| trial.went_fresh.as_ref())
+    {
+        fact += &format!("; then fresh, because {reason}");
+        if analysis.manifest.suite.budget.is_timed() {
+            fact += ". Later trials were slower, so run it again with `compiler.mode = \"fresh\"`";
+        }
+    }
+    (!modes.is_empty()).then_some(fact)
 }
 
 /// What was run, and on what.
@@ -34,6 +52,7 @@ pub fn facts(analysis: &Analysis) -> Vec<String> {
             counted(manifest.jobs, "job")
         ),
     ];
+    facts.extend(modes(analysis));
     facts.extend(
         manifest
             .other_compilers

@@ -55,6 +55,11 @@ pub fn new(
             .map(Oracle::info)
             .collect::<Result<_>>()?,
         confinement: oracle.confinement().to_owned(),
+        modes: compilers
+            .oracles
+            .iter()
+            .map(|oracle| oracle.mode())
+            .collect(),
         corpus: corpora.all[0].info.clone(),
         fuzzers,
         hardware: hardware::describe(),

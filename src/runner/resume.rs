@@ -10,7 +10,7 @@ use crate::coverage::Meter;
 use crate::fuzzer::registry;
 use crate::oracle::CompilerSet;
 use crate::record::{
-    Budget, CompilerInfo, CorpusInfo, FuzzerInfo, Manifest, ResolvedSuite, own_hash,
+    Budget, CompileMode, CompilerInfo, CorpusInfo, FuzzerInfo, Manifest, ResolvedSuite, own_hash,
 };
 use crate::store::Store;
 use crate::suite::{FuzzerRow, Suite};
@@ -90,6 +90,20 @@ pub fn check_compilers(
                 out,
                 &format!("the compiler was {} and is {}", name(was), name(&is)),
             ));
+        }
+    }
+    // A warm compiler changes what a budget of time buys.
+    let timed = compilers
+        .oracles
+        .iter()
+        .enumerate()
+        .filter(|_| manifest.suite.budget.is_timed());
+    for (place, oracle) in timed {
+        if manifest.mode(place) == CompileMode::Fresh {
+            oracle.stay_fresh();
+        } else if let Some(reason) = oracle.why_fresh() {
+            let change = format!("the compiler was warm and is fresh, because {reason}");
+            return Err(refusal(out, &change));
         }
     }
     match measured {

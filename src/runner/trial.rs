@@ -111,7 +111,7 @@ impl Trial<'_> {
         })?;
         // Calls that the fuzzer began ahead of need must not run on while the trial is stored.
         queue.pace.end();
-        let end = Self::ending(progress, &mut queue, clock.spent());
+        let end = self.ending(progress, &mut queue, clock.spent());
         measuring.map_or(Ok(()), Measuring::end)?;
         writer.end(&end)?;
         if end.status.is_finished() {
@@ -247,7 +247,7 @@ impl Trial<'_> {
         store_error.map_or(Ok(()), Err)
     }
 
-    fn ending(progress: Progress, queue: &mut ProgramQueue, spent: Spent) -> TrialEnd {
+    fn ending(&self, progress: Progress, queue: &mut ProgramQueue, spent: Spent) -> TrialEnd {
         let (status, error) = match progress.error {
             Some(error) if error.is::<Interrupted>() => (TrialStatus::Interrupted, None),
             Some(error) => (TrialStatus::Failed, Some(format!("{error:#}"))),
@@ -259,6 +259,7 @@ impl Trial<'_> {
             programs: progress.programs,
             seconds: spent.seconds,
             cpu: spent.cpu,
+            went_fresh: self.judging.compiler.why_it_went_fresh().map(String::from),
             // Discards that follow a program dropped at the deadline do not belong to the trial.
             discards: if progress.was_cut {
                 Discards::new()

@@ -42,6 +42,7 @@ pub fn fail(folder: &TrialFolder, error: &Error) -> Result<TrialEnd> {
         cpu: writer.resume_point.cpu,
         discards: Discards::new(),
         error: Some(format!("{error:#}")),
+        went_fresh: None,
     };
     writer.end(&end).map(|()| end)
 }
@@ -158,6 +159,7 @@ impl Trials<'_> {
                 row.capabilities().takes_feedback.then_some(info.seeds)
             )),
             matches!(self.suite.budget, Budget::Time(_)).then_some(manifest.jobs),
+            self.suite.budget.is_timed().then_some(&manifest.modes),
         ]);
         if manifest.format_version > FORMAT_VERSION {
             parts = json!([

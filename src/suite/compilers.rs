@@ -31,6 +31,7 @@ fn read_keys(section: &Section, mut compiler: CompilerSettings) -> Result<Compil
     section.set("flags", &mut compiler.flags, Value::words)?;
     section.set("confinement", &mut compiler.confinement, Value::choice)?;
     section.set("readable", &mut compiler.readable, Value::strings)?;
+    section.set("mode", &mut compiler.mode, Value::choice)?;
     Ok(compiler)
 }
 
@@ -56,6 +57,7 @@ pub(super) fn read_all(list: &Value) -> Result<(CompilerSettings, Vec<CompilerSe
                 memory: first.memory,
                 emit: first.emit,
                 confinement: first.confinement,
+                mode: first.mode,
                 ..CompilerSettings::default()
             });
         let mut compiler = read_keys(&section, limits)?;

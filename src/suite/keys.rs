@@ -27,6 +27,7 @@ pub const COMPILER: &[&str] = &[
     "flags",
     "confinement",
     "readable",
+    "mode",
 ];
 
 pub const CORPUS: &[&str] = &["source", "sample", "keep_crashing"];

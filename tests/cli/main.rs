@@ -39,3 +39,4 @@ mod slurm;
 mod support;
 mod toy;
 mod training;
+mod warm;

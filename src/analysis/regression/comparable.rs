@@ -6,6 +6,7 @@ use serde_json::json;
 
 use crate::analysis::{Analysis, Needs};
 use crate::record::{Budget, CompilerSettings, Manifest};
+use crate::util::choice::Choice;
 use crate::util::text::counted;
 
 /// Whether both runs measured what a metric `needs`, against the same seeds if those matter.
@@ -125,6 +126,18 @@ pub fn differences(old: &Analysis, new: &Analysis, pairs: &[[usize; 2]]) -> Vec<
         note(
             "machine, under a budget of time",
             runs.map(|run: &Manifest| format!("{} jobs on {}", run.jobs, run.hardware.cpu)),
+        );
+    }
+    if old.manifest.suite.budget.is_timed() {
+        let modes = |run: &Analysis| {
+            let began =
+                (0..run.manifest.compilers().count()).map(|place| run.manifest.mode(place).name());
+            let changed = run.trials.iter().any(|trial| trial.went_fresh.is_some());
+            Vec::from_iter(began.chain(changed.then_some("then fresh"))).join(", ")
+        };
+        note(
+            "compiler.mode, under a budget of time",
+            [old, new].map(modes),
         );
     }
     if let [Some(old), Some(new)] = runs.map(|run| run.coverage.as_ref()) {

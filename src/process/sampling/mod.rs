@@ -59,9 +59,7 @@ impl Sampler {
 
     #[cfg(target_os = "linux")]
     fn sample(&mut self, group: i32, at: Duration) -> Option<Sample> {
-        let (process, pages) = super::activity::members(&[group])
-            .filter_map(|process| process.statm().ok().map(|pages| (process, pages)))
-            .max_by_key(|(_, pages)| pages.resident)?;
+        let (process, pages) = super::activity::largest_member(group)?;
         let page = procfs::page_size();
         let sample = Sample {
             at,
