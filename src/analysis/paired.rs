@@ -16,32 +16,40 @@ pub struct Paired {
     pub pairs: u64,
     /// How many of each row's programs or attempts have no partner, and so were left out.
     pub left_out: [u64; 2],
-    /// The two agree in every group, and no seed was left out for want of a partner.
+    /// The two agree in every group.
     pub is_identical: bool,
+}
+
+/// How a try finds its partner in the same trial of the other row.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Partner {
+    /// From the same hole or seed. This says how two rows do on the same work.
+    ByOrigin,
+    /// At the same place in the trial. This says how two rows do overall: matching by origin would
+    /// leave out just those programs that one row compiles and the other discards.
+    ByPosition,
 }
 
 impl Paired {
     /// Every try gets one partner or none, because the permutation test swaps sides of equal size.
     /// `None` if `metric` is not a share, or no try has a partner.
-    pub fn of(sides: [Side; 2], metric: Metric) -> Option<Self> {
+    pub fn of(sides: [Side; 2], metric: Metric, partner: Partner) -> Option<Self> {
         let (tries, mut groups) = (metric.tries?, BTreeMap::<u32, Pair>::new());
         let mut count = |side: usize, one: Try| {
             let sum = &mut groups.entry(one.group()).or_default()[side];
             *sum = [sum[0] + f64::from(one.is_hit), sum[1] + 1.0];
         };
         let trials = sides.map(|(analysis, row)| analysis.finished(row));
-        let (has_one_order, mut has_other_seeds) = (have_one_order_of_seeds(sides), false);
         for one in &trials[0] {
             let Some(other) = trials[1].iter().find(|other| other.trial == one.trial) else {
                 continue;
             };
             let both = [one, other].map(|trial| tries(&trial.clusters));
-            if has_one_order && both.iter().all(|tries| tries.has_seeds) {
+            if partner == Partner::ByOrigin && both.iter().all(|tries| tries.has_seeds) {
                 // Rows discard different attempts, so equal positions soon hold different seeds.
                 let mut left = both.map(|tries| tries.in_order.clone());
                 take_partners(&mut left, |one| (one.cluster, one.hole), &mut count);
                 take_partners(&mut left, |one| (one.cluster, 0), &mut count);
-                has_other_seeds |= left.iter().any(|left| !left.is_empty());
             } else {
                 for (&one, &other) in both[0].in_order.iter().zip(&both[1].in_order) {
                     count(0, one);
@@ -63,7 +71,7 @@ impl Paired {
                 let sizes = (trials.iter()).map(|trial| tries(&trial.clusters).in_order.len());
                 sizes.sum::<usize>() as u64 - pairs
             }),
-            is_identical: !has_other_seeds && groups.iter().all(|[a, b]| a == b),
+            is_identical: groups.iter().all(|[a, b]| a == b),
         })
     }
 }
@@ -109,7 +117,8 @@ impl Analysis {
                 && masks(reference)
                 && have_one_order_of_seeds(sides(row))
         });
-        let pair = |row| Some((row, Paired::of(sides(row), Metric::SHARE_ACCEPTED)?));
+        let paired = |row| Paired::of(sides(row), Metric::SHARE_ACCEPTED, Partner::ByOrigin);
+        let pair = |row| Some((row, paired(row)?));
         let mut rows: Vec<(usize, Paired)> = alike.filter_map(pair).collect();
         stats::holm(rows.iter_mut().map(|(_, paired)| &mut paired.test));
         rows

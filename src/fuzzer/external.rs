@@ -102,8 +102,10 @@ impl FuzzerSettings for ToolSettings {
     fn read(&mut self, section: &Section) -> Result<()> {
         section.set("path", &mut self.path, |value| value.string().map(Some))?;
         section.set("command", &mut self.command, |value| {
-            placeholders::read(&value.words()?)
-                .map_err(|wrong| value.error(wrong.problem, wrong.cure))
+            let command = value.words()?;
+            placeholders::check(&command)
+                .map_err(|wrong| value.error(wrong.problem, wrong.cure))?;
+            Ok(command)
         })?;
         section.set("writes", &mut self.writes, Value::strings)?;
         section.set("timeout", &mut self.timeout, |value| {
@@ -197,7 +199,8 @@ impl Backend for ToolSettings {
     }
 
     fn take_flags(&mut self, flags: &mut GenerateFlags) -> Result<()> {
-        self.command = placeholders::read(&std::mem::take(&mut flags.command))
+        self.command = std::mem::take(&mut flags.command);
+        placeholders::check(&self.command)
             .map_err(|wrong| bad_input!("{}; {}", wrong.problem, wrong.cure))?;
         if self.lacks_command() {
             return Err(bad_input!(

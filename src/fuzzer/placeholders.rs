@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::util::error::closest;
+use crate::util::progress::remark;
 
 pub const SEED: &str = "{seed}";
 pub const INPUT: &str = "{input}";
@@ -13,7 +14,7 @@ const AWK: [&str; 5] = ["print", "next", "nextfile", "exit", "getline"];
 
 /// A word in braces. After one of these marks it is another language's: `${HOME}`, `\u{e9}`.
 static BRACED: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"([$#%@^]|\\[A-Za-z]*)?(\{+)([A-Za-z][A-Za-z0-9_-]*)(\}+)")
+    Regex::new(r"([$#%@^]|\\[A-Za-z]*)?(\{+)([A-Za-z][A-Za-z0-9_-]*)\}")
         .expect("the pattern is a constant")
 });
 
@@ -23,41 +24,44 @@ pub struct UnknownPlaceholder {
     pub cure: String,
 }
 
-/// The command line with each `{{word}}` turned into the text `{word}`. The known placeholders stay
-/// for each call to fill in.
-pub fn read(command: &[String]) -> Result<Vec<String>, UnknownPlaceholder> {
-    command.iter().map(|word| read_argument(word)).collect()
-}
-
-fn read_argument(argument: &str) -> Result<String, UnknownPlaceholder> {
-    let (mut text, mut position) = (String::new(), 0);
-    for parts in BRACED.captures_iter(argument) {
-        let (whole, word, braced) = (parts.get_match(), &parts[3], format!("{{{}}}", &parts[3]));
-        if parts.get(1).is_some() || [SEED, INPUT].contains(&&*braced) {
+/// Refuses an unknown word in braces where it can only be meant as a placeholder: in an argument
+/// that is a path or a flag. In a script it may be that language's own, so it gets a warning.
+pub fn check(command: &[String]) -> Result<(), UnknownPlaceholder> {
+    for argument in command {
+        let Some(unknown) = first_unknown(argument) else {
             continue;
+        };
+        if !is_script(argument) {
+            return Err(unknown);
         }
-        match (parts[2].len(), parts[4].len()) {
-            (1, _) if !AWK.contains(&word) => return Err(unknown(word)),
-            (2, 2..) => {
-                text += &argument[position..whole.start()];
-                text += &whole.as_str()[1..whole.len() - 1];
-                position = whole.end();
-            }
-            _ => {}
-        }
+        remark(format_args!(
+            "warning: {}, so it is passed on as it is",
+            unknown.problem
+        ));
     }
-    Ok(text + &argument[position..])
+    Ok(())
 }
 
-fn unknown(word: &str) -> UnknownPlaceholder {
-    let advice = match closest(word, &["seed", "input"]) {
-        Some(known) => format!("did you mean `{{{known}}}`?"),
-        None => format!("use `{SEED}` or `{INPUT}`, and print the program to stdout."),
-    };
-    UnknownPlaceholder {
+fn is_script(argument: &str) -> bool {
+    argument.contains(|character: char| character.is_whitespace() || "();'\"".contains(character))
+}
+
+fn first_unknown(argument: &str) -> Option<UnknownPlaceholder> {
+    let is_known =
+        |word: &str| [SEED, INPUT].contains(&&*format!("{{{word}}}")) || AWK.contains(&word);
+    let parts = BRACED
+        .captures_iter(argument)
+        .find(|parts| parts.get(1).is_none() && parts[2].len() == 1 && !is_known(&parts[3]))?;
+    let word = &parts[3];
+    Some(UnknownPlaceholder {
         problem: format!("`{{{word}}}` is not a placeholder"),
-        cure: format!("{advice} To pass `{{{word}}}` as it is, write `{{{{{word}}}}}`"),
-    }
+        cure: match closest(word, &["seed", "input"]) {
+            Some(known) => format!("did you mean `{{{known}}}`?"),
+            None => format!(
+                "use `{SEED}` or `{INPUT}`, and print the program to stdout. If the braces are the command's own, call it from a script"
+            ),
+        },
+    })
 }
 
 #[cfg(test)]
@@ -65,10 +69,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_braces_of_other_languages_stay_as_they_are() {
+    fn the_braces_of_other_languages_are_no_placeholders() {
         for argument in [
             "--seed={seed} {input}",
-            "const N: u32 = {{seed}};",
+            "const N: u32 = {{seed}}; {{x}}",
             "echo ${HOME} ${N:-1} {a,b} {1..3}",
             "awk '{print $1} {print} NR > 1 {exit}'",
             "find . -exec cat {} +",
@@ -76,31 +80,19 @@ mod tests {
             r"'\u{e9}' \p{Greek} #{ruby} %{http_code} HEAD^{tree}",
             "f'fn f() {{{body}}}'",
         ] {
-            assert_eq!(read_argument(argument).as_deref(), Ok(argument));
+            assert_eq!(first_unknown(argument), None);
         }
-    }
-
-    #[test]
-    fn doubled_braces_give_single_ones() {
-        assert_eq!(
-            read_argument("é{{out}} {seed} {{{{a}}}} {b; {{c}}}").as_deref(),
-            Ok("é{out} {seed} {{{{a}}}} {b; {c}}")
-        );
     }
 
     #[test]
     fn an_unknown_placeholder_is_refused_with_its_cure() {
         for (argument, word, advice) in [
             ("{out}", "{out}", "print the program to stdout"),
-            (
-                "./gen {seed} > {out_dir}/a.rs",
-                "{out_dir}",
-                "`{{out_dir}}`",
-            ),
+            ("{out_dir}/{seed}.rs", "{out_dir}", "call it from a script"),
             ("--seed={SEED}", "{SEED}", "did you mean `{seed}`?"),
             ("{imput}", "{imput}", "did you mean `{input}`?"),
         ] {
-            let UnknownPlaceholder { problem, cure } = read_argument(argument).unwrap_err();
+            let UnknownPlaceholder { problem, cure } = check(&[argument.into()]).unwrap_err();
             assert!(problem.contains(word) && cure.contains(advice), "{cure}");
         }
     }

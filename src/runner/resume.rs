@@ -132,7 +132,7 @@ fn check_corpus(was: &CorpusInfo, hash: &str, seeds: usize, out: &Path) -> Resul
         return Ok(());
     }
     let how = match was.seeds == seeds {
-        true => "a seed has been edited, renamed or replaced".to_owned(),
+        true => "a seed has been edited, renamed or replaced, or an older clozebench read its directives otherwise".to_owned(),
         false => format!("it had {} usable seeds, and has {seeds}", was.seeds),
     };
     Err(refusal(

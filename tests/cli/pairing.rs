@@ -200,3 +200,34 @@ fn paired_tests_seldom_tell_a_fuzzer_from_itself() {
         "{alarms:?}"
     );
 }
+
+#[test]
+fn compare_counts_the_programs_that_only_one_run_compiles() {
+    let workspace = Workspace::new();
+    let suite = "trials = 1\nbudget.programs = 30\ncorpus.source = 'seeds'\n[[fuzzer]]\nkind = 'command'\ncommand = './mutate {input} {seed}'";
+    workspace.write("suite.toml", suite);
+    for number in 0..60 {
+        let kind = ["easy", "hard"][number % 2];
+        workspace.write(
+            &format!("seeds/{number}.rs"),
+            format!("fn {kind}{number}() {{}}"),
+        );
+    }
+    // The old fuzzer gives up on a hard seed, and the new one writes nonsense.
+    for (out, on_hard) in [("old", "exit 1"), ("new", "echo nonsense $2")] {
+        let script = format!("if grep -q hard $1; then {on_hard}; else echo \"fn f$2() {{}}\"; fi");
+        workspace
+            .script("mutate", &script)
+            .run(&format!("run suite.toml --out {out}"), 0);
+    }
+    let records = workspace.records("new");
+    let accepted = records
+        .iter()
+        .filter(|record| record["outcome"] == "accepted");
+    let share = format!("{:.1}", accepted.count() as f64 / 0.3);
+    let table = workspace.run("compare old new", 3).stdout;
+    let row = table
+        .lines()
+        .find(|line| line.contains("programs accepted"));
+    assert_has(row.unwrap(), &share);
+}

@@ -167,22 +167,26 @@ fn programs_that_were_cached_in_their_parsed_form_are_still_used() {
 }
 
 #[test]
-fn an_unknown_placeholder_is_refused_and_doubled_braces_pass_it_on() {
+fn an_unknown_placeholder_is_refused_and_braces_in_a_script_are_passed_on() {
     let workspace = Workspace::new();
     let refused = workspace
         .write("suite.toml", suite("command = 'echo {seed} {out}'"))
         .run(RESUME, 2);
-    for part in ["suite.toml:6", "`{out}` is not a placeholder", "`{{out}}`"] {
+    for part in ["suite.toml:6", "`{out}` is not a placeholder", "stdout"] {
         assert_has(&refused.stderr, part);
     }
     let generate = "generate command --count 1 --out programs -- echo";
     assert_has(
         &workspace.run(&format!("{generate} {{out}}"), 2).stderr,
-        "`{{out}}`",
+        "`{out}` is not a placeholder",
     );
-    workspace.run(&[generate, "{{out}} ${HOME} {} '{print $1}'"].join(" "), 0);
+    let printed = workspace.run(
+        &[generate, "'f({n})' {{out}} ${HOME} {} '{print $1}'"].join(" "),
+        0,
+    );
+    assert_has(&printed.stderr, "warning: `{n}` is not a placeholder");
     assert_eq!(
         workspace.contents("programs"),
-        ["{out} ${HOME} {} {print $1}\n"]
+        ["f({n}) {{out}} ${HOME} {} {print $1}\n"]
     );
 }

@@ -136,7 +136,7 @@ pub fn differences(old: &Analysis, new: &Analysis, pairs: &[[usize; 2]]) -> Vec<
             Vec::from_iter(began.chain(changed.then_some("then fresh"))).join(", ")
         };
         note(
-            "compiler.mode, under a budget of time",
+            "compiler.mode, under a budget of time (set it to the old run's)",
             [old, new].map(modes),
         );
     }

@@ -5,6 +5,7 @@ mod comparable;
 use serde::Serialize;
 
 use super::contrast::Contrast;
+use super::paired::Partner;
 use super::{Analysis, Better, LeastChange, Metric, Needs, Paired, Samples, Side};
 use crate::record::Estimate;
 use crate::stats::{self, Test};
@@ -66,7 +67,7 @@ impl Change {
         comparisons: usize,
     ) -> Self {
         let fuzzer = sides[1].0.fuzzers[sides[1].1].info.name.clone();
-        let mut change = match Paired::of(sides, metric) {
+        let mut change = match Paired::of(sides, metric, Partner::ByPosition) {
             Some(paired) => Self {
                 fuzzer,
                 metric,
