@@ -1,6 +1,7 @@
 //! From records to figures. It reads the store and nothing else, so it gives the same answer on
 //! any machine.
 
+mod aliases;
 pub mod claims;
 mod clusters;
 pub mod contamination;
@@ -58,6 +59,7 @@ impl Analysis {
     pub fn of(store: &Store) -> Result<Self> {
         let (manifest, coverage) = (store.manifest.clone(), Coverage::open(store)?);
         let (mut trials, mut fuzzers, mut signatures) = (Vec::new(), Vec::new(), BTreeMap::new());
+        let mut aliases = aliases::Aliases::default();
         for (position, info) in manifest.fuzzers.iter().enumerate() {
             let first = trials.len();
             let holes_per_seed = manifest
@@ -68,7 +70,11 @@ impl Analysis {
             for number in 1..=manifest.trials {
                 let folder = store.trial(position, number);
                 if folder.has_begun() {
-                    let on_fault = |fault: &Record| tally(&mut signatures, fault);
+                    let on_fault = |place, fault: &mut Record| {
+                        let signature = &mut fault.verdict.signature;
+                        *signature = signature.as_ref().map(|own| aliases.resolve(place, own));
+                        tally(&mut signatures, fault);
+                    };
                     trials.push(TrialSummary::read(
                         &folder,
                         (&info.name, number),

@@ -60,14 +60,14 @@ impl Moment {
 
 impl TrialSummary {
     /// Reads one record at a time, since a trial may have millions. Calls `on_fault` for each
-    /// fault.
+    /// fault, with its compiler's index. That may change the signature under which the fault counts.
     pub(super) fn read(
         folder: &TrialFolder,
         (fuzzer, trial): (&str, u32),
         budget: Budget,
         holes_per_seed: u64,
         coverage: Option<&Coverage>,
-        mut on_fault: impl FnMut(&Record),
+        mut on_fault: impl FnMut(usize, &mut Record),
     ) -> Result<Self> {
         let mut summary = Self {
             fuzzer: fuzzer.to_owned(),
@@ -100,8 +100,8 @@ impl TrialSummary {
             summary.count(&record);
             let seconds = on_budget_clock(record.elapsed_seconds, record.cpu);
             let effort = (record.index.saturating_add(1), seconds);
-            for (_, fault) in record.faults() {
-                on_fault(&fault);
+            for (place, mut fault) in record.faults() {
+                on_fault(place, &mut fault);
                 let Some((novelty, signature)) = fault.novelty().zip(fault.verdict.signature)
                 else {
                     continue;

@@ -12,9 +12,9 @@ use tempfile::TempDir;
 use super::invocation::{ENVIRONMENT, Invocation};
 use super::output::Output;
 use super::warm::WarmPool;
-use super::{Internals, Judgement, OUTPUT_BYTES, Toolchain, classify, passes, reportable};
+use super::{Internals, Judgement, OUTPUT_BYTES, Toolchain, classify, hang, passes, reportable};
 use crate::process::{self, Exit, Finished, Job, Sandbox, Slots, TimeLimit};
-use crate::record::{CompilerInfo, CompilerSettings, Outcome, PROGRAM_FILE, Program};
+use crate::record::{CompilerInfo, CompilerSettings, HUGE_VALUE, Outcome, PROGRAM_FILE, Program};
 use crate::util::error::bad_input;
 
 /// Raise this whenever the same compile could get a different verdict, to invalidate cached
@@ -141,6 +141,9 @@ impl Oracle {
         {
             verdict.mark_unreportable(&reason);
         }
+        if verdict.is_hang() && hang::reserved_a_huge_value(&finished.samples) {
+            verdict.mark_unreportable(HUGE_VALUE);
+        }
         if verdict.signature.is_some() {
             stderr = self.compiler.redact_sysroot(&output.rendered());
         }
@@ -176,8 +179,8 @@ impl Oracle {
     /// Compiles with a limit on processor time, and records what is needed to sign a hang.
     pub(super) fn compile_watched(&self, invocation: &Invocation) -> Result<(Finished, TempDir)> {
         let flags = match self.pass_order()? {
-            [] => &[],
-            _ => passes::flags(&self.compiler.release),
+            [] => &[][..],
+            _ => &passes::FLAGS,
         };
         let watched = Invocation {
             is_watched: true,
@@ -312,7 +315,7 @@ impl Oracle {
         if let Some(order) = self.pass_order.get() {
             return Ok(order);
         }
-        let finished = self.probe("fn main() {}\n", passes::flags(&self.compiler.release))?;
+        let finished = self.probe("fn main() {}\n", &passes::FLAGS)?;
         Ok(self
             .pass_order
             .get_or_init(|| Output::parse(&finished.stderr).passes))

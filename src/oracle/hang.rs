@@ -29,8 +29,10 @@ const SHARED_CRATES: [&str; 17] = [
 ];
 /// A crate or a query holds the compiler if it is on the stack in this share of the samples.
 const HOLDING_SHARE: f64 = 0.9;
-/// What a compiler may reserve and leave unused at its start, as for the stacks of its threads.
-const STARTING_RESERVE: u64 = 96 << 20;
+/// What each of a compiler's threads may reserve and leave unused, mostly for its stack.
+const RESERVE_OF_A_THREAD: u64 = 24 << 20;
+/// A sample may catch rustc with a stack reserved for a thread that has yet to start.
+const USUAL_THREADS: u64 = 4;
 /// A buffer that doubles briefly takes three times its contents. A larger step is no growth.
 const GROWTH_STEP: u64 = 4;
 /// A compiler that used less than this fraction of its memory limit had not grown into it.
@@ -39,10 +41,11 @@ const LEAST_USE: u64 = 16;
 /// Whether the compiler reserved memory out of all proportion to what it had used so far. A huge
 /// array in the program makes it do so, whereas a runaway loop fills memory step by step.
 pub fn reserved_a_huge_value(samples: &[Sample]) -> bool {
-    let mut most_used = 0;
+    let (mut most_used, mut most_threads) = (0, USUAL_THREADS);
     samples.iter().any(|sample| {
         most_used = sample.resident.max(most_used);
-        sample.reserved > STARTING_RESERVE + GROWTH_STEP * most_used
+        most_threads = sample.threads.max(most_threads);
+        sample.reserved > RESERVE_OF_A_THREAD * most_threads + GROWTH_STEP * most_used
     })
 }
 

@@ -24,12 +24,6 @@ struct Timing {
     pass: String,
 }
 
-/// The name in a line of `-Ztime-passes`, which is JSON, or text that ends with a tab and the name.
-fn timed_pass(line: &str) -> Option<String> {
-    let text = || Some(line.split_once('\t')?.1.to_owned());
-    serde_json::from_str(line).map_or_else(|_| text(), |timing: Timing| Some(timing.pass))
-}
-
 pub enum Line<'a> {
     Diagnostic(Diagnostic),
     Raw(&'a str),
@@ -48,8 +42,11 @@ impl<'a> Output<'a> {
             passes: Vec::new(),
         };
         for line in stderr.lines() {
-            if let Some(pass) = line.strip_prefix("time: ").and_then(timed_pass) {
-                output.passes.push(pass);
+            if let Some(Ok(timing)) = line
+                .strip_prefix("time: ")
+                .map(serde_json::from_str::<Timing>)
+            {
+                output.passes.push(timing.pass);
             } else {
                 output
                     .lines

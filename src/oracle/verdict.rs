@@ -8,8 +8,6 @@ use super::{Oracle, classify, described, hang, passes, signature};
 use crate::process::{Exit, Finished};
 use crate::record::{Outcome, Program, Verdict};
 
-const HUGE_VALUE: &str = "the program asks for a huge value, such as an array";
-
 impl Oracle {
     pub(super) fn verdict(
         &self,
@@ -24,13 +22,10 @@ impl Oracle {
             || verdict.outcome == Outcome::OutOfMemory
                 && hang::grew_into(self.settings.memory, samples);
         let version_1 = if is_hang {
-            let [pass, pass_in_version_1] = self.stalled_pass(output)?;
+            let pass = self.stalled_pass(output)?;
             verdict.signature = Some(format!("hang: {pass}{}", hang::hot_spot(samples)));
             verdict.reportable = true;
-            if hang::reserved_a_huge_value(samples) {
-                verdict.mark_unreportable(HUGE_VALUE);
-            }
-            Some(format!("hang: {pass_in_version_1}"))
+            Some(format!("hang: {pass}"))
         } else if verdict.signature.is_some() {
             self.verdict_by(Rules::Version1, finished, output).signature
         } else {
@@ -72,16 +67,11 @@ impl Oracle {
         }
     }
 
-    /// The pass that did not end, by today's rules and by those of version 1. A described compiler
-    /// lists no passes, and goes by its name.
-    fn stalled_pass(&self, output: &Output) -> Result<[&str; 2]> {
-        if let Some(descriptor) = &self.compiler.descriptor {
-            return Ok([&descriptor.name; 2]);
-        }
-        let pass = passes::stalled_in(self.pass_order()?, output);
-        Ok(match passes::lists_as_text(&self.compiler.release) {
-            true => [pass, passes::UNKNOWN],
-            false => [pass; 2],
+    /// The pass that did not end. A described compiler lists no passes, and goes by its name.
+    fn stalled_pass(&self, output: &Output) -> Result<&str> {
+        Ok(match &self.compiler.descriptor {
+            Some(descriptor) => &descriptor.name,
+            None => passes::stalled_in(self.pass_order()?, output),
         })
     }
 }

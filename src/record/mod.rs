@@ -37,7 +37,7 @@ pub use suite::{
 pub use training::{BeforeAndAfter, Evaluation, HeldOutMetric};
 pub use triage::{Replay, Triage};
 pub use trial::{Discard, Discards, Finding, Novelty, OtherVerdict, Record, TrialEnd, TrialStatus};
-pub use verdict::{Outcome, SIGNATURE_VERSION, Verdict, across_builds};
+pub use verdict::{HUGE_VALUE, Outcome, SIGNATURE_VERSION, Verdict, across_builds};
 
 /// The version of a results folder.
 pub const FORMAT_VERSION: u32 = 1;

@@ -156,9 +156,9 @@ impl Record {
     /// Makes this the record that a run with these rules would have.
     pub fn signed_by(mut self, signature_version: u32) -> Self {
         if signature_version == 1 {
-            self.verdict.revert_to_version_1();
+            self.verdict.revert_to_version_1(&mut self.inherited);
             for other in &mut self.other_compilers {
-                other.verdict.revert_to_version_1();
+                other.verdict.revert_to_version_1(&mut other.inherited);
             }
         }
         self

@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 
 /// The rules by which a new run signs its faults. Version 1 was coarser: docs/oracle.md says how.
 pub const SIGNATURE_VERSION: u32 = 2;
+/// The one reason against reporting a fault that version 1 did not have.
+pub const HUGE_VALUE: &str = "the program asks for a huge value, such as an array";
 
 /// A signature without what holds for only one build of the compiler: a line number, or the offset
 /// of a stack frame.
@@ -93,6 +95,9 @@ pub struct Verdict {
     /// The signature by the rules of version 1, where it differs, to match with runs that used them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub signature_v1: Option<String>,
+    /// Whether the program's seed has that signature too, where this differs from `inherited`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub inherited_v1: Option<bool>,
     /// Distinct error codes, sorted.
     pub codes: Vec<String>,
     pub reportable: bool,
@@ -111,6 +116,7 @@ impl Verdict {
             reportable: signature.is_some(),
             signature,
             signature_v1: None,
+            inherited_v1: None,
             codes: Vec::new(),
             unreportable_because: None,
             level: None,
@@ -132,11 +138,15 @@ impl Verdict {
         self.signature_v1.as_deref().or(self.signature.as_deref())
     }
 
-    /// Makes this the verdict that the rules of signature version 1 give.
-    pub fn revert_to_version_1(&mut self) {
+    /// Makes this verdict, and whether it is `inherited`, what the rules of version 1 give.
+    pub fn revert_to_version_1(&mut self, inherited: &mut bool) {
         self.signature = self.signature_v1.take().or(self.signature.take());
+        *inherited = self.inherited_v1.take().unwrap_or(*inherited);
         if self.outcome == Outcome::OutOfMemory {
             (self.signature, self.reportable, self.unreportable_because) = (None, false, None);
+            *inherited = false;
+        } else if self.unreportable_because.as_deref() == Some(HUGE_VALUE) {
+            (self.reportable, self.unreportable_because) = (true, None);
         }
     }
 

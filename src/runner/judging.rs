@@ -9,9 +9,6 @@ use crate::corpus::{CRASH_TEST_REASON, Seed};
 use crate::oracle::{Compiler, Internals};
 use crate::record::Verdict;
 
-/// A seed's signature on each compiler.
-type Signatures = Vec<Option<String>>;
-
 /// A compiler, and the seeds of the programs that it is given.
 pub struct Judging<'a> {
     pub compiler: &'a dyn Compiler,
@@ -20,7 +17,7 @@ pub struct Judging<'a> {
     /// the first compiler, without differential flags.
     screened: Option<&'a [Verdict]>,
     /// Without `screened`, a seed is compiled only when a program made from it first has a fault.
-    judged: Mutex<HashMap<usize, Signatures>>,
+    judged: Mutex<HashMap<usize, Vec<Verdict>>>,
 }
 
 impl<'a> Judging<'a> {
@@ -51,21 +48,26 @@ impl<'a> Judging<'a> {
         if self.seeds[seed].crash_test {
             verdict.mark_unreportable(CRASH_TEST_REASON);
         }
+        let of_seed = self.verdict_on_seed(seed, place)?;
+        let is_inherited = of_seed.signature == verdict.signature;
+        let in_version_1 = of_seed.signature_in_version_1() == verdict.signature_in_version_1();
+        verdict.inherited_v1 = (in_version_1 != is_inherited).then_some(in_version_1);
+        Ok(is_inherited)
+    }
+
+    fn verdict_on_seed(&self, seed: usize, place: usize) -> Result<Verdict> {
         if let Some(screened) = self.screened {
-            return Ok(screened[seed].signature == verdict.signature);
+            return Ok(screened[seed].clone());
         }
         let judged = || self.judged.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(signatures) = judged().get(&seed) {
-            return Ok(signatures[place] == verdict.signature);
+        if let Some(verdicts) = judged().get(&seed) {
+            return Ok(verdicts[place].clone());
         }
         // The lock is not held during the compile, so that other seeds need not wait.
         let judgements =
             self.compiler
                 .judge(&self.seeds[seed].program, Internals::Unexpected, false)?;
-        let signatures = judgements
-            .into_iter()
-            .map(|judged| judged.verdict.signature);
-        judged().insert(seed, signatures.collect());
-        Ok(judged()[&seed][place] == verdict.signature)
+        let verdicts = Vec::from_iter(judgements.into_iter().map(|judged| judged.verdict));
+        Ok(judged().entry(seed).or_insert(verdicts)[place].clone())
     }
 }

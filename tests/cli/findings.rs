@@ -248,6 +248,32 @@ fn a_run_with_signatures_of_version_1_still_resumes_matches_and_compares() {
 }
 
 #[test]
+fn a_fault_that_version_1_takes_for_its_seeds_is_no_new_bug_in_a_comparison_with_it() {
+    let workspace = Workspace::new();
+    let case =
+        |name: &str| std::fs::read_to_string(repository("tests/fault-cases").join(name)).unwrap();
+    workspace
+        .write("seeds/a.rs", case("broken-mir-a.rs"))
+        .write("b.rs", case("broken-mir-b.rs"));
+    workspace.script("make", "cat b.rs");
+    let suite = "trials = 1\nbudget.programs = 1\nfindings.reduce = false\ncorpus = { source = 'seeds', keep_crashing = true }\n\
+        [[fuzzer]]\nkind = 'command'\ncommand = './make {input}'";
+    workspace
+        .write("s.toml", suite)
+        .run("run s.toml --out out", 0);
+    let counts = || {
+        ["new_bugs", "inherited_bugs"].map(|key| workspace.report("out")["trials"][0][key].clone())
+    };
+    assert_eq!(counts(), [1, 0]);
+    let manifest = workspace.read("out/manifest.json");
+    workspace.write(
+        "out/manifest.json",
+        manifest.replace("\"signature_version\": 2,", ""),
+    );
+    assert_eq!(counts(), [0, 1]);
+}
+
+#[test]
 fn known_crashes_and_earlier_runs_tell_what_is_really_new() {
     let workspace = Workspace::new();
     run_with_two_findings(&workspace, "out");

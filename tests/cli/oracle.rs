@@ -234,6 +234,23 @@ fn a_hang_that_allocates_has_one_signature_whichever_limit_ends_it() {
 }
 
 #[test]
+fn the_stacks_of_many_threads_are_no_huge_array() {
+    let workspace = Workspace::new();
+    workspace.write("p.rs", fault_case("growing-macro.rs"));
+    let suite = "trials = 1\nbudget.programs = 1\nfindings.reduce = false\n\
+        compiler = { flags = ['-Zthreads=16'], timeout = '500ms' }\n\
+        [[fuzzer]]\nkind = 'command'\ncommand = 'cat p.rs'";
+    workspace
+        .write("s.toml", suite)
+        .run("run s.toml --out out", 0);
+    let record = &workspace.records("out")[0];
+    assert_eq!(
+        (&record["outcome"], &record["reportable"]),
+        (&json!("hang"), &json!(true))
+    );
+}
+
+#[test]
 fn a_huge_array_is_no_bug() {
     let workspace = Workspace::new();
     let program = "fn main() { std::hint::black_box::<&'static [u32]>(&[5; 200_000_000]); }";

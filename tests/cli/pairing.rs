@@ -215,7 +215,8 @@ fn compare_counts_the_programs_that_only_one_run_compiles() {
     }
     // The old fuzzer gives up on a hard seed, and the new one writes nonsense.
     for (out, on_hard) in [("old", "exit 1"), ("new", "echo nonsense $2")] {
-        let script = format!("if grep -q hard $1; then {on_hard}; else echo \"fn f$2() {{}}\"; fi");
+        let script =
+            format!("if grep -q hard \"$1\"; then {on_hard}; else echo \"fn f$2() {{}}\"; fi");
         workspace
             .script("mutate", &script)
             .run(&format!("run suite.toml --out {out}"), 0);

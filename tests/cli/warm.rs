@@ -142,12 +142,11 @@ fn a_program_that_needs_most_of_the_memory_is_judged_fresh() {
 #[test]
 fn after_a_disagreement_the_fresh_verdict_stands_and_the_report_says_so() {
     let workspace = Workspace::new();
-    // Only a warm compiler has this file in its folder.
-    workspace.write("p.rs", "const A: &str = include_str!(\".arguments\");");
-    workspace.write(
-        "s.toml",
-        "trials = 1\nbudget.programs = 1\n[[fuzzer]]\nkind = 'command'\ncommand = 'cat p.rs'",
-    );
+    // Without a sandbox a program can read rustc's command line, which ends in `json` only if fresh.
+    let rustc = "include_bytes!(\"/proc/self/cmdline\")";
+    let program = format!("const _: () = assert!({rustc}[{rustc}.len() - 2] != b'n');");
+    workspace.write("p.rs", program);
+    workspace.write("s.toml", "trials = 1\nbudget.programs = 1\ncompiler.confinement = 'none'\n[[fuzzer]]\nkind = 'command'\ncommand = 'cat p.rs'");
     let printed = workspace.run("run s.toml --out out", 0);
     assert_has(&printed.stderr, "compiled fresh from here on");
     assert_has(

@@ -28,6 +28,7 @@ pub struct Sample {
     pub reserved: u64,
     /// The bytes in use, without those of its executable and libraries.
     pub resident: u64,
+    pub threads: u64,
     /// The symbols on a running thread's stack, outermost first. A recursion is listed once. Empty
     /// if no thread was running, or the stack could not be read.
     pub stack: Vec<Arc<str>>,
@@ -65,6 +66,7 @@ impl Sampler {
             at,
             reserved: pages.data * page,
             resident: pages.resident.saturating_sub(pages.shared) * page,
+            threads: process.stat().ok()?.num_threads.unsigned_abs(),
             stack: Vec::new(),
         };
         #[cfg(target_arch = "x86_64")]

@@ -6,7 +6,7 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::ExitStatus;
-use std::sync::mpsc;
+use std::sync::{LazyLock, mpsc};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -21,8 +21,10 @@ use crate::util::{clock, interrupt};
 
 const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/preload.so"));
 const LIBRARY_FILE: &str = ".preload.so";
-/// rustc's command line is fixed when it starts, so it only names this file of arguments.
-const ARGUMENTS_FILE: &str = ".arguments";
+/// rustc's command line is fixed when it starts, so it only names this file of arguments. The name is
+/// random, because a program must not find a file that a fresh compile lacks.
+static ARGUMENTS_FILE: LazyLock<String> =
+    LazyLock::new(|| format!(".arguments-{:x}", rand::random::<u64>()));
 /// Makes jemalloc serve every thread from the library's spare heap, and never give that back.
 const JEMALLOC: &str = "narenas:1,dirty_decay_ms:-1,muzzy_decay_ms:-1,oversize_threshold:0,lg_extent_max_active_fit:63";
 const START_TIMEOUT: Duration = Duration::from_secs(20);
@@ -76,7 +78,7 @@ impl WarmProcess {
     /// Runs rustc once. No argument may hold a line break. Unless the compile exits by itself, this
     /// process must not be used again.
     pub fn run(&mut self, arguments: &[&str], limit: Duration) -> Result<Finished> {
-        let (started, file) = (clock::now(), self.folder().join(ARGUMENTS_FILE));
+        let (started, file) = (clock::now(), self.folder().join(&*ARGUMENTS_FILE));
         std::fs::write(file, arguments.join("\n"))?;
         self.send(&[0])?;
         let exit = match self.receive(limit)? {
@@ -135,7 +137,7 @@ fn start_child(
     ];
     args.extend([
         settings.rustc.clone().into(),
-        format!("@{ARGUMENTS_FILE}").into(),
+        format!("@{}", *ARGUMENTS_FILE).into(),
     ]);
     let mut job = Job {
         program: "/usr/bin/env".into(),
