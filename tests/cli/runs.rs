@@ -113,7 +113,7 @@ fn signatures_are_new_inherited_or_unreportable() {
     assert_eq!(counts("screened"), ["4 0 1 0 0", "4 0 0 0 1", "0 4 1 0 0"]);
     assert_eq!(
         workspace.report("screened")["manifest"]["corpus"]["set_aside"]["a.rs"],
-        "ice: compiler/rustc_mock/src/lib.rs: known"
+        "ice: compiler/rustc_mock/src/lib.rs:1: known"
     );
 }
 
