@@ -11,16 +11,24 @@ use crate::libc::*;
 const SPARE_BYTES: usize = 48 << 20;
 /// Of a larger block, most pages are never used.
 const MOST_BYTES_TO_CLEAR: usize = 256 << 10;
+/// glibc's allocator gives a block of this size a mapping of its own.
+const LEAST_BYTES_TO_MAP: c_int = 8 << 20;
 
 static SPARE: [AtomicUsize; 2] = [AtomicUsize::new(0), AtomicUsize::new(0)];
 
-/// Grows the heap by a block that is freed at once. jemalloc, which official builds of rustc use,
-/// keeps it for later. glibc's allocator unmaps it, and then there is no spare memory.
+/// Grows the heap by a block that is freed at once, and that the allocator keeps for later.
 pub fn prepare() {
     // SAFETY: the block is freed once and never used. Advice changes no contents.
     unsafe {
+        // These are for glibc's allocator. Official builds of rustc use jemalloc instead, which is told
+        // the same through the environment.
+        mallopt(M_ARENA_MAX, 1);
+        mallopt(M_TRIM_THRESHOLD, 4 * SPARE_BYTES as c_int);
+        mallopt(M_MMAP_THRESHOLD, LEAST_BYTES_TO_MAP);
+        mallopt(M_MMAP_MAX, 0);
         let block = black_box(malloc(SPARE_BYTES));
         free(block);
+        mallopt(M_MMAP_MAX, DEFAULT_MMAP_MAX);
         // The pages at both ends may hold other things.
         let start = (block as usize + 1).next_multiple_of(PAGE);
         let length = SPARE_BYTES - 2 * PAGE;

@@ -9,8 +9,9 @@
 //!
 //! 1. It sends one word, to say that its memory has settled.
 //! 2. It receives a count, and that many [`snapshot::Mapping`]s.
-//! 3. For each word that it then receives, it runs rustc, and sends the wait status and the
-//!    microseconds of processor time that it and its children have used in all.
+//! 3. For each request, it receives a length and that many bytes of arguments, each ended by a zero.
+//!    It runs rustc, and sends the wait status and the microseconds of processor time that it and its
+//!    children have used in all.
 
 #![no_std]
 
@@ -31,6 +32,7 @@ type StartMain =
 
 const CHILD_STACK_BYTES: usize = 1 << 20;
 const MOST_MAPPINGS: usize = 1024;
+const MOST_ARGUMENT_BYTES: usize = 16 << 10;
 
 static mut REAL_MAIN: Option<Main> = None;
 
@@ -97,8 +99,13 @@ unsafe extern "C" fn serve(argc: c_int, argv: *mut *mut c_char, envp: *mut *mut 
         let stack = allocate(CHILD_STACK_BYTES);
         let mut snapshot = Snapshot::take(&mappings[..count[0]], &[heap::spare(), files::table()]);
         snapshot.keep(stack.clone());
+        // They lie on the main stack, which is no part of the snapshot.
+        let mut arguments = [0_u8; MOST_ARGUMENT_BYTES];
+        let places = core::slice::from_raw_parts_mut(argv, argc as usize);
         loop {
-            receive(&mut [0_u64]);
+            receive(&mut count);
+            receive(&mut arguments[..count[0]]);
+            launch.argc = set_arguments(places, &mut arguments[..count[0]]);
             let flags = CLONE_VM | CLONE_VFORK | SIGCHLD;
             let child = clone(
                 run_main,
@@ -115,6 +122,18 @@ unsafe extern "C" fn serve(argc: c_int, argv: *mut *mut c_char, envp: *mut *mut 
             snapshot.restore();
         }
     }
+}
+
+/// Rust's standard library has already noted where the list of arguments is. So rustc is started with
+/// placeholders, which each request overwrites. Returns the new length of the list.
+fn set_arguments(places: &mut [*mut c_char], arguments: &mut [u8]) -> c_int {
+    places[1..].fill(null_mut());
+    let mut count = 1;
+    for argument in arguments.split_inclusive_mut(|byte| *byte == 0) {
+        places[count] = argument.as_mut_ptr().cast();
+        count += 1;
+    }
+    count as c_int
 }
 
 unsafe extern "C" fn run_main(launch: *mut c_void) -> c_int {

@@ -6,6 +6,11 @@ use core::ops::Range;
 
 pub const CLONE_VM: c_int = 0x100;
 pub const CLONE_VFORK: c_int = 0x4000;
+pub const DEFAULT_MMAP_MAX: c_int = 65536;
+pub const M_ARENA_MAX: c_int = -8;
+pub const M_MMAP_MAX: c_int = -4;
+pub const M_MMAP_THRESHOLD: c_int = -3;
+pub const M_TRIM_THRESHOLD: c_int = -1;
 pub const MADV_NORMAL: c_int = 0;
 pub const MADV_DONTNEED: c_int = 4;
 pub const MADV_HUGEPAGE: c_int = 14;
@@ -47,6 +52,7 @@ unsafe extern "C" {
     pub fn free(block: *mut c_void);
     pub fn getrusage(whose: c_int, usage: *mut c_void) -> c_int;
     pub fn malloc(size: usize) -> *mut c_void;
+    pub fn mallopt(setting: c_int, value: c_int) -> c_int;
     pub fn on_exit(run: unsafe extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
     pub fn open(path: *const c_char, flags: c_int, ...) -> c_int;
     pub fn prctl(option: c_int, ...) -> c_int;

@@ -14,7 +14,7 @@ const LEAST_BYTES_TO_DISCARD: usize = 1 << 20;
 pub struct Mapping {
     start: usize,
     end: usize,
-    /// 0 if a compile does not change it, 1 if it is a writable part of a file, 2 if it is writable
+    /// 0 if it is read-only or shared, 1 if it is a writable part of a file, 2 if it is writable
     /// and starts out as zeroes.
     kind: usize,
 }

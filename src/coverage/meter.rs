@@ -11,9 +11,9 @@ use super::map::Map;
 use super::mapping::Sections;
 use super::profile::{self, Counts, Layout};
 use super::{Subject, Tally};
-use crate::oracle::Oracle;
-use crate::process::{self, Slots};
-use crate::record::{CompilerSettings, Outcome, Program};
+use crate::oracle::{Oracle, WarmProfile};
+use crate::process::{self, Finished, Slots};
+use crate::record::{CompileMode, CompilerSettings, Outcome, Program};
 use crate::util::error::bad_input;
 
 /// `%m` gives each instrumented binary a file of its own. `%c` maps the counters onto that file,
@@ -63,7 +63,7 @@ impl Meter {
             readable: [&settings.readable[..], &subject.readable].concat(),
             ..settings.clone()
         };
-        let oracle = Oracle::new(&own_settings, base, slots)?;
+        let mut oracle = Oracle::new(&own_settings, base, slots)?;
         let unreadable = || format!("cannot measure coverage of {name}");
         let (mut binaries, mut sections) = (Vec::new(), Vec::new());
         for binary in oracle.compiler.binaries() {
@@ -102,6 +102,9 @@ impl Meter {
                 subject.scope.describe()
             ));
         }
+        if pattern == CONTINUOUS {
+            oracle.share_counters(pattern, layout.counter_files());
+        }
         Ok(Self {
             subject,
             map,
@@ -123,9 +126,33 @@ impl Meter {
         self.pattern == CONTINUOUS
     }
 
+    /// `Warm` or `Fresh`: how the next program will be measured.
+    pub fn mode(&self) -> CompileMode {
+        match self.is_continuous() {
+            true => self.oracle.mode(),
+            false => CompileMode::Fresh,
+        }
+    }
+
     /// `plain` is the program's outcome on the plain compiler, if that is known.
     pub fn measure(&self, program: &Program, plain: Option<Outcome>) -> Result<Measured> {
-        self.measure_then(program, plain, |_| Ok(()))
+        if !self.is_continuous() || plain.is_some_and(|outcome| !outcome.is_answer()) {
+            return self.measure_fresh(program, plain);
+        }
+        match self.oracle.profile_warm(program, self.limit(plain))? {
+            WarmProfile::Final(compiled, read_time) => Ok(Measured {
+                counts: Some(compiled.counters),
+                outcome: compiled.outcome,
+                compile_time: compiled.elapsed,
+                read_time,
+            }),
+            WarmProfile::NeedsFresh(warm) => self.measure_then(program, plain, warm, |_| Ok(())),
+        }
+    }
+
+    /// As [`Self::measure`], but always in a new process.
+    pub fn measure_fresh(&self, program: &Program, plain: Option<Outcome>) -> Result<Measured> {
+        self.measure_then(program, plain, None, |_| Ok(()))
     }
 
     /// Also copies the raw profiles into `folder`, under names that start with `prefix`.
@@ -135,7 +162,7 @@ impl Meter {
         folder: &Path,
         prefix: &str,
     ) -> Result<Measured> {
-        self.measure_then(program, None, |scratch| {
+        self.measure_then(program, None, None, |scratch| {
             for profile in profile::profiles_in(scratch)? {
                 let name = profile.file_name().unwrap_or_default().to_string_lossy();
                 std::fs::copy(&profile, folder.join(format!("{prefix}-{name}")))
@@ -152,20 +179,25 @@ impl Meter {
         Ok(folder)
     }
 
-    /// Calls `keep` with the folder of profiles, unless the compile left no counters.
+    fn limit(&self, plain: Option<Outcome>) -> Duration {
+        match plain {
+            Some(Outcome::Hang) | None => self.timeout,
+            Some(_) => self.timeout.saturating_mul(SLOWDOWN),
+        }
+    }
+
+    /// Compiles fresh, and calls `keep` with the folder of profiles unless the compile left no counters.
     fn measure_then(
         &self,
         program: &Program,
         plain: Option<Outcome>,
+        warm: Option<Finished>,
         keep: impl FnOnce(&Path) -> Result<()>,
     ) -> Result<Measured> {
-        let limit = match plain {
-            Some(Outcome::Hang) | None => self.timeout,
-            Some(_) => self.timeout.saturating_mul(SLOWDOWN),
-        };
         let folder = self.prepared().pop().map_or_else(process::scratch, Ok)?;
-        let compiled = self.oracle.profile(program, folder, self.pattern, limit)?;
-        let (folder, started) = (compiled.folder.path(), Instant::now());
+        let compiled =
+            (self.oracle).profile_fresh(program, folder, self.pattern, self.limit(plain), warm)?;
+        let (folder, started) = (compiled.counters.path(), Instant::now());
         let counts = self.layout.read(folder)?;
         let mut read_time = started.elapsed();
         if counts.is_some() {

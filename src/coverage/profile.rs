@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use super::bytes::Bytes;
+use crate::process::CounterFile;
 
 const MAGIC: u64 = u64::from_be_bytes(*b"\xFFlprofr\x81");
 /// The start of the header: magic number, version, and the sizes of the sections up to and
@@ -193,6 +194,17 @@ impl Layout {
     pub fn counters(&self) -> usize {
         let last = self.profiles.last();
         last.map_or(0, |profile| profile.counters.end as usize)
+    }
+
+    pub fn counter_files(&self) -> Vec<CounterFile> {
+        let file = |profile: &Profile| {
+            let start = profile.offset as usize;
+            CounterFile {
+                name: profile.name.clone(),
+                bytes: start..start + profile.counters.len() * 8,
+            }
+        };
+        self.profiles.iter().map(file).collect()
     }
 
     /// The nonzero counters in `folder`. `None` if the compiler died before writing every profile.

@@ -28,6 +28,7 @@ pub use compiler_set::CompilerSet;
 pub use execution::Execution;
 pub use fault::{AllowedErrors, Fault};
 pub use fresh::Oracle;
+pub use profiling::WarmProfile;
 pub use toolchain::Toolchain;
 
 const BINARY: &str = "program.bin";

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Error, Result, ensure};
 use tempfile::TempDir;
@@ -11,7 +11,10 @@ use tempfile::TempDir;
 use super::invocation::Invocation;
 use super::output::Output;
 use super::{OUTPUT_BYTES, Oracle};
-use crate::process::{self, Exit, Finished, TimeLimit, WarmProcess, WarmSettings};
+use crate::process::{
+    self, CounterFile, Exit, Finished, MOST_WARM_ARGUMENT_BYTES, MOST_WARM_ARGUMENTS, TimeLimit,
+    WarmProcess, WarmSettings,
+};
 use crate::record::{CompileMode, PROGRAM_FILE};
 use crate::util::error::Interrupted;
 use crate::util::interrupt;
@@ -24,9 +27,24 @@ const COMPILES_BEFORE_WARMING: u64 = 4;
 /// A warm process may be killed from outside, but one that keeps dying is given up.
 const MOST_LOSSES: u64 = 3;
 const WARM_UP_TIMEOUT: Duration = Duration::from_secs(20);
+/// Before 1.69, rustc does not notice that its list of arguments has become shorter. So the list is
+/// filled up with this, which names an empty file of further arguments.
+const NO_ARGUMENT: &str = "@/dev/null";
+const FIRST_MINOR_WITH_SHORTER_ARGUMENTS: u32 = 69;
+
+pub(super) struct WarmCompile {
+    pub finished: Finished,
+    /// What the compile wrote.
+    pub folder: TempDir,
+    /// The counters that it raised, if the compiler is instrumented.
+    pub counts: Vec<(u32, u64)>,
+    pub read_time: Duration,
+}
 
 #[derive(Default)]
 pub struct WarmPool {
+    /// For an instrumented compiler: its `LLVM_PROFILE_FILE`, and the files that this gives.
+    pub(super) profiles: Option<(&'static str, Vec<CounterFile>)>,
     idle: Mutex<Vec<WarmProcess>>,
     /// Whether the first process started, or why not.
     self_test: OnceLock<Result<(), String>>,
@@ -86,31 +104,43 @@ impl Oracle {
         time: TimeLimit,
     ) -> Result<(Finished, TempDir)> {
         let (TimeLimit::Wall(limit) | TimeLimit::Cpu(limit)) = time;
-        let Some((warm, folder)) = self.try_warm(invocation, limit)? else {
+        let Some(warm) = self.try_warm(invocation, limit)? else {
             return self.compile(invocation, &[], time);
         };
-        let is_audited = self
-            .warm
-            .compiles
-            .fetch_add(1, Ordering::Relaxed)
-            .is_multiple_of(AUDIT_EVERY);
-        let is_limited = self.was_near_a_limit(&warm, limit);
-        let is_plain = matches!(warm.exit, Exit::Code(0 | 1)) && !is_limited && !is_audited;
-        if is_plain || matches!(time, TimeLimit::Wall(_)) && self.reached_a_limit(&warm) {
-            return Ok((warm, folder));
+        if self.needs_no_fresh_compile(&warm.finished, limit)
+            || matches!(time, TimeLimit::Wall(_)) && self.reached_a_limit(&warm.finished)
+        {
+            return Ok((warm.finished, warm.folder));
         }
         let (fresh, folder) = self.compile(invocation, &[], time)?;
-        if !is_limited
-            && !self.was_near_a_limit(&fresh, limit)
-            && in_brief(&warm) != in_brief(&fresh)
+        self.go_fresh_if_they_disagree(&warm.finished, &fresh, limit);
+        Ok((fresh, folder))
+    }
+
+    /// Whether a warm compile gave a plain answer, and is not one of the sample that is repeated.
+    pub(super) fn needs_no_fresh_compile(&self, warm: &Finished, limit: Duration) -> bool {
+        let number = self.warm.compiles.fetch_add(1, Ordering::Relaxed);
+        matches!(warm.exit, Exit::Code(0 | 1))
+            && !self.was_near_a_limit(warm, limit)
+            && !number.is_multiple_of(AUDIT_EVERY)
+    }
+
+    pub(super) fn go_fresh_if_they_disagree(
+        &self,
+        warm: &Finished,
+        fresh: &Finished,
+        limit: Duration,
+    ) {
+        if !self.was_near_a_limit(warm, limit)
+            && !self.was_near_a_limit(fresh, limit)
+            && in_brief(warm) != in_brief(fresh)
         {
             self.go_fresh(format!(
                 "a program gave {} when warm and {} when fresh",
-                in_brief(&warm),
-                in_brief(&fresh)
+                in_brief(warm),
+                in_brief(fresh)
             ));
         }
-        Ok((fresh, folder))
     }
 
     /// Whether time or memory may have decided the result. A warm compiler has less memory, and
@@ -128,31 +158,30 @@ impl Oracle {
     }
 
     /// `None` if the program has to be compiled fresh.
-    fn try_warm(
+    pub(super) fn try_warm(
         &self,
         invocation: &Invocation,
         limit: Duration,
-    ) -> Result<Option<(Finished, TempDir)>> {
+    ) -> Result<Option<WarmCompile>> {
         let is_early = self.warm.requests.fetch_add(1, Ordering::Relaxed) < COMPILES_BEFORE_WARMING
             && self.settings.mode == CompileMode::Auto
             && self.warm.self_test.get().is_none();
         let arguments = Vec::from_iter(self.arguments(invocation));
-        // A file of arguments has one a line, and cannot name another such file.
-        let fits_a_line = |word: &&str| {
-            !word.is_empty() && !word.starts_with('@') && !word.contains(['\n', '\r'])
-        };
-        if is_early || !arguments.iter().all(fits_a_line) || self.why_fresh().is_some() {
+        let fit = arguments.len() <= MOST_WARM_ARGUMENTS
+            && arguments.concat().len() <= MOST_WARM_ARGUMENT_BYTES
+            && !arguments.iter().any(|word| word.contains('\0'));
+        if is_early || !fit || self.why_fresh().is_some() {
             return Ok(None);
         }
         let attempt = || {
             let idle = self.warm.idle().pop();
             let mut process = idle.map_or_else(|| self.start_warm(), Ok)?;
             let text = invocation.program.to_file();
-            let (finished, folder) = run(&mut process, &text, &arguments, limit)?;
-            if matches!(finished.exit, Exit::Code(_)) {
+            let compiled = self.run_warm(&mut process, &text, &arguments, limit)?;
+            if matches!(compiled.finished.exit, Exit::Code(_)) {
                 self.warm.idle().push(process);
             }
-            Ok::<_, Error>((finished, folder))
+            Ok::<_, Error>(compiled)
         };
         match attempt() {
             Ok(compiled) => Ok(Some(compiled)),
@@ -181,17 +210,23 @@ impl Oracle {
             self.inherited_limits.is_empty(),
             "`ulimit` has lowered its limits"
         );
+        let (mut env, mut counter_files) = (self.environment(false), Vec::new());
+        if let Some((pattern, files)) = &self.warm.profiles {
+            env.push(("LLVM_PROFILE_FILE".into(), pattern.into()));
+            counter_files.clone_from(files);
+        }
         let mut process = WarmProcess::start(WarmSettings {
             rustc: self.compiler.executable.clone(),
-            env: self.environment(false),
+            env,
             // So that a program that would not fit a fresh compiler does not fit this one either.
             memory: self.settings.memory / 4 * 3,
             output: OUTPUT_BYTES,
             sandbox: self.sandbox.clone(),
+            counter_files,
         })?;
         // The second compile shows that the first one's changes to memory were undone.
-        for (text, code) in [("fn main() {}", 0), ("fn main() { 1 }", 1)] {
-            let (finished, _) = run(
+        for (text, code) in [("fn main() {}", 0), ("fn main() { yield }", 1)] {
+            let WarmCompile { finished, .. } = self.run_warm(
                 &mut process,
                 text,
                 &[PROGRAM_FILE, "--emit=obj"],
@@ -206,6 +241,40 @@ impl Oracle {
         Ok(process)
     }
 
+    /// Compiles `text`, and moves every file to a folder of its own, so that the next program sees none.
+    fn run_warm(
+        &self,
+        process: &mut WarmProcess,
+        text: &str,
+        arguments: &[&str],
+        limit: Duration,
+    ) -> Result<WarmCompile> {
+        let mut arguments = arguments.to_vec();
+        let minor = self
+            .compiler
+            .release
+            .strip_prefix("1.")
+            .and_then(|rest| rest.split('.').next()?.parse().ok());
+        if minor.is_some_and(|minor: u32| minor < FIRST_MINOR_WITH_SHORTER_ARGUMENTS) {
+            arguments.resize(MOST_WARM_ARGUMENTS, NO_ARGUMENT);
+        }
+        std::fs::write(process.folder().join(PROGRAM_FILE), text)?;
+        let (finished, folder) = (process.run(&arguments, limit)?, process::scratch()?);
+        let (mut counts, mut read_time) = (Vec::new(), Duration::ZERO);
+        // A compile that has not exited may still be writing, and its folder is about to be removed.
+        if matches!(finished.exit, Exit::Code(_)) {
+            move_contents(process.folder(), folder.path())?;
+            let started = Instant::now();
+            (counts, read_time) = (process.take_counts(), started.elapsed());
+        }
+        Ok(WarmCompile {
+            finished,
+            folder,
+            counts,
+            read_time,
+        })
+    }
+
     fn go_fresh(&self, reason: String) {
         if self.warm.given_up.set(reason.clone()).is_ok() {
             remark(format_args!(
@@ -214,22 +283,6 @@ impl Oracle {
             self.warm.idle().clear();
         }
     }
-}
-
-/// Compiles `text`, and moves every file to a folder of its own, so that the next program sees none.
-fn run(
-    process: &mut WarmProcess,
-    text: &str,
-    arguments: &[&str],
-    limit: Duration,
-) -> Result<(Finished, TempDir)> {
-    std::fs::write(process.folder().join(PROGRAM_FILE), text)?;
-    let (finished, folder) = (process.run(arguments, limit)?, process::scratch()?);
-    // A compile that has not exited may still be writing, and its folder is about to be removed.
-    if matches!(finished.exit, Exit::Code(_)) {
-        move_contents(process.folder(), folder.path())?;
-    }
-    Ok((finished, folder))
 }
 
 fn move_contents(from: &Path, to: &Path) -> std::io::Result<()> {

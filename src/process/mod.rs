@@ -37,7 +37,9 @@ pub use sampling::Sample;
 use sampling::Sampler;
 pub use slots::Slots;
 use spawn::Child;
-pub use warm::{WarmProcess, WarmSettings};
+pub use warm::{
+    CounterFile, MOST_WARM_ARGUMENT_BYTES, MOST_WARM_ARGUMENTS, WarmProcess, WarmSettings,
+};
 pub use watchdog::dismiss_watchdog;
 
 /// How often a quiet child's limits are looked at.

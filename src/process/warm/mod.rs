@@ -1,17 +1,33 @@
 //! A rustc that stays loaded between compiles. `preload/lib.rs` is the other side of it.
 
 use std::ffi::OsString;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::Sandbox;
 
 #[cfg(can_preload)]
+mod counters;
+#[cfg(can_preload)]
 mod preloaded;
 #[cfg(can_preload)]
 pub use preloaded::WarmProcess;
 
-/// What all the compiles of a [`WarmProcess`] share. The fields are those of a [`super::Job`].
+/// The most arguments that a warm compile can take, and their most bytes. preload/lib.rs has room for
+/// these.
+pub const MOST_WARM_ARGUMENTS: usize = 48;
+pub const MOST_WARM_ARGUMENT_BYTES: usize = 15 << 10;
+
+/// A file in an instrumented compiler's working folder, onto which it maps 64-bit counters.
+#[derive(Clone)]
+#[cfg_attr(not(can_preload), expect(dead_code))]
+pub struct CounterFile {
+    pub name: OsString,
+    pub bytes: Range<usize>,
+}
+
+/// What all the compiles of a [`WarmProcess`] share. Most fields are those of a [`super::Job`].
 #[cfg_attr(not(can_preload), expect(dead_code))]
 pub struct WarmSettings {
     pub rustc: PathBuf,
@@ -19,6 +35,7 @@ pub struct WarmSettings {
     pub memory: u64,
     pub output: usize,
     pub sandbox: Option<Arc<Sandbox>>,
+    pub counter_files: Vec<CounterFile>,
 }
 
 #[cfg(not(can_preload))]
@@ -31,6 +48,10 @@ impl WarmProcess {
     }
 
     pub fn folder(&self) -> &std::path::Path {
+        match *self {}
+    }
+
+    pub fn take_counts(&mut self) -> Vec<(u32, u64)> {
         match *self {}
     }
 

@@ -6,14 +6,15 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::ExitStatus;
-use std::sync::{LazyLock, mpsc};
+use std::sync::mpsc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use procfs::process::{MMPermissions, MMapPath};
 use tempfile::TempDir;
 
-use super::WarmSettings;
+use super::counters::SharedCounters;
+use super::{MOST_WARM_ARGUMENTS, WarmSettings};
 use crate::process::capture::Pipes;
 use crate::process::spawn::Child;
 use crate::process::{Exit, Finished, Job, TICK, TimeLimit, activity, scratch, usage};
@@ -21,10 +22,8 @@ use crate::util::{clock, interrupt};
 
 const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/preload.so"));
 const LIBRARY_FILE: &str = ".preload.so";
-/// rustc's command line is fixed when it starts, so it only names this file of arguments. The name is
-/// random, because a program must not find a file that a fresh compile lacks.
-static ARGUMENTS_FILE: LazyLock<String> =
-    LazyLock::new(|| format!(".arguments-{:x}", rand::random::<u64>()));
+/// rustc is started with this in the place of each argument.
+const PLACEHOLDER: &str = "-";
 /// Makes jemalloc serve every thread from the library's spare heap, and never give that back.
 const JEMALLOC: &str = "narenas:1,dirty_decay_ms:-1,muzzy_decay_ms:-1,oversize_threshold:0,lg_extent_max_active_fit:63";
 const START_TIMEOUT: Duration = Duration::from_secs(20);
@@ -34,6 +33,7 @@ pub struct WarmProcess {
     child: Child,
     socket: UnixStream,
     pipes: Pipes,
+    counters: SharedCounters,
     folder: TempDir,
     /// The thread that started the child ends when this is dropped.
     _starter: mpsc::Sender<()>,
@@ -47,7 +47,7 @@ impl WarmProcess {
         let ((pipes, writers), (socket, stdin)) =
             (Pipes::open(settings.output)?, UnixStream::pair()?);
         let (path, (started, child)) = (folder.path().to_owned(), mpsc::channel());
-        let (starter, dropped) = mpsc::channel();
+        let ((starter, dropped), counter_files) = (mpsc::channel(), settings.counter_files.clone());
         // The kernel kills a child when the thread that started it ends, as workers do.
         std::thread::Builder::new().spawn(move || {
             let _ = started.send(start_child(&settings, &path, stdin.into(), writers));
@@ -57,6 +57,7 @@ impl WarmProcess {
             child: child.recv()??,
             socket,
             pipes,
+            counters: SharedCounters::default(),
             folder,
             _starter: starter,
         };
@@ -64,9 +65,10 @@ impl WarmProcess {
             .receive::<1>(START_TIMEOUT)?
             .context("it did not start in time")?;
         std::fs::remove_file(library)?;
+        process.counters = SharedCounters::open(process.folder(), &counter_files)?;
         let mappings = mappings(process.child.group())?;
-        process.send(&[mappings.len() as u64])?;
-        process.send(mappings.as_flattened())?;
+        let words = mappings.as_flattened().iter();
+        process.send(mappings.len(), words.flat_map(|word| word.to_ne_bytes()))?;
         Ok(process)
     }
 
@@ -75,12 +77,17 @@ impl WarmProcess {
         self.folder.path()
     }
 
-    /// Runs rustc once. No argument may hold a line break. Unless the compile exits by itself, this
+    /// The counters that the compiles since the last call have raised.
+    pub fn take_counts(&mut self) -> Vec<(u32, u64)> {
+        self.counters.take()
+    }
+
+    /// Runs rustc once. No argument may hold a zero byte. Unless the compile exits by itself, this
     /// process must not be used again.
     pub fn run(&mut self, arguments: &[&str], limit: Duration) -> Result<Finished> {
-        let (started, file) = (clock::now(), self.folder().join(&*ARGUMENTS_FILE));
-        std::fs::write(file, arguments.join("\n"))?;
-        self.send(&[0])?;
+        let started = clock::now();
+        let bytes = (arguments.iter()).flat_map(|argument| argument.bytes().chain([0]));
+        self.send(bytes.clone().count(), bytes)?;
         let exit = match self.receive(limit)? {
             Some([status, microseconds]) => {
                 usage::observed(self.child.group(), Duration::from_micros(microseconds));
@@ -99,8 +106,8 @@ impl WarmProcess {
         ))
     }
 
-    fn send(&mut self, words: &[u64]) -> Result<()> {
-        let bytes = Vec::from_iter(words.iter().flat_map(|word| word.to_ne_bytes()));
+    fn send(&mut self, count: usize, items: impl Iterator<Item = u8>) -> Result<()> {
+        let bytes = Vec::from_iter(count.to_ne_bytes().into_iter().chain(items));
         self.socket
             .write_all(&bytes)
             .context("its process has ended")
@@ -135,10 +142,8 @@ fn start_child(
         format!("MALLOC_CONF={JEMALLOC}").into(),
         format!("_RJEM_MALLOC_CONF={JEMALLOC}").into(),
     ];
-    args.extend([
-        settings.rustc.clone().into(),
-        format!("@{}", *ARGUMENTS_FILE).into(),
-    ]);
+    args.push(settings.rustc.clone().into());
+    args.extend([PLACEHOLDER; MOST_WARM_ARGUMENTS].map(Into::into));
     let mut job = Job {
         program: "/usr/bin/env".into(),
         args,
@@ -166,9 +171,10 @@ fn mappings(group: i32) -> Result<Vec<[u64; 3]>> {
         .into_iter()
         .filter(|map| map.pathname != MMapPath::Vsyscall);
     let described = maps.map(|map| {
-        // The main stack is the library's own, since each compile gets another.
-        let is_written =
-            map.perms.contains(MMPermissions::WRITE) && map.pathname != MMapPath::Stack;
+        // The main stack is the library's own, since each compile gets another. Shared memory holds
+        // the counters, which must outlast the compile.
+        let is_written = (map.perms).contains(MMPermissions::WRITE | MMPermissions::PRIVATE)
+            && map.pathname != MMapPath::Stack;
         let kind = match (is_written, map.inode) {
             (false, _) => 0,
             (true, 1..) => 1,
