@@ -17,6 +17,8 @@ pub struct Coverage {
     pub info: CoverageInfo,
     pub table: LineTable,
     pub seeds: LineSet,
+    /// The lines of the change that the run is aimed at.
+    pub focus: Option<LineSet>,
     /// Under a budget of time only whole trials are cached, along with the times that they took.
     has_time_budget: bool,
 }
@@ -44,6 +46,8 @@ pub struct TrialCoverage {
     /// Lines beyond the seeds that were first covered by a compile that crashed or hung. Some never
     /// ran: llvm-cov also counts lines after the point where the compiler stopped.
     pub beyond_by_faults: u64,
+    /// How many lines of the focus it covers, if the run has one.
+    pub focus_lines: Option<u64>,
 }
 
 impl Coverage {
@@ -56,6 +60,7 @@ impl Coverage {
         let seeds = table.seed_set();
         Ok(Some(Self {
             info,
+            focus: table.focus_set(),
             table,
             seeds,
             has_time_budget: !matches!(store.manifest.suite.budget, Budget::Programs(_)),
@@ -112,6 +117,8 @@ impl Coverage {
                 trial.other_outcomes += u64::from(entry.other_outcome.is_some());
             },
         )?;
+        trial.focus_lines =
+            (self.focus.as_ref()).map(|focus| focus.intersection_count(&trial.lines) as u64);
         Ok(trial)
     }
 

@@ -53,6 +53,8 @@ pub enum Needs {
     Coverage,
     /// Coverage, set against that of the seeds. Two runs must then have the same seeds.
     SeedCoverage,
+    /// Coverage of a change that the run is aimed at.
+    Focus,
 }
 
 /// The smallest change that `compare` counts. The larger of the two thresholds applies.
@@ -238,6 +240,15 @@ metrics! {
         label: "share of the processor",
         unit: Scale::Share,
         read: TrialSummary::cpu_share,
+        ..DEFAULTS
+    };
+    FOCUS_LINES_COVERED = Definition {
+        key: "focus_lines_covered",
+        label: "lines of the focus covered",
+        read: |trial| Some(trial.whole_coverage()?.focus_lines? as f64),
+        needs: Needs::Focus,
+        least_change: least(0.02, 1.0),
+        tested: Tested::Always,
         ..DEFAULTS
     };
 }

@@ -135,7 +135,11 @@ impl Analysis {
 
     /// Whether the run measured what the metric needs.
     pub fn has(&self, metric: Metric) -> bool {
-        metric.needs == Needs::Records || self.coverage.is_some()
+        match (metric.needs, &self.coverage) {
+            (Needs::Records, _) => true,
+            (Needs::Focus, Some(coverage)) => coverage.focus.is_some(),
+            (_, coverage) => coverage.is_some(),
+        }
     }
 
     /// The metrics that rows are tested on. The first is the one that ranks them.
@@ -181,8 +185,8 @@ impl Analysis {
             .fuzzers
             .iter()
             .filter(|fuzzer| fuzzer.installed)
-            .count()
-            * self.manifest.trials as usize
+            .map(|fuzzer| fuzzer.trials(self.manifest.trials) as usize)
+            .sum()
     }
 
     pub fn finished_trials(&self) -> usize {

@@ -17,25 +17,35 @@ pub fn describe(plan: &Plan, out: &Path) -> Table {
         uses,
         ..
     } = plan;
-    let rows = suite.fuzzers.iter().zip(uses).map(|(row, uses)| {
-        let trials = if uses.is_some() { suite.trials } else { 0 };
-        vec![
-            row.name.clone(),
-            row.kind.to_string(),
-            trials.to_string(),
-            uses.as_deref().unwrap_or("not installed").to_owned(),
-        ]
+    let trials = (suite.fuzzers.iter().zip(uses)).map(|(row, uses)| {
+        if uses.is_some() {
+            row.trials(suite.trials)
+        } else {
+            0
+        }
     });
+    let rows = suite
+        .fuzzers
+        .iter()
+        .zip(uses)
+        .zip(trials.clone())
+        .map(|((row, uses), trials)| {
+            vec![
+                row.name.clone(),
+                row.kind.to_string(),
+                trials.to_string(),
+                uses.as_deref().unwrap_or("not installed").to_owned(),
+            ]
+        });
     let mut table = Table::of_text(
         &format!("Plan of {}", suite.name),
         &["fuzzer", "kind", "trials", "uses"],
         rows,
     );
-    let trials = uses.iter().flatten().count() * suite.trials as usize;
     table.notes = vec![
         format!(
             "{} of {} each, with {}",
-            counted(trials, "trial"),
+            counted(trials.sum::<u32>(), "trial"),
             suite.budget,
             counted(oracle.jobs(), "job")
         ),
@@ -78,6 +88,13 @@ pub fn describe(plan: &Plan, out: &Path) -> Table {
             "coverage: {} in {}",
             counted(lines, "line"),
             meter.subject.scope()
+        )
+    }));
+    table.notes.extend(plan.focus.iter().map(|focus| {
+        format!(
+            "focus: {} in {}",
+            counted(focus.lines.count_ones(..), "line"),
+            suite.coverage.focus.join(", ")
         )
     }));
     table.notes.extend(plan.lack_of_power());

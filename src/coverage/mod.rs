@@ -2,11 +2,13 @@
 //! them. docs/coverage.md gives the method.
 //!
 //! LLVM's formats are read here, not by `llvm_profparser`, because only a profile's counters differ
-//! between programs. The rest is parsed once, and each program costs one `pread` of its counters.
+//! between programs. The rest is parsed once, and each program costs one pass over its counters.
 
 mod build;
 mod bytes;
+mod diff;
 mod export;
+mod focus;
 mod lines;
 mod map;
 mod mapping;
@@ -14,12 +16,15 @@ mod meter;
 mod profile;
 mod project;
 mod scope;
+mod seed_lines;
 mod subject;
 mod tally;
 mod tools;
 
 pub use build::{Build, BuildOptions, self_test};
 pub use export::{html, lcov};
+pub use focus::Focus;
 pub use meter::{Measured, Meter};
+pub use seed_lines::SeedLines;
 pub use subject::Subject;
 pub use tally::{Change, Tally};

@@ -126,6 +126,29 @@ impl<'a> Tally<'a> {
     }
 }
 
+impl Map {
+    /// The lines that one compile covers. It is quicker than a [`Tally`] of that compile alone.
+    pub fn lines_of(&self, counts: &[(u32, u64)]) -> LineSet {
+        let mut spots = vec![0_u64; self.lines_of_spot.len()];
+        for &(counter, count) in counts {
+            for &(region, factor) in self.terms.of(counter as usize) {
+                let spot = &mut spots[self.spot_of_region[region as usize] as usize];
+                *spot = spot.wrapping_add(times(count, factor));
+            }
+        }
+        let (mut lines, reached) = (
+            LineSet::with_capacity(self.lines),
+            (0..spots.len()).filter(|&spot| spots[spot] != 0),
+        );
+        lines.extend(
+            reached
+                .flat_map(|spot| self.lines_of_spot.of(spot))
+                .map(|&line| line as usize),
+        );
+        lines
+    }
+}
+
 fn times(count: u64, factor: i32) -> u64 {
     count.wrapping_mul(i64::from(factor).cast_unsigned())
 }
@@ -171,6 +194,7 @@ mod tests {
                 let expected = deciders.iter().filter(|pair| of_spot(pair.0) != 0).map(|pair| pair.1 as usize);
                 prop_assert_eq!(&replayed, &expected.collect());
                 prop_assert_eq!(&replayed, &tally.lines().ones().collect());
+                prop_assert_eq!(&replayed, &map.lines_of(&so_far).ones().collect());
             }
         }
     }

@@ -53,6 +53,9 @@ pub trait Fuzzer {
         self.next(1).map(drop)
     }
 
+    /// Follows the [`Self::skip`] of an attempt that gave a program, with that program's hash.
+    fn note_skipped(&mut self, _hash: &str) {}
+
     /// Called for each program in order, if the fuzzer's capabilities say that it takes feedback.
     /// The trial's last batch is left out. The time that it takes counts against a budget of time.
     fn feedback(&mut self, _program: &JudgedProgram) {}

@@ -1,6 +1,7 @@
 //! ClozeMaster: a language model refills what stood between a pair of brackets.
 
 use std::collections::VecDeque;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use rand::Rng as _;
@@ -9,10 +10,11 @@ use serde::Serialize;
 use super::backend::PATIENCE_OF_SLOW;
 use super::mask::Mask;
 use super::masks::Masks;
+use super::shortcuts::{FirstAttempts, ProgramShortcuts};
 use super::{Attempt, Backend, Entry, Fuzzer, JudgedProgram, Pace, TrialContext};
 use crate::corpus::Seed;
 use crate::model::{Fill, FillRequest, Filler};
-use crate::record::{Discard, Masking, Unclosed};
+use crate::record::{Discard, Masking, ShortcutSettings, Unclosed};
 use crate::suite::{Capabilities, Endpoint, Filling, FuzzerSettings, ModelChoice, Section, Value};
 use crate::util::random::Stream;
 
@@ -22,6 +24,7 @@ pub fn entry() -> Entry {
         Endpoint::KEYS,
         Filling::KEYS,
         &["keep_unclosed", "checkpoints"],
+        ShortcutSettings::KEYS,
         Masking::KEYS,
     ];
     Entry::new(
@@ -41,6 +44,8 @@ struct Settings {
     #[serde(flatten)]
     unclosed: Unclosed,
     #[serde(flatten)]
+    shortcuts: ShortcutSettings,
+    #[serde(flatten)]
     masking: Masking,
 }
 
@@ -52,6 +57,8 @@ impl FuzzerSettings for Settings {
             &mut self.unclosed.keep_unclosed,
             Value::boolean,
         )?;
+        self.shortcuts
+            .read(section, self.choice.endpoint.is_some())?;
         self.masking.read(section)
     }
 
@@ -87,6 +94,8 @@ impl Backend for Settings {
             pace: trial.pace,
             pending: VecDeque::new(),
             given: 0,
+            firsts: FirstAttempts::default(),
+            repeated: None,
         }))
     }
 }
@@ -102,6 +111,9 @@ struct ClozeMaster<'a> {
     pending: VecDeque<(Mask, Option<Attempt>)>,
     /// The number of attempts returned so far, which is also the id of the first pending mask.
     given: u64,
+    firsts: FirstAttempts,
+    /// The last attempt that was filled a second time, and the time that its first fill took.
+    repeated: Option<(u64, Duration)>,
 }
 
 impl ClozeMaster<'_> {
@@ -118,21 +130,52 @@ impl ClozeMaster<'_> {
                 break;
             }
             let masks = self.masks.of_next_seed(self.infiller.capacity());
-            let Some(first) = masks.first() else { break };
-            let ids = self.given + self.pending.len() as u64..;
-            let requests = ids
-                .zip(&masks)
-                .map(|(id, mask)| self.request(id, mask))
-                .collect();
-            self.infiller
-                .submit(&first.program(self.seeds).text, requests)?;
+            if masks.is_empty() {
+                break;
+            }
+            self.submit(self.given + self.pending.len() as u64, &masks)?;
             self.pending
                 .extend(masks.into_iter().map(|mask| (mask, None)));
         }
         Ok(())
     }
 
-    fn request(&self, id: u64, mask: &Mask) -> FillRequest {
+    /// The masks are of one program.
+    fn submit(&mut self, first_id: u64, masks: &[Mask]) -> Result<()> {
+        let program = masks[0].program(self.seeds);
+        let shortcuts = ProgramShortcuts::new(self.settings.shortcuts, program, &self.firsts);
+        let requests = (first_id..)
+            .zip(masks)
+            .map(|(id, mask)| self.request(id, mask, &shortcuts));
+        let requests = requests.collect();
+        self.infiller.submit(&program.text, requests)
+    }
+
+    /// A fill that ended early could not know of the lower attempts that were still under way. If one of
+    /// those gave the same program, the first pending mask is filled again, and now avoids it.
+    fn fill_again_if_overtaken(&mut self) -> Result<()> {
+        let Some((
+            mask,
+            Some(Attempt {
+                result: Ok(candidate),
+                time,
+            }),
+        )) = self.pending.front()
+        else {
+            return Ok(());
+        };
+        if self.firsts.claim(&candidate.program.hash(), self.given)
+            || self.repeated.is_some_and(|(id, _)| id == self.given)
+        {
+            return Ok(());
+        }
+        let mask = mask.clone();
+        self.repeated = Some((self.given, time.unwrap_or_default()));
+        self.pending[0].1 = None;
+        self.submit(self.given, &[mask])
+    }
+
+    fn request(&self, id: u64, mask: &Mask, shortcuts: &ProgramShortcuts) -> FillRequest {
         let (mut rng, mut sampling) = (self.stream.at(id).rng(), self.settings.filling.sampling);
         if mask.in_feature_gate {
             // As in the paper, each fill of a feature gate gets a random temperature, for variety.
@@ -143,6 +186,7 @@ impl ClozeMaster<'_> {
             hole: mask.hole,
             sampling,
             rng,
+            shortcuts: shortcuts.of(id, mask.hole),
         }
     }
 
@@ -152,9 +196,10 @@ impl ClozeMaster<'_> {
             true => mask.refill(self.seeds, &fill.text),
             false => Err(Discard::Unclosed),
         };
+        let earlier = self.repeated.filter(|&(id, _)| id == fill.id);
         *attempt = Some(Attempt {
             result,
-            time: Some(fill.time),
+            time: Some(fill.time + earlier.unwrap_or_default().1),
         });
     }
 }
@@ -178,8 +223,17 @@ impl Fuzzer for ClozeMaster<'_> {
         Ok(())
     }
 
+    fn note_skipped(&mut self, hash: &str) {
+        if self.settings.shortcuts.avoid_repeats {
+            self.firsts.claim(hash, self.given - 1);
+        }
+    }
+
     fn next(&mut self, wanted: u64) -> Result<Option<Attempt>> {
         loop {
+            if self.settings.shortcuts.avoid_repeats {
+                self.fill_again_if_overtaken()?;
+            }
             if let Some((_, attempt)) = self.pending.pop_front_if(|(_, attempt)| attempt.is_some())
             {
                 self.given += 1;

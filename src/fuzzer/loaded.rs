@@ -83,6 +83,7 @@ impl<'a> LoadedFuzzer<'a> {
             kind: self.row.kind.to_owned(),
             installed: self.is_installed,
             max_programs: self.row.max_programs,
+            max_trials: self.row.max_trials,
             role: self.row.role.clone(),
             corpus: None,
             mutants: None,

@@ -30,6 +30,7 @@ mod placeholders;
 mod queue;
 pub mod registry;
 mod rounds;
+mod shortcuts;
 #[cfg(test)]
 mod tests;
 mod tool;

@@ -56,6 +56,7 @@ impl<'a> ProgramQueue<'a> {
             interrupt::check()?;
             catching_panics(|| self.fuzzer.skip())?;
         }
+        self.fuzzer.note_skipped(&record.hash);
         self.seen.insert(as_number(&record.hash));
         Ok(())
     }
@@ -105,7 +106,7 @@ impl<'a> ProgramQueue<'a> {
 }
 
 /// A trial remembers millions of hashes, and as text each would take five times the memory.
-fn as_number(hash: &str) -> u128 {
+pub(super) fn as_number(hash: &str) -> u128 {
     u128::from_str_radix(hash, 16).unwrap_or_default()
 }
 

@@ -3,37 +3,24 @@
 
 use std::cmp::Reverse;
 use std::collections::VecDeque;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
 use super::device::{Kernels, is_out_of_memory};
-use super::filler::{Fill, FillRequest};
+use super::filler::Fill;
 use super::kv::{Cache, Pages, Run, Sequence, SharedPrefixes};
 use super::network::Network;
 use super::prompt::Prompt;
-use super::{Model, cpu, sampling, shortlist, stopping};
-use crate::util::random::Rng;
+use super::row::{Row, Task};
+use super::{Model, cpu, sampling, shortlist};
 
 /// No more seeds join a step once it has this many new tokens for each row of the batch.
 const NEW_TOKENS_PER_ROW: usize = 24;
 
-pub struct Task {
-    pub prompt: Prompt,
-    pub request: FillRequest,
-    pub time: Duration,
-}
-
-struct Row {
-    task: Task,
-    /// A copy of the request's generator, so that the fill can restart with the same draws.
-    rng: Rng,
-    sequence: Sequence,
-    /// Tokens that the next step feeds to the model.
-    unread: Vec<u32>,
-    written: Vec<u32>,
-}
+/// The likeliest next tokens and their logits, highest first.
+type Candidates = Vec<(u32, f32)>;
 
 pub struct Batch {
     pub(super) cache: Box<dyn Cache>,
@@ -67,14 +54,14 @@ impl Batch {
         self.waiting.extend((!tasks.is_empty()).then_some(tasks));
     }
 
-    /// Gives every row one more token, and returns the fills that this ended.
+    /// Gives every row at least one more token, and returns the fills that this ended.
     pub fn step(&mut self, model: &Model, network: &Network) -> Result<Vec<Fill>> {
         let started = Instant::now();
         let (prefills, _prefixes): (Vec<Run>, Vec<Sequence>) = self.admit().into_iter().unzip();
         if self.rows.is_empty() {
             return Ok(Vec::new());
         }
-        let tokens = match self.sample(prefills, model, network) {
+        let candidates = match self.candidates(prefills, model, network) {
             Err(error) if is_out_of_memory(&error) && self.limit > 1 => {
                 self.halve(network);
                 return Ok(Vec::new());
@@ -84,16 +71,25 @@ impl Batch {
                     error.context("the device has no memory for even one hole; lower `context`")
                 );
             }
-            tokens => tokens?,
+            candidates => candidates?,
         };
-        let share = started.elapsed() / self.rows.len() as u32;
-        let (mut fills, mut tokens) = (Vec::new(), tokens.into_iter());
+        let rows = self.rows.par_iter_mut().zip(candidates);
+        let fills: Vec<Option<Fill>> = rows
+            .map(|(row, lists)| row.advance(&lists, model))
+            .collect();
+        let (share, mut has_ended) = (
+            started.elapsed() / self.rows.len() as u32,
+            fills.iter().map(Option::is_some),
+        );
         self.rows.retain_mut(|row| {
             row.task.time += share;
-            let fill = tokens.next().and_then(|token| row.advance(token, model));
-            fill.map(|fill| fills.push(fill)).is_none()
+            has_ended.next() == Some(false)
         });
-        Ok(fills)
+        let timed = |fill: Fill| Fill {
+            time: fill.time + share,
+            ..fill
+        };
+        Ok(fills.into_iter().flatten().map(timed).collect())
     }
 
     /// Moves waiting holes into the batch, and returns the prefills of their shared prefixes.
@@ -113,15 +109,8 @@ impl Batch {
             for task in tasks {
                 let Prompt { tokens, common, .. } = &task.prompt;
                 let (sequence, shared) = prefixes.branch(&tokens[..*common], &mut self.pages);
-                let (unread, rng) = (tokens[shared..].to_vec(), task.request.rng.clone());
-                new_tokens += unread.len();
-                self.rows.push(Row {
-                    task,
-                    rng,
-                    sequence,
-                    unread,
-                    written: Vec::new(),
-                });
+                new_tokens += tokens.len() - shared;
+                self.rows.push(Row::new(task, sequence, shared));
             }
             new_tokens += prefixes
                 .0
@@ -147,84 +136,61 @@ impl Batch {
         );
     }
 
-    /// Each row's next token.
-    fn sample(&mut self, mut runs: Vec<Run>, model: &Model, network: &Network) -> Result<Vec<u32>> {
+    /// For each row, the candidates for its next token, and then for the token after each of its guesses.
+    fn candidates(
+        &mut self,
+        mut runs: Vec<Run>,
+        model: &Model,
+        network: &Network,
+    ) -> Result<Vec<Vec<Candidates>>> {
         let mut count: usize = runs.iter().map(|run| run.tokens.len()).sum();
-        let mut last_tokens = Vec::new();
+        // A guess costs as much as a row, so guesses only fill the room that rows leave.
+        let mut room = self.limit - self.rows.len();
+        let (mut places, mut allowed, mut top_ks, mut lists_of_rows) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for row in &mut self.rows {
-            runs.push(row.sequence.extend(&row.unread, &mut self.pages));
-            count += row.unread.len();
-            last_tokens.push(count as u32 - 1);
+            let (run, guesses) = row.next_run(room, &mut self.pages);
+            (count, room) = (count + run.tokens.len(), room - guesses);
+            places.extend((count - guesses - 1) as u32..count as u32);
+            allowed.resize(places.len(), row.allowed(model));
+            top_ks.resize(places.len(), row.task.request.sampling.top_k);
+            lists_of_rows.push(1 + guesses);
+            runs.push(run);
         }
-        let logits = network.forward(&runs, &last_tokens, &mut *self.cache, self.pages.count)?;
-        let healing = |row: &Row| {
-            row.written
-                .is_empty()
-                .then(|| model.vocabulary.beginning_with(&row.task.prompt.healed))
-        };
-        let allowed: Vec<Option<&[u32]>> = self.rows.iter().map(healing).collect();
-        let tokens: Option<Vec<u32>> = match network.compute_device.kernels {
+        let logits = network.forward(&runs, &places, &mut *self.cache, self.pages.count)?;
+        let lists: Vec<Candidates> = match network.compute_device.kernels {
             Kernels::Packed => cpu::with_values(&logits, |logits| {
-                let rows = self
-                    .rows
-                    .par_iter_mut()
-                    .zip(logits.par_chunks(network.config.vocabulary));
-                let pick = |((row, logits), allowed): ((&mut Row, &[f32]), Option<&[u32]>)| {
-                    match allowed {
-                        Some(allowed) => {
-                            row.pick(allowed.iter().map(|&token| (token, logits[token as usize])))
-                        }
-                        None => row.pick((0..).zip(logits.iter().copied())),
-                    }
-                };
-                rows.zip(allowed).map(pick).collect()
+                let each = logits
+                    .par_chunks(network.config.vocabulary)
+                    .zip(allowed)
+                    .zip(top_ks);
+                each.map(|((logits, allowed), top_k)| match allowed {
+                    Some(allowed) => sampling::top(
+                        allowed.iter().map(|&token| (token, logits[token as usize])),
+                        top_k,
+                    ),
+                    None => sampling::top((0..).zip(logits.iter().copied()), top_k),
+                })
+                .collect()
             })?,
             Kernels::Candle => {
-                let top_k = self
-                    .rows
-                    .iter()
-                    .map(|row| row.task.request.sampling.top_k)
-                    .max();
-                let lists = shortlist::of(&logits, top_k.unwrap_or(1), &allowed)?;
-                self.rows
-                    .iter_mut()
-                    .zip(lists)
-                    .map(|(row, list)| row.pick(list.into_iter()))
+                let most = top_ks.iter().copied().max().unwrap_or(1);
+                let lists = shortlist::of(&logits, most, &allowed)?
+                    .into_iter()
+                    .zip(top_ks);
+                lists
+                    .map(|(list, top_k)| sampling::top(list.into_iter(), top_k))
                     .collect()
             }
         };
-        tokens.context("its logits are not numbers; are its weights damaged?")
-    }
-}
-
-impl Row {
-    fn pick(&mut self, candidates: impl Iterator<Item = (u32, f32)>) -> Option<u32> {
-        sampling::sample(candidates, &self.task.request.sampling, &mut self.rng)
-    }
-
-    /// Returns the fill, if this token ends it.
-    fn advance(&mut self, token: u32, model: &Model) -> Option<Fill> {
-        let Task {
-            prompt,
-            request,
-            time,
-        } = &self.task;
-        self.written.push(token);
-        self.unread = vec![token];
-        let bytes = model.vocabulary.spell(&self.written);
-        let text = String::from_utf8_lossy(&bytes[prompt.healed.len()..]);
-        let (text, is_closed) =
-            stopping::cut(request.hole.kind, &text, model.endings.contains(&token));
-        // Any other special token means that the model has left the code.
-        let gives_up = model.vocabulary.spelling(token).is_empty()
-            || self.written.len() >= request.sampling.max_new_tokens
-            || stopping::is_looping(&self.written);
-        (is_closed || gives_up).then_some(Fill {
-            id: request.id,
-            text,
-            is_closed,
-            tokens: Some(self.written.len()),
-            time: *time,
-        })
+        ensure!(
+            lists.iter().all(|list| !list.is_empty()),
+            "its logits are not numbers; are its weights damaged?"
+        );
+        let mut lists = lists.into_iter();
+        Ok(lists_of_rows
+            .into_iter()
+            .map(|count| lists.by_ref().take(count).collect())
+            .collect())
     }
 }

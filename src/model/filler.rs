@@ -1,5 +1,6 @@
 //! What a fuzzer asks of a model, whether that runs in process or is served.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -15,13 +16,35 @@ pub struct FillRequest {
     pub hole: Hole,
     pub sampling: Sampling,
     pub rng: Rng,
+    pub shortcuts: Shortcuts,
+}
+
+/// Ways to waste less of a model's time. A served model can take none of them.
+#[derive(Clone, Default)]
+pub struct Shortcuts {
+    pub filter: Option<Arc<dyn FillFilter>>,
+    /// The most tokens that are guessed ahead from the seed's text.
+    pub draft_tokens: usize,
+}
+
+/// Sees a fill after each of its tokens, and can make the model write something else.
+pub trait FillFilter: Send + Sync {
+    fn objection(&self, fill: &str, is_closed: bool) -> Option<Objection>;
+}
+
+pub enum Objection {
+    /// The whole fill gives a program that is already known.
+    Repeat,
+    /// The fill cannot parse from this byte on.
+    SyntaxError(usize),
 }
 
 #[derive(Debug)]
 pub struct Fill {
     pub id: u64,
     pub text: String,
-    /// False if the model reached its limit, looped or ended the text first.
+    /// False if the model reached its limit, looped or ended the text first, or if the fill was stopped
+    /// at a syntax error.
     pub is_closed: bool,
     /// How many tokens the model wrote, if that is known.
     pub tokens: Option<usize>,

@@ -6,8 +6,9 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 
-use super::batch::{Batch, Task};
-use super::prompt::{Prompt, Window};
+use super::batch::Batch;
+use super::prompt::{BYTES_PER_TOKEN, Prompt, Window};
+use super::row::Task;
 use super::{Fill, FillRequest, Filler, Model};
 use crate::suite::Filling;
 
@@ -59,9 +60,19 @@ impl Filler for Infiller {
         let task = |request: FillRequest| {
             let started = Instant::now();
             let prompt = Prompt::new(&self.model, seed, request.hole, self.window)?;
+            let mut original = Vec::new();
+            if request.shortcuts.draft_tokens > 0 {
+                let start = seed
+                    .floor_char_boundary(request.hole.start.saturating_sub(prompt.healed.len()));
+                let end = (request.hole.end + 1)
+                    .min(start + request.sampling.max_new_tokens * BYTES_PER_TOKEN);
+                original = (self.model.vocabulary)
+                    .encode_continuation(&seed[start..seed.floor_char_boundary(end)])?;
+            }
             Ok(Task {
                 prompt,
                 request,
+                original,
                 time: started.elapsed(),
             })
         };

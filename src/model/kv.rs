@@ -77,6 +77,16 @@ impl Sequence {
         }
     }
 
+    /// Forgets the last `count` positions, none of which may be borrowed.
+    pub fn take_back(&mut self, count: usize) {
+        for _ in 0..count {
+            if let Some((_, used)) = self.pages.last_mut() {
+                *used -= 1;
+            }
+            self.pages.pop_if(|(_, used)| *used == 0);
+        }
+    }
+
     /// Allocates cache slots for `tokens`, and returns the run that will compute them.
     pub fn extend(&mut self, tokens: &[u32], pool: &mut Pages) -> Run {
         for _ in tokens {

@@ -32,7 +32,7 @@ pub fn sample(
 }
 
 /// The `count` highest logits, highest first, with ties going to the lower token.
-fn top(candidates: impl Iterator<Item = (u32, f32)>, count: usize) -> Vec<(u32, f32)> {
+pub fn top(candidates: impl Iterator<Item = (u32, f32)>, count: usize) -> Vec<(u32, f32)> {
     let trim = |best: &mut Vec<(u32, f32)>| {
         best.sort_unstable_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
         best.truncate(count);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CompilerInfo, Outcome, Runs};
+use super::{CompileMode, CompilerInfo, Outcome, Runs};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Amounts {
@@ -52,6 +52,30 @@ pub struct CoverageInfo {
     pub continuous: bool,
     /// Levels of line coverage, in percent. The report shows how long each takes to reach.
     pub levels: Vec<f64>,
+    /// How the instrumented compiler ran. A run without it was fresh.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mode: Option<CompileMode>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub focus: Option<FocusInfo>,
+}
+
+/// The change that a run is aimed at.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FocusInfo {
+    /// Identifies its lines.
+    pub hash: String,
+    /// Those of its lines that hold code.
+    pub lines: u64,
+    pub lines_covered_by_seeds: u64,
+    /// How many seeds reach it. The rows draw on these alone, unless there is none.
+    pub seeds_picked: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FocusTable {
+    pub lines: Runs,
+    /// By the hash of a corpus, the positions of the seeds that were picked from it.
+    pub seeds: BTreeMap<String, Runs>,
 }
 
 /// How much coverage varies by itself, measured by compiling some of the seeds twice more.
@@ -81,6 +105,8 @@ pub struct LineTable {
     pub total: ByCrate,
     pub seeds: ByCrate,
     pub seed_lines: Runs,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub focus: Option<FocusTable>,
 }
 
 /// What one program added to its trial's coverage.
@@ -101,9 +127,17 @@ pub struct ProgramCoverage {
 
 impl LineTable {
     pub fn seed_set(&self) -> super::LineSet {
+        self.set_of(&self.seed_lines)
+    }
+
+    pub fn focus_set(&self) -> Option<super::LineSet> {
+        Some(self.set_of(&self.focus.as_ref()?.lines))
+    }
+
+    fn set_of(&self, lines: &Runs) -> super::LineSet {
         let mut set =
             super::LineSet::with_capacity(self.files.iter().map(|file| file.lines.len()).sum());
-        set.extend(self.seed_lines.iter());
+        set.extend(lines.iter());
         set
     }
 }

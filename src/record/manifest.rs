@@ -144,6 +144,9 @@ pub struct FuzzerInfo {
     /// A trial of this fuzzer ends after this many programs, whatever the budget.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_programs: Option<u64>,
+    /// It runs only this many of the run's trials.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_trials: Option<u32>,
     #[serde(flatten)]
     pub role: Role,
     /// The row's own corpus, before any mutation, if it does not use the suite's.
@@ -151,6 +154,13 @@ pub struct FuzzerInfo {
     pub corpus: Option<CorpusInfo>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mutants: Option<super::Mutants>,
+}
+
+impl FuzzerInfo {
+    /// How many trials it was to run in a run that has `trials`.
+    pub fn trials(&self, trials: u32) -> u32 {
+        self.max_trials.map_or(trials, |most| most.min(trials))
+    }
 }
 
 /// How a row relates to other rows, and to the paper.

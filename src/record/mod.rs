@@ -18,7 +18,10 @@ mod trial;
 mod verdict;
 
 pub use contamination::{ContaminationInfo, Mutants, OperatorSurvey, Probe, Variant};
-pub use coverage::{Amounts, ByCrate, CoverageInfo, LineTable, Noise, ProgramCoverage, SourceFile};
+pub use coverage::{
+    Amounts, ByCrate, CoverageInfo, FocusInfo, FocusTable, LineTable, Noise, ProgramCoverage,
+    SourceFile,
+};
 pub use cpu::CpuUse;
 pub use estimate::Estimate;
 pub use evidence::{Evidence, PROGRAM_FILE};
@@ -28,7 +31,7 @@ pub use manifest::{
     CompilerInfo, CorpusInfo, FuzzerInfo, Hardware, Manifest, ModelInfo, Role, Skips, Tuned,
 };
 pub use program::{CompileOptions, DEFAULT_EDITION, MAX_PROGRAM_BYTES, Program};
-pub use row::{MaskUnit, Masking, ResolvedRow, Sampling, Unclosed};
+pub use row::{MaskUnit, Masking, ResolvedRow, Sampling, ShortcutSettings, Unclosed};
 pub use runs::{LineSet, Runs};
 pub use suite::{
     Budget, CompileMode, CompilerSettings, Confinement, Contamination, CorpusSettings,

@@ -41,6 +41,10 @@ impl ResolvedRow {
         self.settings_as()
     }
 
+    pub fn shortcuts(&self) -> ShortcutSettings {
+        self.settings_as().unwrap_or_default()
+    }
+
     /// Whether it has some of the keys of [`Masking`] and yet they cannot be read as one.
     pub fn has_damaged_masking(&self) -> bool {
         Masking::KEYS
@@ -142,4 +146,23 @@ impl Default for Sampling {
 pub struct Unclosed {
     /// Whether such a fill is compiled anyway.
     pub keep_unclosed: bool,
+}
+
+/// Ways to waste fewer of a model's fills. The paper has none of them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ShortcutSettings {
+    /// Whether a fill that gives the seed or an earlier program is drawn again.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub avoid_repeats: bool,
+    /// Whether a fill is taken back to its first syntax error.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub stop_unparsable: bool,
+    /// The most tokens that are guessed ahead from the seed's text.
+    #[serde(skip_serializing_if = "num_traits::Zero::is_zero")]
+    pub draft_tokens: usize,
+}
+
+impl ShortcutSettings {
+    pub const KEYS: &[&str] = &["avoid_repeats", "stop_unparsable", "draft_tokens"];
 }

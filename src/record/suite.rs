@@ -273,6 +273,9 @@ pub struct CoverageSettings {
     pub instrumented: Instrumented,
     /// The levels of line coverage, in percent, that the report gives the time to reach.
     pub levels: Vec<f64>,
+    /// Diffs, and files or folders of the compiler, that the run is aimed at.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub focus: Vec<String>,
 }
 
 /// Which compiler is measured. By default, the one that `setup coverage` built.

@@ -14,7 +14,8 @@ pub enum Discard {
     Duplicate,
     /// The fill equals what was masked.
     Unchanged,
-    /// The model reached its token limit, looped or ended the text before closing the hole.
+    /// The model reached its token limit, looped or ended the text before closing the hole. Or
+    /// `stop_unparsable` stopped it.
     Unclosed,
     /// An outside generator failed, ran out of time or printed no program.
     NoOutput,

@@ -15,7 +15,7 @@ pub struct Tables<'a> {
     pub(super) coverage: &'a Coverage,
     pub(super) trials: Vec<Vec<&'a TrialCoverage>>,
     /// What each fuzzer reached in any trial; `None` if it had none.
-    unions: Vec<Option<LineSet>>,
+    pub(super) unions: Vec<Option<LineSet>>,
 }
 
 impl<'a> Tables<'a> {
@@ -33,7 +33,11 @@ impl<'a> Tables<'a> {
         })
     }
 
-    fn spreads(&self, unit: Unit, of: impl Fn(&TrialCoverage) -> Option<f64>) -> Vec<Cell> {
+    pub(super) fn spreads(
+        &self,
+        unit: Unit,
+        of: impl Fn(&TrialCoverage) -> Option<f64>,
+    ) -> Vec<Cell> {
         let spread = |trials: &Vec<&TrialCoverage>| {
             Cell::Spread(Spread::of(trials.iter().map(|trial| of(trial))), unit)
         };
@@ -41,7 +45,7 @@ impl<'a> Tables<'a> {
     }
 
     /// Every table says how many trials a row rests on, since more trials reach more lines.
-    fn by_fuzzer(&self, title: &str) -> Table {
+    pub(super) fn by_fuzzer(&self, title: &str) -> Table {
         let mut table = by_fuzzer(title, self.analysis);
         table.push(
             "",
@@ -209,6 +213,19 @@ impl<'a> Tables<'a> {
                 self.trials.iter().map(median).map(plain),
             );
         }
+        let gain = |trial: &TrialCoverage| {
+            let halfway = trial.after(trial.measured / 2)?.lines_covered as f64;
+            Some(
+                (trial.last().lines_covered as f64 - halfway)
+                    / self.coverage.info.total.lines as f64,
+            )
+        };
+        table.push(
+            "",
+            "gain in the last half",
+            self.spreads(Unit::FineShare, gain),
+        );
+        table.notes.push("The gain in the last half of a row's programs is in points of percent. Near zero, its curve has flattened.".into());
         table
     }
 

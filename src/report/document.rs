@@ -128,6 +128,10 @@ impl Document {
             let (summary, differences) = (coverage.summary(), coverage.differences());
             self.fuzzers = self.fuzzers.joined(&summary).joined(&differences);
             ranking.push(summary);
+            if let Some(focus) = coverage.focus() {
+                self.fuzzers = self.fuzzers.joined(&focus);
+                ranking.push(focus);
+            }
             growth.extend([coverage.growth(), coverage.efforts()]);
             pairs.extend([differences, coverage.pairwise()]);
         }

@@ -9,6 +9,7 @@ mod document;
 mod escape;
 mod figures;
 pub mod findings;
+mod focus;
 mod html;
 mod latex;
 mod mutants;

@@ -1,5 +1,7 @@
 //! A run beside the ClozeMaster paper.
 
+use std::cmp::Ordering;
+
 use super::significance::test_name;
 use super::table::{Cell, Table, Unit};
 use super::tables::{plain, row_notes};
@@ -218,7 +220,16 @@ pub fn set_up(analysis: &Analysis) -> Table {
             .into(),
             Some(budget),
         ),
-        ("trials", "1".into(), Some(manifest.trials.to_string())),
+        (
+            "trials",
+            "1".into(),
+            Some(
+                main.map_or(manifest.trials, |row| {
+                    manifest.fuzzers[row].trials(manifest.trials)
+                })
+                .to_string(),
+            ),
+        ),
         (
             "time limit of a compile",
             paper.timeout.clone(),
@@ -251,6 +262,22 @@ pub fn set_up(analysis: &Analysis) -> Table {
             settings
                 .and_then(ResolvedRow::unclosed)
                 .map(|unclosed| unclosed.keep_unclosed.to_string()),
+        ),
+        (
+            "fills that are drawn again",
+            "none".into(),
+            Some(
+                match settings
+                    .map(ResolvedRow::shortcuts)
+                    .map(|own| (own.avoid_repeats, own.stop_unparsable))
+                {
+                    Some((true, true)) => "repeats, and those that cannot parse",
+                    Some((true, false)) => "repeats",
+                    Some((false, true)) => "those that cannot parse",
+                    _ => "none",
+                }
+                .into(),
+            ),
         ),
         (
             "editions and features",
@@ -324,6 +351,15 @@ pub fn claims(analysis: &Analysis, tested: &[TestedClaim]) -> Table {
     });
     table.add("change", "measured lead", tested, |tested| {
         Cell::Change(measured(tested), unit(tested))
+    });
+    table.add("direction", "direction", tested, |tested| {
+        plain(
+            measured(tested).map(|lead| match lead.value.partial_cmp(&0.0) {
+                Some(Ordering::Greater) => "as published",
+                Some(Ordering::Less) => "opposite",
+                _ => "level",
+            }),
+        )
     });
     table.add("p", "p", tested, |tested| {
         Cell::Number(

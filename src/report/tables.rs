@@ -18,6 +18,14 @@ pub(super) fn plain(value: impl Into<Value>) -> Cell {
 fn modes(analysis: &Analysis) -> Option<String> {
     let modes = Vec::from_iter(analysis.manifest.modes.iter().map(|mode| mode.name()));
     let mut fact = format!("compiler mode: {}", modes.join(", "));
+    if let Some(mode) = analysis
+        .manifest
+        .coverage
+        .as_ref()
+        .and_then(|info| info.mode)
+    {
+        fact += &format!("; instrumented: {}", mode.name());
+    }
     if let Some(reason) = analysis
         .trials
         .iter()
@@ -278,6 +286,16 @@ pub(super) fn row_notes(analysis: &Analysis) -> Vec<String> {
                 analysis.manifest.budget
             ))
         });
+    let fewer_trials = analysis.fuzzers.iter().filter_map(|fuzzer| {
+        let (info, trials) = (&fuzzer.info, analysis.manifest.trials);
+        let own = Some(info.trials(trials)).filter(|&own| info.installed && own < trials)?;
+        Some(format!(
+            "{} was held to {}, of {trials}.",
+            info.name,
+            counted(own, "trial")
+        ))
+    });
+    let capped = capped.chain(fewer_trials);
     let own_seeds = analysis
         .fuzzers
         .iter()

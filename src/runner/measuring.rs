@@ -128,9 +128,8 @@ impl<'a> Measuring<'a> {
     fn confirm(&self, promising: Vec<(&JudgedProgram, Vec<usize>)>) -> Result<Vec<u64>> {
         let (meter, mut confirmed) = (self.seeds.meter, Vec::new());
         let again = |(judged, new_lines): (&JudgedProgram, Vec<usize>)| {
-            let mut alone = meter.tally();
-            alone.add(&measure_one(meter, judged)?.counts.unwrap_or_default());
-            let lines = alone.lines();
+            let lines =
+                (meter.map).lines_of(&measure_one(meter, judged)?.counts.unwrap_or_default());
             Ok(new_lines
                 .iter()
                 .any(|&line| lines[line])

@@ -3,6 +3,7 @@
 
 mod batch;
 mod clock;
+mod focus;
 mod hardware;
 mod judging;
 pub mod manifest;

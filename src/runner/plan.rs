@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use crate::corpus::Corpus;
-use crate::coverage::{Meter, Subject};
+use crate::coverage::{Focus, Meter, Subject};
 use crate::fuzzer::registry;
 use crate::oracle::{CompilerSet, Oracle};
 use crate::process::Slots;
@@ -25,6 +25,7 @@ pub struct Plan {
     pub other_oracles: Vec<Oracle>,
     /// The instrumented compiler, if coverage is on.
     pub meter: Option<Meter>,
+    pub focus: Option<Focus>,
     pub slots: Arc<Slots>,
     /// The suite's corpus, not yet screened. It is empty if the run has no use for it.
     pub corpus: Corpus,
@@ -39,6 +40,9 @@ impl Plan {
     pub fn new(suite: Suite, jobs: usize, describe_model: DescribeModel) -> Result<Self> {
         let slots = Arc::new(Slots::new(jobs));
         let (oracle, meter) = compilers(&suite, &slots)?;
+        let focus = (meter.as_ref()).map_or(Ok(None), |meter| {
+            Focus::new(&suite.coverage.focus, &suite.folder, &meter.map)
+        })?;
         let other = |settings| Oracle::new(settings, &suite.folder, Arc::clone(&slots));
         let other_oracles = suite
             .other_compilers
@@ -77,6 +81,7 @@ impl Plan {
             oracle,
             other_oracles,
             meter,
+            focus,
             slots,
             corpus,
             own_corpora,
@@ -104,10 +109,18 @@ impl Plan {
             .count()
             .checked_sub(1)
             .filter(|&others| others > 0)?;
-        let (trials, needed) = (self.suite.trials as usize, stats::trials_needed(others));
+        let (trials, needed) = (
+            reference.trials(self.suite.trials) as usize,
+            stats::trials_needed(others),
+        );
+        let key = if trials < self.suite.trials as usize {
+            "max_trials"
+        } else {
+            "trials"
+        };
         (trials < needed).then(|| {
             format!(
-                "underpowered: with {} against `{}`, no difference between trials can be significant; set `trials = {needed}` or more, not {trials}",
+                "underpowered: with {} against `{}`, no difference between trials can be significant; set `{key} = {needed}` or more, not {trials}",
                 counted(others, "fuzzer"),
                 self.suite.reference
             )

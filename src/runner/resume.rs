@@ -6,7 +6,7 @@ use anyhow::{Error, Result};
 use serde_json::{Value, json};
 
 use super::Plan;
-use crate::coverage::Meter;
+use crate::coverage::{Focus, Meter};
 use crate::fuzzer::registry;
 use crate::oracle::CompilerSet;
 use crate::record::{
@@ -114,6 +114,19 @@ pub fn check_compilers(
     }
 }
 
+pub fn check_focus(manifest: &Manifest, focus: Option<&Focus>, out: &Path) -> Result<()> {
+    let was = manifest
+        .coverage
+        .as_ref()
+        .and_then(|info| info.focus.as_ref());
+    match was.zip(focus) {
+        Some((was, focus)) if was.hash != focus.hash()? => {
+            Err(refusal(out, "the lines of `coverage.focus` have changed"))
+        }
+        _ => Ok(()),
+    }
+}
+
 /// Only a process that compiles checks this. The node that submits to Slurm has limits of its own.
 pub fn check_limits(manifest: &Manifest, compilers: &CompilerSet, out: &Path) -> Result<()> {
     for (was, oracle) in manifest.compilers().zip(&compilers.oracles) {
@@ -148,6 +161,7 @@ pub fn check_plan(plan: &Plan, out: &Path) -> Result<()> {
     }
     let manifest = Store::open(out)?.manifest;
     check_compilers(&manifest, &plan.compilers(), plan.meter.as_ref(), out)?;
+    check_focus(&manifest, plan.focus.as_ref(), out)?;
     let own = manifest.fuzzers.iter().filter_map(|row| {
         let was = row.corpus.as_ref()?;
         Some((was, plan.own_corpora.get(&was.sources)?))

@@ -8,11 +8,14 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::focus::seeds_that_reach;
 use super::in_order_and_bounded;
+use super::screened_corpus::ScreenedCorpora;
 use crate::corpus::{Corpus, Seed};
-use crate::coverage::{Meter, Tally};
+use crate::coverage::{Focus, Measured, Meter, SeedLines, Tally};
 use crate::record::{
-    Amounts, ByCrate, CoverageInfo, LineSet, LineTable, Noise, Runs, Verdict, short_hash,
+    Amounts, ByCrate, CoverageInfo, FocusInfo, FocusTable, LineSet, LineTable, Noise, Outcome,
+    Program, Runs, Verdict, short_hash,
 };
 use crate::store::{read_packed, write_packed};
 use crate::util::{cache, progress, text};
@@ -32,6 +35,7 @@ pub struct MeasuredSeeds<'a> {
     other_outcomes: u64,
     noise: Noise,
     counters: Vec<u64>,
+    focus: Option<(FocusInfo, FocusTable)>,
 }
 
 /// Saved as it goes, so that an interrupted measurement goes on where it was.
@@ -63,10 +67,16 @@ impl<'a> MeasuredSeeds<'a> {
         let noise = match saved.noise {
             Some(noise) => noise,
             None => {
+                let each = SeedLines::new(meter)?;
                 let measured = measure(
                     meter,
                     left,
                     "seeds",
+                    |(seed, verdict)| {
+                        let measured = meter.measure(&seed.program, Some(verdict.outcome))?;
+                        each.keep(&seed.program, &measured);
+                        Ok(measured)
+                    },
                     &mut tally,
                     |tally, is_lost, differs| {
                         saved.other_outcomes += u64::from(differs);
@@ -99,6 +109,7 @@ impl<'a> MeasuredSeeds<'a> {
             other_outcomes: saved.other_outcomes,
             noise,
             counters: tally.counters().to_vec(),
+            focus: None,
         })
     }
 
@@ -117,6 +128,20 @@ impl<'a> MeasuredSeeds<'a> {
         })
     }
 
+    /// Picks the seeds that reach `focus`.
+    pub fn aim_at(&mut self, focus: &Focus, corpora: &ScreenedCorpora) -> Result<()> {
+        let seeds = seeds_that_reach(focus, corpora, self.meter)?;
+        let info = FocusInfo {
+            hash: focus.hash()?,
+            lines: focus.lines.count_ones(..) as u64,
+            lines_covered_by_seeds: focus.lines.intersection_count(&self.lines) as u64,
+            seeds_picked: seeds.values().map(|picked| picked.len() as u64).sum(),
+        };
+        let lines = Runs::of(&focus.lines);
+        self.focus = Some((info, FocusTable { lines, seeds }));
+        Ok(())
+    }
+
     pub fn info(&self, levels: &[f64]) -> Result<CoverageInfo> {
         let meter = self.meter;
         Ok(CoverageInfo {
@@ -130,6 +155,8 @@ impl<'a> MeasuredSeeds<'a> {
             noise: self.noise,
             continuous: meter.is_continuous(),
             levels: levels.to_vec(),
+            mode: Some(meter.mode()),
+            focus: self.focus.as_ref().map(|(info, _)| info.clone()),
         })
     }
 
@@ -139,6 +166,7 @@ impl<'a> MeasuredSeeds<'a> {
             total: self.meter.map.totals(),
             seeds: self.crates.clone(),
             seed_lines: Runs::of(&self.lines),
+            focus: self.focus.as_ref().map(|(_, table)| table.clone()),
         }
     }
 }
@@ -157,6 +185,7 @@ fn measure(
     meter: &Meter,
     seeds: &[Screened],
     what: &str,
+    measure_one: impl Fn(&Screened) -> Result<Measured> + Sync,
     tally: &mut Tally,
     mut after_each: impl FnMut(&Tally, bool, bool) + Send,
 ) -> Result<()> {
@@ -168,10 +197,8 @@ fn measure(
         progress::items(&label, seeds.len() as u64),
         meter.oracle.jobs(),
     );
-    let work = |(index, (seed, verdict)): (u64, &Screened)| {
-        Ok((index, meter.measure(&seed.program, Some(verdict.outcome))?))
-    };
-    in_order_and_bounded((0..).zip(seeds), jobs, work, |(index, measured)| {
+    let work = |(index, seed)| Ok((index, measure_one(seed)?));
+    in_order_and_bounded((0_u64..).zip(seeds), jobs, work, |(index, measured)| {
         // After an interrupt, a result can arrive although an earlier one never did.
         if index == bar.position() {
             tally.add(measured.counts.as_deref().unwrap_or_default());
@@ -188,18 +215,20 @@ fn noise(meter: &Meter, seeds: &[Screened], covered: &LineSet) -> Result<Noise> 
     let sample: Vec<Screened> = (0..count)
         .map(|index| seeds[index * seeds.len() / count])
         .collect();
-    let pass = || -> Result<LineSet> {
+    let pass = |measure_one: fn(&Meter, &Program, Option<Outcome>) -> Result<Measured>| -> Result<LineSet> {
         let mut tally = meter.tally();
         measure(
             meter,
             &sample,
             "some seeds again, for its noise",
+            |(seed, verdict)| measure_one(meter, &seed.program, Some(verdict.outcome)),
             &mut tally,
             |_, _, _| {},
         )?;
         Ok(tally.lines())
     };
-    let (first, second) = (pass()?, pass()?);
+    // One pass is fresh, so that the noise would show any line on which a warm compiler differs.
+    let (first, second) = (pass(Meter::measure)?, pass(Meter::measure_fresh)?);
     Ok(Noise {
         seeds: count as u64,
         differing_lines: first.symmetric_difference_count(&second) as u64,

@@ -16,7 +16,7 @@ const LINE_EVERY: Duration = Duration::from_secs(60);
 
 pub struct Tracker {
     names: Vec<String>,
-    trials: u32,
+    trials: Vec<u32>,
     budget: Budget,
     /// For each fuzzer, the most programs of a trial.
     limits: Vec<Option<u64>>,
@@ -46,7 +46,7 @@ struct State {
 }
 
 impl Tracker {
-    /// Each of `fuzzers` has `trials_each` to run here.
+    /// Each of `fuzzers` has up to `trials_each` to run here.
     pub fn new(suite: &Suite, fuzzers: impl Iterator<Item = usize>, trials_each: u32) -> Self {
         let bar = progress::styled("", BAR_STEPS as u64, "[{bar:24}] {wide_msg}");
         let (paces, now) = (
@@ -55,7 +55,7 @@ impl Tracker {
                     (
                         fuzzer,
                         Pace {
-                            left: trials_each,
+                            left: suite.fuzzers[fuzzer].trials(trials_each),
                             timed: 0,
                             seconds: 0.0,
                         },
@@ -66,7 +66,11 @@ impl Tracker {
         );
         Self {
             names: suite.fuzzers.iter().map(|row| row.name.clone()).collect(),
-            trials: suite.trials,
+            trials: suite
+                .fuzzers
+                .iter()
+                .map(|row| row.trials(suite.trials))
+                .collect(),
             budget: suite.budget,
             limits: suite
                 .fuzzers
@@ -204,7 +208,7 @@ impl Tracker {
         let programs = text::counted(state.programs, "program");
         format!(
             "trial {}/{} {}: {programs}",
-            state.trial, self.trials, self.names[state.fuzzer]
+            state.trial, self.trials[state.fuzzer], self.names[state.fuzzer]
         )
     }
 

@@ -71,7 +71,9 @@ impl Trials<'_> {
             numbers.clone().count() as u32,
         );
         for number in numbers {
-            for &(row, position, ref key) in &rows {
+            let takes_part =
+                |(row, ..): &&(usize, _, _)| number <= self.fuzzers[*row].row.trials(suite.trials);
+            for &(row, position, ref key) in rows.iter().filter(takes_part) {
                 let (fuzzer, corpus, folder) = (
                     &self.fuzzers[row],
                     corpora.of_row[row],
@@ -134,7 +136,7 @@ impl Trials<'_> {
         let Ok(code) = own_hash() else {
             return Ok(None);
         };
-        row.name = series;
+        (row.name, row.max_trials) = (series, None);
         if let Some(choice) = row.model_mut() {
             (choice.model, choice.revision) = (model.hash.clone(), None);
         }
@@ -168,6 +170,13 @@ impl Trials<'_> {
                 &self.suite.other_compilers,
                 &manifest.other_compilers
             ]);
+        }
+        if let Some(focus) = manifest
+            .coverage
+            .as_ref()
+            .and_then(|info| info.focus.as_ref())
+        {
+            parts = json!([parts, focus.hash]);
         }
         Ok(Some(short_hash(blake3::hash(parts.to_string().as_bytes()))))
     }

@@ -45,7 +45,8 @@ impl Store {
         let path = self.root.join(LINES);
         let table: LineTable = read_packed(&path)?;
         let listed: usize = table.files.iter().map(|file| file.lines.len()).sum();
-        if listed as u64 != lines || !table.seed_lines.are_below(listed) {
+        let focus_fits = (table.focus.iter()).all(|focus| focus.lines.are_below(listed));
+        if listed as u64 != lines || !table.seed_lines.are_below(listed) || !focus_fits {
             return Err(damaged(
                 &path,
                 1,

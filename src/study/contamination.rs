@@ -234,6 +234,7 @@ impl<'a> Probing<'a> {
                     hole,
                     sampling,
                     rng: Stream::new(0).rng(),
+                    shortcuts: Default::default(),
                 });
                 answers.push(hole.content(&seed_variant.text));
                 probes.push(Probe {

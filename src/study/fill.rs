@@ -38,6 +38,7 @@ pub fn fill_holes<'a>(
             hole,
             sampling,
             rng: stream.at(id).rng(),
+            shortcuts: Default::default(),
         };
         seeds.push((
             &*seed.program.text,

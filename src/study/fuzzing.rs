@@ -34,6 +34,7 @@ impl Study for Fuzzing {
             oracle,
             other_oracles,
             meter,
+            focus,
             slots,
             corpus,
             own_corpora,
@@ -43,6 +44,7 @@ impl Study for Fuzzing {
         let earlier = Store::is_at(out).then(|| Store::open(out)).transpose()?;
         if let Some(store) = &earlier {
             resume::check_compilers(&store.manifest, &compilers, meter.as_ref(), out)?;
+            resume::check_focus(&store.manifest, focus.as_ref(), out)?;
             resume::check_limits(&store.manifest, &compilers, out)?;
         }
         compilers.self_test()?;
@@ -54,7 +56,7 @@ impl Study for Fuzzing {
             .collect::<Result<Vec<_>>>()?;
         let fuzzers = LoadedFuzzer::all(&rows, &suite.folder, slots.total())?;
         let mut mutant_findings = Vec::new();
-        let corpora =
+        let mut corpora =
             ScreenedCorpora::new(&suite, corpus, own_corpora, &oracle, &mut mutant_findings)?;
         let probing = suite
             .contamination
@@ -83,10 +85,13 @@ impl Study for Fuzzing {
                 store
             }
             None => {
-                let seeds = meter
+                let mut seeds = meter
                     .as_ref()
                     .map(|meter| corpora.coverage(meter))
                     .transpose()?;
+                if let Some((seeds, focus)) = seeds.as_mut().zip(focus.as_ref()) {
+                    seeds.aim_at(focus, &corpora)?;
+                }
                 let manifest = Manifest {
                     coverage: seeds
                         .as_ref()
@@ -117,10 +122,16 @@ impl Study for Fuzzing {
         // Read from the store, so that every trial has the same lines wherever and whenever it
         // runs.
         let seed_coverage = match meter.as_ref().zip(store.manifest.coverage.as_ref()) {
-            Some((meter, info)) => Some(SeedCoverage {
-                meter,
-                lines: store.line_table(info.total.lines)?.seed_set(),
-            }),
+            Some((meter, info)) => {
+                let table = store.line_table(info.total.lines)?;
+                if let Some(focus) = &table.focus {
+                    corpora.narrow_to(focus);
+                }
+                Some(SeedCoverage {
+                    meter,
+                    lines: table.seed_set(),
+                })
+            }
             None => None,
         };
         let (mut contexts, mut judgings) = (Vec::new(), Vec::new());

@@ -19,11 +19,21 @@ impl CoverageSettings {
                 bin: text("bin")?,
             },
             levels: Vec::new(),
+            focus: Vec::new(),
         };
         section.set("enabled", &mut settings.enabled, Value::boolean)?;
         section.set("levels", &mut settings.levels, |value| {
             // Through text, so that 0.2 is not widened to 0.20000000298.
             value.each(|level| Ok(level.number(0.0..=100.0)?.to_string().parse()?))
+        })?;
+        section.set("focus", &mut settings.focus, |value| {
+            match value.strings()? {
+                names if names.is_empty() => Err(value.error(
+                    "`focus` is empty",
+                    "name a diff, or some of the compiler's files",
+                )),
+                names => Ok(names),
+            }
         })?;
         settings.levels.sort_by(f64::total_cmp);
         settings.levels.dedup();

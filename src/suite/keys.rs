@@ -32,7 +32,7 @@ pub const COMPILER: &[&str] = &[
 
 pub const CORPUS: &[&str] = &["source", "sample", "keep_crashing"];
 
-pub const COVERAGE: &[&str] = &["enabled", "rustc", "cargo", "bin", "levels"];
+pub const COVERAGE: &[&str] = &["enabled", "rustc", "cargo", "bin", "levels", "focus"];
 
 pub const SLURM: &[&str] = &[
     "partition",

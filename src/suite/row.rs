@@ -13,10 +13,14 @@ use crate::language::rust::mutants::Operator;
 use crate::record::{Budget, ResolvedRow, Role};
 use crate::util::error::suggest;
 
-const COMMON_KEYS: [&str; 8] = [
+/// A kind of fuzzer from a library may have a key of this name, which then keeps its own meaning.
+const MAX_TRIALS: &str = "max_trials";
+
+const COMMON_KEYS: [&str; 9] = [
     "name",
     "kind",
     "max_programs",
+    MAX_TRIALS,
     "corpus",
     "mutate",
     "base",
@@ -97,7 +101,7 @@ pub struct FuzzerSchema {
 impl FuzzerSchema {
     /// Whether `key` has the same meaning in every row, so that no kind may take it for itself.
     pub fn is_reserved(key: &str) -> bool {
-        COMMON_KEYS.contains(&key) || key == "checkpoints"
+        COMMON_KEYS.contains(&key) && key != MAX_TRIALS || key == "checkpoints"
     }
 
     fn named_by<'a>(value: &Value, schemas: &[&'a Self]) -> Result<&'a Self> {
@@ -118,6 +122,9 @@ pub struct FuzzerRow {
     pub kind: &'static str,
     /// A cap for a fuzzer too slow to spend the whole budget. `None` if it would never apply.
     pub max_programs: Option<u64>,
+    /// A cap for a fuzzer too slow to run all of the suite's trials.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_trials: Option<u32>,
     /// The row's own sources of seeds, in place of the suite's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub corpus: Option<Vec<String>>,
@@ -138,6 +145,7 @@ impl FuzzerRow {
             name: schema.name.to_owned(),
             kind: schema.name,
             max_programs: None,
+            max_trials: None,
             corpus: None,
             mutate: Vec::new(),
             role: Role::default(),
@@ -163,6 +171,11 @@ impl FuzzerRow {
             Budget::Programs(count) => Some(self.max_programs.unwrap_or(count)),
             Budget::Time(_) | Budget::Cpu(_) => self.max_programs,
         }
+    }
+
+    /// How many trials it runs in a suite that has `trials`.
+    pub fn trials(&self, trials: u32) -> u32 {
+        self.max_trials.map_or(trials, |most| most.min(trials))
     }
 
     /// The name of the row's random stream. All checkpoints of one model share a stream.
@@ -216,6 +229,11 @@ impl FuzzerRow {
         section.set("max_programs", &mut row.max_programs, |value| {
             value.integer(1..=1_000_000_000).map(Some)
         })?;
+        if !schema.is_some_and(|schema| schema.keys.contains(&MAX_TRIALS)) {
+            section.set(MAX_TRIALS, &mut row.max_trials, |value| {
+                value.integer(1..=1_000_000).map(Some)
+            })?;
+        }
         section.set("corpus", &mut row.corpus, |value| value.sources().map(Some))?;
         section.set("mutate", &mut row.mutate, Value::choices)?;
         section.set("published", &mut row.role.published, |value| {

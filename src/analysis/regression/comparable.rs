@@ -15,12 +15,22 @@ pub fn is_measured_alike(old: &Analysis, new: &Analysis, needs: Needs) -> bool {
     match needs {
         Needs::Records => true,
         Needs::Coverage => has_coverage,
+        Needs::Focus => focus(&old.manifest).is_some_and(|old| Some(old) == focus(&new.manifest)),
         Needs::SeedCoverage => {
             has_coverage
                 && old.manifest.corpus.hash == new.manifest.corpus.hash
                 && further_seeds(&old.manifest) == further_seeds(&new.manifest)
         }
     }
+}
+
+fn focus(run: &Manifest) -> Option<String> {
+    let focus = run.coverage.as_ref()?.focus.as_ref()?;
+    Some(format!(
+        "{} ({:.12})",
+        counted(focus.lines, "line"),
+        focus.hash
+    ))
 }
 
 /// Identifies the seeds that rows have beside the suite's corpus, since the seeds' coverage counts
@@ -147,6 +157,10 @@ pub fn differences(old: &Analysis, new: &Analysis, pairs: &[[usize; 2]]) -> Vec<
                 .map(|info| format!("{} lines ({})", info.total.lines, short(&info.map_hash))),
         );
     }
+    note(
+        "coverage.focus",
+        runs.map(|run| focus(run).unwrap_or("none".into())),
+    );
     for pair in pairs {
         let rows = [0, 1].map(|side| &runs[side].fuzzers[pair[side]]);
         note(

@@ -269,11 +269,11 @@ pub fn compare(
             has_broken |= has == 0 && had > 0 && was.failed == 0 && !is_served;
         }
         for (which, run, fuzzer, finished) in [("old", old, was, had), ("new", new, is, has)] {
-            if finished < run.manifest.trials as usize && (was.info.installed || is.info.installed)
-            {
+            let planned = fuzzer.info.trials(run.manifest.trials);
+            if finished < planned as usize && (was.info.installed || is.info.installed) {
                 comparison.notes.push(format!(
-                    "{} finished {finished} of its {} trials in the {which} run.",
-                    fuzzer.info.name, run.manifest.trials
+                    "{} finished {finished} of its {planned} trials in the {which} run.",
+                    fuzzer.info.name
                 ));
                 has_gaps = true;
             }

@@ -93,6 +93,7 @@ impl Server {
         interrupt::run_interruptibly(move || {
             let request = FillRequest {
                 id: 0,
+                shortcuts: Default::default(),
                 hole: Hole {
                     kind: HoleKind::Brace,
                     start: 0,

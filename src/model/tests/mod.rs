@@ -175,6 +175,7 @@ fn fill_with(infiller: &mut Infiller, sampling: Sampling, together: usize) -> Fi
                 hole,
                 sampling,
                 rng: Stream::new(id).rng(),
+                shortcuts: Shortcuts::default(),
             };
             groups.push((
                 seed,

@@ -51,7 +51,10 @@ pub fn plan(study: &dyn Study, suite: &Suite, jobs: usize) -> Result<Plan> {
 
 fn planned(plan: &Plan) -> impl Iterator<Item = u64> {
     let count = plan.suite.fuzzers.len() as u64 * u64::from(plan.suite.trials);
-    (0..count).filter(|&number| plan.uses[trial_of(number, &plan.suite).0].is_some())
+    (0..count).filter(|&number| {
+        let (row, trial) = trial_of(number, &plan.suite);
+        plan.uses[row].is_some() && trial <= plan.suite.fuzzers[row].trials(plan.suite.trials)
+    })
 }
 
 /// Submits what is neither done nor in the queue. Unless it is to `detach`, it then waits until the

@@ -108,9 +108,11 @@ impl<'a> Watch<'a> {
             return "the preparation".to_owned();
         };
         let (row, trial) = trial_of(number, &self.plan.suite);
+        let row = &self.plan.suite.fuzzers[row];
         format!(
             "trial {trial}/{} {}",
-            self.plan.suite.trials, self.plan.suite.fuzzers[row].name
+            row.trials(self.plan.suite.trials),
+            row.name
         )
     }
 

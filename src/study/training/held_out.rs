@@ -124,6 +124,7 @@ impl<'a> HeldOut<'a> {
                 hole,
                 sampling: filling.sampling,
                 rng: stream.at(id).rng(),
+                shortcuts: Default::default(),
             };
             (
                 &*seed.program.text,

@@ -5,6 +5,7 @@
 
 mod features;
 mod fill;
+mod fill_parser;
 mod holes;
 mod lexer;
 mod outline;
@@ -19,6 +20,7 @@ mod variables;
 
 pub use features::{feature_spans, features};
 pub use fill::fill_end;
+pub use fill_parser::FillParser;
 pub use holes::{holes, line_holes};
 pub use lexer::{Token, TokenKind, is_keyword, same_tokens, tokens, words};
 pub use parser::ParsedFile;

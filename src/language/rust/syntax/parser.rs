@@ -31,7 +31,7 @@ pub(super) enum Fragment {
 pub struct ParsedFile<'a> {
     pub source: Source<'a>,
     pub tree: Tree,
-    edition: Edition,
+    pub(super) edition: Edition,
 }
 
 impl<'a> ParsedFile<'a> {
@@ -89,7 +89,7 @@ impl<'a> ParsedFile<'a> {
 /// The nesting depth is known only after parsing, and a worst-case stack for a huge file is too large
 /// to allocate. So a long file is first checked a stride at a time: once the tokens so far are within
 /// the depth limit, only those of the next stride need worst-case stack.
-fn parse(
+pub(super) fn parse(
     source: &Source,
     tokens: &[InputToken],
     entry: &TopEntryPoint,

@@ -23,6 +23,8 @@ struct Entry {
 pub struct Tree {
     entries: Vec<Entry>,
     pub errors: usize,
+    /// How many input tokens the parser had taken when it first found an error.
+    pub(super) first_error: Option<usize>,
     pub depth: usize,
 }
 
@@ -79,6 +81,9 @@ impl Tree {
                     exits = if ends_in_dot { 1 } else { 2 };
                 }
                 Step::Error { .. } => tree.errors += 1,
+            }
+            if tree.errors > 0 {
+                tree.first_error.get_or_insert(position);
             }
             let end = position.checked_sub(1).map_or(0, |last| token_at(last) + 1);
             (0..exits).for_each(|_| tree.close(open.pop(), end));
