@@ -1,8 +1,8 @@
 //! What coverage costs on the real rustc, after `setup coverage` and `setup corpus`.
 //!
 //! `cargo bench --bench coverage -- reading` times our reading of a program's profile against
-//! LLVM's tools on the same profile. `-- growth` watches memory and disk through a trial of 10,000
-//! programs. Each prints a JSON object.
+//! LLVM's tools on the same profile. `-- pace` times a whole run, warm against fresh. `-- growth` watches
+//! memory and disk through a trial of 100,000 programs. Each prints a JSON object.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -12,7 +12,8 @@ use serde_json::{Value, json};
 
 const RELEASE: &str = "1.85.0";
 const PROGRAMS: usize = 20;
-const MARKS: [usize; 2] = [1_000, 10_000];
+const MARKS: [usize; 5] = [1_000, 10_000, 25_000, 50_000, 100_000];
+const ROUNDS: usize = 3;
 
 fn clozebench(folder: &Path, line: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_clozebench"));
@@ -93,12 +94,58 @@ fn reading(folder: &Path) -> Value {
     })
 }
 
+/// The time of a whole run with coverage when both compilers are fresh, over the time when both are
+/// warm, and the lines that only one of the two runs covers.
+fn pace(folder: &Path) -> Value {
+    let run = |mode: &str, out: &str| {
+        let suite = format!(
+            "trials = 1\nbudget.programs = 1000\ncompiler = {{ timeout = '10s', mode = '{mode}' }}\ncorpus.sample = 500\n\
+             coverage.rustc = '{RELEASE}'\nfindings.reduce = false\n[[fuzzer]]\nkind = 'splice'"
+        );
+        std::fs::write(folder.join("pace.toml"), suite).unwrap();
+        let started = Instant::now();
+        stdout_of(&mut clozebench(
+            folder,
+            &format!("run pace.toml --jobs 1 --out {out}"),
+        ));
+        started.elapsed().as_secs_f64()
+    };
+    // Measures the seeds, as the first run on a machine does once.
+    run("warm", "first");
+    let seconds = Vec::from_iter(
+        (0..ROUNDS)
+            .map(|round| ["fresh", "warm"].map(|mode| run(mode, &format!("{mode}-{round}")))),
+    );
+    let lines = |out: &str| {
+        stdout_of(&mut clozebench(
+            folder,
+            &format!("coverage --results {out} --fuzzer splice --lcov lines"),
+        ));
+        let tracefile = std::fs::read_to_string(folder.join("lines")).unwrap();
+        Vec::from_iter(
+            tracefile
+                .lines()
+                .filter(|line| line.starts_with("DA:"))
+                .map(|line| !line.ends_with(",0")),
+        )
+    };
+    let [fresh, fresh_again, warm] = ["fresh-0", "fresh-1", "warm-0"].map(lines);
+    let differing = |other: &[bool]| fresh.iter().zip(other).filter(|(a, b)| a != b).count();
+    json!({
+        "fresh_and_warm_seconds": seconds,
+        "fresh_over_warm": median(seconds.iter().map(|[fresh, warm]| fresh / warm)),
+        "lines_covered": fresh.iter().filter(|&&is_covered| is_covered).count(),
+        "lines_differing_between_fresh_runs": differing(&fresh_again),
+        "lines_differing_between_fresh_and_warm": differing(&warm),
+    })
+}
+
 /// Peak memory, peak size of the scratch folders and size of the results, as the trial passes each
 /// program count in `MARKS`.
 fn growth(folder: &Path) -> Value {
     let suite = format!(
         "trials = 1\nbudget.programs = {}\ncompiler.timeout = '10s'\ncoverage.rustc = '{RELEASE}'\n[[fuzzer]]\nkind = 'splice'",
-        MARKS[1]
+        MARKS[MARKS.len() - 1]
     );
     std::fs::write(folder.join("suite.toml"), suite).unwrap();
     let (scratch, out) = (folder.join("scratch"), folder.join("out"));
@@ -158,10 +205,13 @@ fn main() {
         return;
     }
     let folder = tempfile::tempdir().unwrap();
-    if has("reading") || !has("growth") {
-        println!("{}", reading(folder.path()));
-    }
-    if has("growth") || !has("reading") {
-        println!("{}", growth(folder.path()));
+    let parts = [
+        ("reading", reading as fn(&Path) -> Value),
+        ("pace", pace),
+        ("growth", growth),
+    ];
+    let wants_all = parts.iter().all(|(name, _)| !has(name));
+    for (_, measure) in parts.iter().filter(|(name, _)| wants_all || has(name)) {
+        println!("{}", measure(folder.path()));
     }
 }

@@ -13,6 +13,12 @@ pub type Lines = BTreeSet<(String, u32)>;
 const DRIVER: &str = include_str!("../toy-compiler/driver/src/lib.rs");
 const MAIN: &str = include_str!("../toy-compiler/src/main.rs");
 
+/// With these flags a build keeps its counters in a file, and so can be kept warm.
+pub const CONTINUOUS: [&str; 2] = [
+    "-Cinstrument-coverage",
+    "-Cllvm-args=-runtime-counter-relocation",
+];
+
 impl Workspace {
     /// A workspace with the toy compiler's cargo project in its folder `toy`.
     pub fn with_toy() -> Self {

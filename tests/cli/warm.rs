@@ -6,8 +6,9 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use crate::llvm::files_in;
+use crate::llvm::{Llvm, assert_same_lines, files_in, line_counts};
 use crate::support::*;
+use crate::toy::CONTINUOUS;
 
 /// The verdicts on `files`, compiled one after another. Any warning fails the test, since it may say
 /// that the compiler was not warm.
@@ -190,4 +191,32 @@ fn under_a_budget_of_time_only_runs_of_one_mode_compare() {
         &String::from_utf8_lossy(&printed.stdout),
         "compiler.mode, under a budget of time",
     );
+}
+
+#[test]
+fn a_warm_instrumented_compiler_gives_every_line_the_count_that_llvm_cov_does() {
+    let workspace = Workspace::new();
+    let binaries = workspace.build_toy_as_rustc("stage1", &CONTINUOUS);
+    workspace.run("generate splice --count 120 --seed 1 --out programs", 0);
+    for (name, fault) in [("000003a", "abort"), ("000007a", "panic")] {
+        workspace.write(
+            &format!("programs/{name}.rs"),
+            format!("fn f() {{ toy_{fault} }}"),
+        );
+    }
+    let files = workspace.list("programs").join(" programs/");
+    let line = format!("coverage --instrumented stage1/bin/rustc programs/{files}");
+    let printed = workspace.run(&format!("{line} --mode warm --lcov warm"), 0);
+    assert!(!printed.stderr.contains("warning"), "{}", printed.stderr);
+    workspace.run(
+        &format!("{line} --mode fresh --lcov fresh --keep-profiles raw"),
+        0,
+    );
+    let [warm, fresh] = ["warm", "fresh"].map(|mode| line_counts(&workspace.read(mode)));
+    assert_same_lines(&warm, &fresh);
+    if can_run_part("the comparison with llvm-cov", &[Need::LlvmTools]) {
+        let llvm = Llvm::merge(&files_in(&workspace.path("raw")), &binaries);
+        assert_same_lines(&warm, &llvm.lines("/compiler/rustc"));
+    }
+    assert!(workspace.list("tmp").is_empty());
 }

@@ -48,7 +48,12 @@ impl FillParser {
     /// Where in `fill` the first token starts that cannot parse, whatever follows. An error after a
     /// closed fill is put at its end.
     pub fn first_error(&self, fill: &str, is_closed: bool) -> Option<usize> {
-        let text = [&*self.before, fill, if is_closed { &self.after } else { "" }].concat();
+        let text = [
+            &*self.before,
+            fill,
+            if is_closed { &self.after } else { "" },
+        ]
+        .concat();
         let source = Source::new(&text);
         let tokens = input_tokens(&source, source.all(), self.edition);
         let tree = parse(&source, &tokens, &TopEntryPoint::SourceFile, self.edition).ok()?;

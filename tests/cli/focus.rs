@@ -1,0 +1,159 @@
+//! `coverage.focus`, on the toy compiler. Each of its keywords has a line of its own, so the lines that
+//! a program reaches can be read from its text.
+
+use std::collections::BTreeSet;
+
+use crate::support::*;
+use crate::toy::CONTINUOUS;
+
+const DRIVER: &str = "compiler/rustc_driver/src/lib.rs";
+
+/// Changes the lines for `trait`, `impl` and `async`. Its line numbers are off, as after a rebase.
+const DIFF: &str = r#"diff --git a/tests/a.rs b/tests/a.rs
+--- /dev/null
++++ b/tests/a.rs
+@@ -0,0 +1 @@
++trait T {}
+diff --git a/compiler/rustc_driver/src/lib.rs b/compiler/rustc_driver/src/lib.rs
+--- a/compiler/rustc_driver/src/lib.rs
++++ b/compiler/rustc_driver/src/lib.rs
+@@ -60,3 +60,5 @@ fn word_score
+         "fn" | "struct" | "enum" => 2,
+-        "trait" => 2,
++        "trait" => 3,
++        "impl" => 4,
++        "async" => 5,
+         "unsafe" => 6,
+"#;
+
+fn workspace() -> Workspace {
+    let workspace = Workspace::new();
+    workspace.build_toy_as_rustc("stage1", &CONTINUOUS);
+    workspace.build_toy_as_rustc("plain", &[]);
+    workspace
+        .write("seeds/trait.rs", "trait T { fn f(a: u8); }")
+        .write("seeds/struct.rs", "struct S(u16);")
+        .write("seeds/unsafe.rs", "unsafe fn g(b: u32) {}")
+        .write("change.diff", DIFF);
+    workspace
+}
+
+fn aim(workspace: &Workspace, focus: &str) {
+    let suite = format!(
+        "trials = 2\nbudget.programs = 3\ncorpus.source = 'seeds'\ncompiler.rustc = 'plain/bin/rustc'\n\
+         coverage = {{ rustc = 'stage1/bin/rustc', focus = {focus} }}\n[[fuzzer]]\nkind = 'seeds'\n\
+         [[fuzzer]]\nkind = 'command'\nmax_trials = 1\ncommand = ['echo', 'impl S{{seed}} {{}}']"
+    );
+    workspace.write("suite.toml", suite);
+}
+
+fn seeds_used(workspace: &Workspace, results: &str) -> BTreeSet<String> {
+    let records = workspace.records(results);
+    records
+        .iter()
+        .filter_map(|record| Some(record["parent"].as_str()?.to_owned()))
+        .collect()
+}
+
+#[test]
+fn a_diff_picks_the_seeds_that_reach_it_and_each_row_is_measured_on_it() {
+    let workspace = workspace();
+    aim(&workspace, "'change.diff'");
+    assert_has(
+        &workspace.run("run suite.toml --dry-run", 0).stdout,
+        "focus: 3 lines in change.diff",
+    );
+    let printed = workspace.run("run suite.toml --out out", 0).stdout;
+    assert_eq!(
+        seeds_used(&workspace, "out"),
+        ["trait.rs".to_owned()].into()
+    );
+    let trials = workspace.trials("out");
+    let covered = Vec::from_iter(
+        trials
+            .iter()
+            .map(|row| (&*row["fuzzer"], &*row["focus_lines_covered"])),
+    );
+    assert_eq!(covered, [("seeds", "1"), ("seeds", "1"), ("command", "1")]);
+    let report = workspace.report("out");
+    let beyond = |name: &str| {
+        find(&report["fuzzers"], &[("fuzzer", name.into())])["focus_lines_beyond_seeds"].clone()
+    };
+    assert_eq!([beyond("seeds"), beyond("command")], [0.0, 1.0]);
+    let source = workspace.read(DRIVER);
+    let unreached = 1 + source
+        .lines()
+        .position(|line| line.contains("\"async\""))
+        .unwrap();
+    assert_has(
+        &printed,
+        &format!("No seed and no row reached {DRIVER}:{unreached}."),
+    );
+    assert_has(&printed, "command was held to 1 trial, of 2.");
+
+    // The same picks come from a file saved on Windows, and without the cached lines of each seed.
+    std::fs::remove_dir_all(workspace.path("cache/seed-lines")).unwrap();
+    workspace.write(
+        "change.diff",
+        format!("\u{feff}{}", DIFF.replace('\n', "\r\n")),
+    );
+    workspace.run("run suite.toml --out again", 0);
+    assert_eq!(
+        workspace.records_without_timings("again"),
+        workspace.records_without_timings("out")
+    );
+
+    workspace.write(
+        "change.diff",
+        DIFF.replace("+        \"async", "         \"async")
+            .replace("-60,3", "-60,4"),
+    );
+    assert_has(
+        &workspace.run("run suite.toml --out out --resume", 2).stderr,
+        "the lines of `coverage.focus` have changed",
+    );
+    aim(&workspace, "['rustc/src/main.rs']");
+    workspace.run("run suite.toml --out whole", 0);
+    assert_eq!(seeds_used(&workspace, "whole").len(), 3);
+    let compared = workspace.command("compare out whole").output().unwrap();
+    assert_has(
+        &String::from_utf8_lossy(&compared.stdout),
+        "coverage.focus: 3 lines",
+    );
+}
+
+#[test]
+fn a_focus_that_does_not_fit_the_compiler_is_refused_before_any_work() {
+    let workspace = workspace();
+    workspace
+        .write("other.diff", DIFF.replace("=> 4", "=> 44"))
+        .write(
+            "short.PATCH",
+            &DIFF[..DIFF.find("+        \"impl").unwrap()],
+        )
+        .write("tests.diff", &DIFF[..DIFF.rfind("diff --git").unwrap()]);
+    for (focus, problem) in [
+        (
+            "'other.diff'",
+            "other.diff:9: the instrumented compiler's compiler/rustc_driver/src/lib.rs does not have this hunk",
+        ),
+        ("'short.PATCH'", "short.PATCH:9: this hunk is cut short"),
+        (
+            "'tests.diff'",
+            "changes no line of the compiler that can run",
+        ),
+        ("'missing.diff'", "cannot read"),
+        (
+            "'compiler/rustc_drivr'",
+            "did you mean `compiler/rustc_driver`?",
+        ),
+        ("[]", "`focus` is empty"),
+    ] {
+        aim(&workspace, focus);
+        assert_has(
+            &workspace.run("run suite.toml --out out", 2).stderr,
+            problem,
+        );
+        assert!(!workspace.path("out").exists());
+    }
+}
