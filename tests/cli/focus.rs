@@ -1,5 +1,5 @@
-//! `coverage.focus`, on the toy compiler. Each of its keywords has a line of its own, so the lines that
-//! a program reaches can be read from its text.
+//! `coverage.focus`, on the toy compiler. A number reaches a line for the program's depth of brackets, so
+//! the lines that a program reaches can be read from its text.
 
 use std::collections::BTreeSet;
 
@@ -8,7 +8,7 @@ use crate::toy::CONTINUOUS;
 
 const DRIVER: &str = "compiler/rustc_driver/src/lib.rs";
 
-/// Changes the lines for `trait`, `impl` and `async`. Its line numbers are off, as after a rebase.
+/// Changes the lines for the depths 3, 4 and 5. Its line numbers are off, as after a rebase.
 const DIFF: &str = r#"diff --git a/tests/a.rs b/tests/a.rs
 --- /dev/null
 +++ b/tests/a.rs
@@ -17,13 +17,13 @@ const DIFF: &str = r#"diff --git a/tests/a.rs b/tests/a.rs
 diff --git a/compiler/rustc_driver/src/lib.rs b/compiler/rustc_driver/src/lib.rs
 --- a/compiler/rustc_driver/src/lib.rs
 +++ b/compiler/rustc_driver/src/lib.rs
-@@ -60,3 +60,5 @@ fn word_score
-         "fn" | "struct" | "enum" => 2,
--        "trait" => 2,
-+        "trait" => 3,
-+        "impl" => 4,
-+        "async" => 5,
-         "unsafe" => 6,
+@@ -40,3 +40,5 @@ fn number_score
+         0..=2 => 1,
+-        3 => 2,
++        3 => 3,
++        4 => 5,
++        5 => 8,
+         6 => 13,
 "#;
 
 fn workspace() -> Workspace {
@@ -31,9 +31,9 @@ fn workspace() -> Workspace {
     workspace.build_toy_as_rustc("stage1", &CONTINUOUS);
     workspace.build_toy_as_rustc("plain", &[]);
     workspace
-        .write("seeds/trait.rs", "trait T { fn f(a: u8); }")
-        .write("seeds/struct.rs", "struct S(u16);")
-        .write("seeds/unsafe.rs", "unsafe fn g(b: u32) {}")
+        .write("seeds/three.rs", "fn f() { g([1]); }")
+        .write("seeds/one.rs", "struct S(u16);")
+        .write("seeds/two.rs", "fn g() { h(1) }")
         .write("change.diff", DIFF);
     workspace
 }
@@ -42,7 +42,7 @@ fn aim(workspace: &Workspace, focus: &str) {
     let suite = format!(
         "trials = 2\nbudget.programs = 3\ncorpus.source = 'seeds'\ncompiler.rustc = 'plain/bin/rustc'\n\
          coverage = {{ rustc = 'stage1/bin/rustc', focus = {focus} }}\n[[fuzzer]]\nkind = 'seeds'\n\
-         [[fuzzer]]\nkind = 'command'\nmax_trials = 1\ncommand = ['echo', 'impl S{{seed}} {{}}']"
+         [[fuzzer]]\nkind = 'command'\nmax_trials = 1\ncommand = ['echo', 'fn f() {{ g([({{seed}})]) }}']"
     );
     workspace.write("suite.toml", suite);
 }
@@ -66,7 +66,7 @@ fn a_diff_picks_the_seeds_that_reach_it_and_each_row_is_measured_on_it() {
     let printed = workspace.run("run suite.toml --out out", 0).stdout;
     assert_eq!(
         seeds_used(&workspace, "out"),
-        ["trait.rs".to_owned()].into()
+        ["three.rs".to_owned()].into()
     );
     let trials = workspace.trials("out");
     let covered = Vec::from_iter(
@@ -74,7 +74,10 @@ fn a_diff_picks_the_seeds_that_reach_it_and_each_row_is_measured_on_it() {
             .iter()
             .map(|row| (&*row["fuzzer"], &*row["focus_lines_covered"])),
     );
-    assert_eq!(covered, [("seeds", "1"), ("seeds", "1"), ("command", "1")]);
+    assert_eq!(
+        covered,
+        [("seeds", "1.0"), ("seeds", "1.0"), ("command", "1.0")]
+    );
     let report = workspace.report("out");
     let beyond = |name: &str| {
         find(&report["fuzzers"], &[("fuzzer", name.into())])["focus_lines_beyond_seeds"].clone()
@@ -83,7 +86,7 @@ fn a_diff_picks_the_seeds_that_reach_it_and_each_row_is_measured_on_it() {
     let source = workspace.read(DRIVER);
     let unreached = 1 + source
         .lines()
-        .position(|line| line.contains("\"async\""))
+        .position(|line| line.contains("5 => 8"))
         .unwrap();
     assert_has(
         &printed,
@@ -105,8 +108,8 @@ fn a_diff_picks_the_seeds_that_reach_it_and_each_row_is_measured_on_it() {
 
     workspace.write(
         "change.diff",
-        DIFF.replace("+        \"async", "         \"async")
-            .replace("-60,3", "-60,4"),
+        DIFF.replace("+        5 =>", "         5 =>")
+            .replace("-40,3", "-40,4"),
     );
     assert_has(
         &workspace.run("run suite.toml --out out --resume", 2).stderr,
@@ -126,11 +129,8 @@ fn a_diff_picks_the_seeds_that_reach_it_and_each_row_is_measured_on_it() {
 fn a_focus_that_does_not_fit_the_compiler_is_refused_before_any_work() {
     let workspace = workspace();
     workspace
-        .write("other.diff", DIFF.replace("=> 4", "=> 44"))
-        .write(
-            "short.PATCH",
-            &DIFF[..DIFF.find("+        \"impl").unwrap()],
-        )
+        .write("other.diff", DIFF.replace("=> 5", "=> 55"))
+        .write("short.PATCH", &DIFF[..DIFF.find("+        4 =>").unwrap()])
         .write("tests.diff", &DIFF[..DIFF.rfind("diff --git").unwrap()]);
     for (focus, problem) in [
         (

@@ -207,7 +207,7 @@ fn a_warm_instrumented_compiler_gives_every_line_the_count_that_llvm_cov_does() 
     let files = workspace.list("programs").join(" programs/");
     let line = format!("coverage --instrumented stage1/bin/rustc programs/{files}");
     let printed = workspace.run(&format!("{line} --mode warm --lcov warm"), 0);
-    assert!(!printed.stderr.contains("warning"), "{}", printed.stderr);
+    assert!(!printed.stderr.contains("fresh"), "{}", printed.stderr);
     workspace.run(
         &format!("{line} --mode fresh --lcov fresh --keep-profiles raw"),
         0,

@@ -80,10 +80,11 @@ impl Tree {
                     position += 1;
                     exits = if ends_in_dot { 1 } else { 2 };
                 }
-                Step::Error { .. } => tree.errors += 1,
-            }
-            if tree.errors > 0 {
-                tree.first_error.get_or_insert(position);
+                // An error's node may begin long before this, at the attributes of an item.
+                Step::Error { .. } => {
+                    tree.errors += 1;
+                    tree.first_error.get_or_insert(position);
+                }
             }
             let end = position.checked_sub(1).map_or(0, |last| token_at(last) + 1);
             (0..exits).for_each(|_| tree.close(open.pop(), end));
