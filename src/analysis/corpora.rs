@@ -2,6 +2,7 @@
 
 use super::Analysis;
 use crate::record::CorpusInfo;
+use crate::util::text::counted;
 
 impl Analysis {
     /// Each corpus that the run used, with the names of the rows that drew on it. One that served
@@ -39,5 +40,19 @@ impl Analysis {
             .max();
         let corpus = info.corpus.as_ref().unwrap_or(&self.manifest.corpus);
         (info.installed && has_seeds != Some(false) && corpus.seeds > 0).then_some(corpus)
+    }
+
+    /// How many seeds of `corpus` the run's focus picked. `None` if rows drew on all of them.
+    pub fn seeds_picked(&self, corpus: &CorpusInfo) -> Option<u64> {
+        let focus = self.coverage.as_ref()?.table.focus.as_ref()?;
+        Some(focus.seeds.get(&corpus.hash)?.len() as u64)
+    }
+
+    /// Such as `16182 seeds`, or `the 3 seeds that the focus picked`.
+    pub fn seeds_drawn_on(&self, corpus: &CorpusInfo) -> String {
+        match self.seeds_picked(corpus) {
+            Some(picked) => format!("the {} that the focus picked", counted(picked, "seed")),
+            None => counted(corpus.seeds, "seed"),
+        }
     }
 }

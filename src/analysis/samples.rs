@@ -27,8 +27,13 @@ impl Samples {
                     .unzip()
             });
         let number = |trial: &&TrialSummary| trial.trial;
-        let has_several_seeds =
-            (sides[0].0.corpus_of(sides[0].1)).is_some_and(|corpus| corpus.seeds > 1);
+        let (analysis, row) = sides[0];
+        let has_several_seeds = (analysis.corpus_of(row)).is_some_and(|corpus| {
+            analysis
+                .seeds_picked(corpus)
+                .is_none_or(|picked| picked > 1)
+                && corpus.seeds > 1
+        });
         Self {
             values: [values, others],
             share_seeds: have_one_order_of_seeds(sides)

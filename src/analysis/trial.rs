@@ -17,6 +17,7 @@ pub struct TrialSummary {
     pub error: Option<String>,
     /// See [`crate::record::TrialEnd::went_fresh`].
     pub went_fresh: Option<String>,
+    pub instrumented_went_fresh: Option<String>,
     pub programs: u64,
     pub outcomes: BTreeMap<Outcome, u64>,
     /// The outcomes on the other compilers, keyed by their index in the suite.
@@ -75,6 +76,7 @@ impl TrialSummary {
             status: None,
             error: None,
             went_fresh: None,
+            instrumented_went_fresh: None,
             programs: 0,
             outcomes: BTreeMap::from(Outcome::ALL.map(|outcome| (outcome, 0))),
             other_outcomes: BTreeMap::new(),
@@ -129,6 +131,7 @@ impl TrialSummary {
             (summary.status, summary.seconds, summary.error) =
                 (Some(end.status), end.seconds, end.error);
             (summary.cpu, summary.went_fresh) = (end.cpu, end.went_fresh);
+            summary.instrumented_went_fresh = end.instrumented_went_fresh;
         }
         summary.budget_seconds = on_budget_clock(summary.seconds, summary.cpu);
         summary.coverage = coverage

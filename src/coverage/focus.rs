@@ -2,11 +2,13 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::time::SystemTime;
 
 use anyhow::Result;
 
 use super::diff::{self, Hunk};
 use super::map::Map;
+use super::meter::Meter;
 use crate::process;
 use crate::record::{LineSet, Runs, short_hash};
 use crate::util::error::{bad_input, suggest};
@@ -22,14 +24,15 @@ pub struct Focus {
 impl Focus {
     /// Each of `names` is a diff, found from `base`, or else a file or folder of the compiler. `None` if
     /// there are no names.
-    pub fn new(names: &[String], base: &Path, map: &Map) -> Result<Option<Self>> {
+    pub fn new(names: &[String], base: &Path, meter: &Meter) -> Result<Option<Self>> {
+        let map = &meter.map;
         let mut lines = LineSet::with_capacity(map.lines);
         for name in names {
             let is_diff = [".diff", ".patch"]
                 .iter()
                 .any(|ending| name.to_lowercase().ends_with(ending));
             lines.extend(match is_diff {
-                true => changed_lines(&process::resolve(name, base), map)?,
+                true => changed_lines(&process::resolve(name, base), meter)?,
                 false => lines_under(name, map)?,
             });
         }
@@ -81,18 +84,48 @@ fn lines_under(name: &str, map: &Map) -> Result<Vec<usize>> {
     Ok(lines)
 }
 
-fn changed_lines(path: &Path, map: &Map) -> Result<Vec<usize>> {
+/// Each file of the compiler that the diff changes, with its hunks.
+fn changed_files<'a>(hunks: &'a [Hunk<'a>], map: &Map) -> Vec<(usize, &'a [Hunk<'a>])> {
+    let matches = hunks.chunk_by(|a, b| a.path == b.path).filter_map(|hunks| {
+        let named = (0..map.files.len())
+            .filter(|&file| Path::new(hunks[0].path).ends_with(&map.files[file].path));
+        let file = named.max_by_key(|&file| map.files[file].path.len())?;
+        Some((file, hunks))
+    });
+    let mut matches = Vec::from_iter(matches);
+    // Beside `b/src/main.rs`, `b/tests/fixture/src/main.rs` is another file.
+    let depth = |path: &str| Path::new(path).components().count();
+    let prefix =
+        |&(file, hunks): &(usize, &[Hunk])| depth(hunks[0].path) - depth(&map.files[file].path);
+    let shortest = matches.iter().map(prefix).min();
+    matches.retain(|found| Some(prefix(found)) == shortest);
+    matches
+}
+
+fn modified(path: &Path) -> Option<SystemTime> {
+    path.metadata().and_then(|file| file.modified()).ok()
+}
+
+fn changed_lines(path: &Path, meter: &Meter) -> Result<Vec<usize>> {
+    let map = &meter.map;
+    let built = meter
+        .binaries
+        .iter()
+        .filter_map(|binary| modified(binary))
+        .max();
     let (diff, name) = (text::read(path, MOST_BYTES)?, path.display());
     let hunks = diff::hunks(&diff).map_err(|(line, problem)| {
         bad_input!("{name}:{line}: {problem}; make the diff again with `git diff`")
     })?;
     let mut lines = Vec::new();
-    for of_file in hunks.chunk_by(|a, b| a.path == b.path) {
-        let named = (0..map.files.len())
-            .filter(|&file| Path::new(of_file[0].path).ends_with(&map.files[file].path));
-        let Some(file) = named.max_by_key(|&file| map.files[file].path.len()) else {
-            continue;
-        };
+    for (file, of_file) in changed_files(&hunks, map) {
+        if modified(&map.sources[file]) > built {
+            return Err(bad_input!(
+                "{name}:{}: {} has changed since the instrumented compiler was built; build the compiler again",
+                of_file[0].place,
+                map.sources[file].display()
+            ));
+        }
         let source = text::read(&map.sources[file], MOST_BYTES).inspect_err(|_| {
             eprintln!("warning: the source of {} is gone, so nothing shows that the compiler was built with {name}", map.files[file].path);
         });
@@ -106,7 +139,7 @@ fn changed_lines(path: &Path, map: &Map) -> Result<Vec<usize>> {
                 .map_or(Some(hunk.start), |source| start_in(source, hunk));
             let start = start.ok_or_else(|| {
                 bad_input!(
-                    "{name}:{}: the instrumented compiler's {} does not have this hunk; build the compiler with the change applied, or list the changed files as `focus`",
+                    "{name}:{}: the instrumented compiler's {} does not have this hunk; build the compiler with the change applied and give one diff of the whole change, or list the changed files as `focus`",
                     hunk.place,
                     map.files[file].path
                 )
@@ -117,7 +150,7 @@ fn changed_lines(path: &Path, map: &Map) -> Result<Vec<usize>> {
     }
     match (hunks.is_empty(), lines.is_empty()) {
         (true, _) => Err(bad_input!(
-            "{name} holds no change; write it with `git diff`"
+            "{name} changes no line; write it with `git diff`, or list the compiler's files as `focus`"
         )),
         (_, true) => Err(bad_input!(
             "{name} changes no line of the compiler that can run; list the files that use what it changes as `focus`"

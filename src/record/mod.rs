@@ -46,4 +46,6 @@ pub use verdict::{HUGE_VALUE, Outcome, SIGNATURE_VERSION, Verdict, across_builds
 pub const FORMAT_VERSION: u32 = 1;
 /// The version of a results folder with several compilers or the differential oracle, which an
 /// older reader would miscount.
-pub const NEWEST_FORMAT_VERSION: u32 = 2;
+pub const DIFFERENTIAL_FORMAT_VERSION: u32 = 2;
+/// The same for a folder with `max_trials` or `coverage.focus`.
+pub const NEWEST_FORMAT_VERSION: u32 = 3;

@@ -218,6 +218,9 @@ pub struct TrialEnd {
     /// Why a compiler that began the run warm was fresh by the end of this trial.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub went_fresh: Option<String>,
+    /// The same for the instrumented compiler, whose time is no part of a budget.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub instrumented_went_fresh: Option<String>,
 }
 
 impl TrialEnd {

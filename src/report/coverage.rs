@@ -16,19 +16,30 @@ pub struct Tables<'a> {
     pub(super) trials: Vec<Vec<&'a TrialCoverage>>,
     /// What each fuzzer reached in any trial; `None` if it had none.
     pub(super) unions: Vec<Option<LineSet>>,
+    /// The same in only as many trials as every row was given, since more trials reach more lines.
+    comparable_unions: Vec<Option<LineSet>>,
+    fewest_trials: u32,
 }
 
 impl<'a> Tables<'a> {
     pub fn of(analysis: &'a Analysis) -> Option<Self> {
         let fuzzers = analysis.fuzzers.iter();
         let trials: Vec<_> = fuzzers.map(|fuzzer| analysis.coverage_of(fuzzer)).collect();
-        let in_any = |trials: &Vec<&TrialCoverage>| {
-            (!trials.is_empty()).then(|| union(trials.iter().map(|trial| &trial.lines)))
+        let rows = analysis.manifest.fuzzers.iter().filter(|row| row.installed);
+        let planned = rows.map(|row| row.trials(analysis.manifest.trials));
+        let fewest_trials = planned.min().unwrap_or(analysis.manifest.trials);
+        let in_first = |count: u32| {
+            Vec::from_iter(trials.iter().map(|trials| {
+                let first = trials.iter().take(count as usize);
+                (!trials.is_empty()).then(|| union(first.map(|trial| &trial.lines)))
+            }))
         };
         Some(Self {
             analysis,
             coverage: analysis.coverage.as_ref()?,
-            unions: trials.iter().map(in_any).collect(),
+            unions: in_first(u32::MAX),
+            comparable_unions: in_first(fewest_trials),
+            fewest_trials,
             trials,
         })
     }
@@ -115,13 +126,25 @@ impl<'a> Tables<'a> {
         table
     }
 
+    /// A table of `comparable_unions`.
+    fn of_unions(&self, title: &str) -> Table {
+        let mut table = self.by_fuzzer(title);
+        if self.fewest_trials < self.analysis.manifest.trials {
+            table.notes.push(format!(
+                "This table counts only {} of each row, which is all that some rows were given.",
+                counted(self.fewest_trials, "trial")
+            ));
+        }
+        table
+    }
+
     /// What only one fuzzer reaches, and what it reaches that each other one does not.
     pub fn differences(&self) -> Table {
-        let mut table = self.by_fuzzer("Lines reached in any trial");
+        let mut table = self.of_unions("Lines reached in any trial");
         let seeds = &self.coverage.seeds;
         let of_others = |own: usize| {
             let others = self
-                .unions
+                .comparable_unions
                 .iter()
                 .enumerate()
                 .filter(|(other, _)| *other != own);
@@ -131,7 +154,7 @@ impl<'a> Tables<'a> {
             let count = |(row, lines): (usize, &Option<LineSet>)| {
                 Some(lines.as_ref()?.difference_count(&lacking(row)?))
             };
-            self.unions
+            self.comparable_unions
                 .iter()
                 .enumerate()
                 .map(count)
@@ -164,13 +187,13 @@ impl<'a> Tables<'a> {
     }
 
     fn pairs(&self) -> impl Iterator<Item = (&str, &LineSet)> + Clone {
-        let named = self.analysis.fuzzers.iter().zip(&self.unions);
+        let named = self.analysis.fuzzers.iter().zip(&self.comparable_unions);
         named.filter_map(|(fuzzer, lines)| Some((&*fuzzer.info.name, lines.as_ref()?)))
     }
 
     pub fn pairwise(&self) -> Table {
         let mut table =
-            self.by_fuzzer("Lines that the row reaches and the column does not, in any trial");
+            self.of_unions("Lines that the row reaches and the column does not, in any trial");
         for (name, lacking) in self.pairs() {
             let cell = |lines: &Option<LineSet>| {
                 let other = lines
@@ -178,7 +201,7 @@ impl<'a> Tables<'a> {
                     .filter(|lines| !std::ptr::eq(*lines, lacking));
                 plain(other.map(|lines| lines.difference_count(lacking)))
             };
-            table.push("", name, self.unions.iter().map(cell));
+            table.push("", name, self.comparable_unions.iter().map(cell));
         }
         table
     }

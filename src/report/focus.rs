@@ -35,18 +35,18 @@ impl Tables<'_> {
             table.push(key, heading, cells);
         }
         table.notes.push(format!(
-            "The focus is {} of code in {}. The seeds, unchanged, cover {} of them. {}",
+            "The focus is {} of code in {}. The seeds, unchanged, cover {} of them.",
             counted(info.lines, "line"),
             self.analysis.manifest.suite.coverage.focus.join(", "),
             info.lines_covered_by_seeds,
-            match info.seeds_picked {
-                0 => "No seed reaches it, so the rows drew on all seeds.".into(),
-                picked => format!(
-                    "The rows drew on the {} that it picked.",
-                    counted(picked, "seed")
-                ),
-            }
         ));
+        for (corpus, _) in self.analysis.corpora() {
+            let sources = corpus.sources.join(", ");
+            table.notes.push(match self.analysis.seeds_picked(corpus) {
+                Some(picked) => format!("It picked {} from {sources}.", counted(picked, "seed")),
+                None => format!("No seed from {sources} reaches it, so all were used."),
+            });
+        }
         beyond_seeds.difference_with(&union(self.unions.iter().flatten()));
         table.notes.extend(
             places(&self.coverage.table.files, &beyond_seeds)

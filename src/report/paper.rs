@@ -195,7 +195,7 @@ pub fn set_up(analysis: &Analysis) -> Table {
                 .map(|corpus| {
                     format!(
                         "{} from {}",
-                        counted(corpus.seeds, "seed"),
+                        analysis.seeds_drawn_on(corpus),
                         listed(&corpus.sources)
                     )
                 }),
@@ -385,6 +385,6 @@ pub fn claims(analysis: &Analysis, tested: &[TestedClaim]) -> Table {
     table.add("test", "", tested, |tested| {
         plain(tested.contrast.as_ref().and_then(test_name))
     });
-    table.notes.push("A lead in coverage is in points of percent. A claim is reproduced if its direction is significant, under this run's set-up. It is not reproduced if the opposite is and neither row was held to fewer programs, or if the paper's own budget shows no difference.".into());
+    table.notes.push("A lead in coverage is in points of percent. The direction is only its sign, and is no test. A claim is reproduced if its direction is significant, under this run's set-up. It is not reproduced if the opposite is and neither row was held to fewer programs, or if the paper's own budget shows no difference.".into());
     table
 }

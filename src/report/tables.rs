@@ -18,14 +18,6 @@ pub(super) fn plain(value: impl Into<Value>) -> Cell {
 fn modes(analysis: &Analysis) -> Option<String> {
     let modes = Vec::from_iter(analysis.manifest.modes.iter().map(|mode| mode.name()));
     let mut fact = format!("compiler mode: {}", modes.join(", "));
-    if let Some(mode) = analysis
-        .manifest
-        .coverage
-        .as_ref()
-        .and_then(|info| info.mode)
-    {
-        fact += &format!("; instrumented: {}", mode.name());
-    }
     if let Some(reason) = analysis
         .trials
         .iter()
@@ -35,6 +27,18 @@ fn modes(analysis: &Analysis) -> Option<String> {
         if analysis.manifest.suite.budget.is_timed() {
             fact += ". Later trials were slower, so run it again with `compiler.mode = \"fresh\"`";
         }
+    }
+    if let Some(mode) = analysis
+        .manifest
+        .coverage
+        .as_ref()
+        .and_then(|info| info.mode)
+    {
+        fact += &format!("; instrumented: {}", mode.name());
+    }
+    let mut trials = analysis.trials.iter();
+    if let Some(reason) = trials.find_map(|trial| trial.instrumented_went_fresh.as_ref()) {
+        fact += &format!(", then fresh, because {reason}");
     }
     (!modes.is_empty()).then_some(fact)
 }
@@ -107,8 +111,11 @@ fn corpus_facts(analysis: &Analysis) -> Vec<String> {
             (false, _) if corpora.len() > 1 => format!(", for {}", listed(rows)),
             (false, _) => String::new(),
         };
+        let picked = (analysis.seeds_picked(corpus)).map_or(String::new(), |picked| {
+            format!("; the focus picked {picked}")
+        });
         facts.push(format!(
-            "corpus: {} from {sources}{purpose}",
+            "corpus: {} from {sources}{purpose}{picked}",
             counted(corpus.seeds, "seed")
         ));
         let skips = corpus.skipped.iter();
@@ -309,7 +316,7 @@ pub(super) fn row_notes(analysis: &Analysis) -> Vec<String> {
                 true => format!("{name} has no seeds: its model writes the body of an empty main."),
                 false => format!(
                     "{name} draws on {} from {}.",
-                    counted(corpus.seeds, "seed"),
+                    analysis.seeds_drawn_on(corpus),
                     corpus.sources.join(", ")
                 ),
             })

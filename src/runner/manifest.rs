@@ -6,7 +6,8 @@ use super::{ScreenedCorpora, hardware};
 use crate::fuzzer::LoadedFuzzer;
 use crate::oracle::{CompilerSet, Oracle};
 use crate::record::{
-    FORMAT_VERSION, FuzzerInfo, Manifest, NEWEST_FORMAT_VERSION, SIGNATURE_VERSION, own_hash,
+    DIFFERENTIAL_FORMAT_VERSION, FORMAT_VERSION, FuzzerInfo, Manifest, NEWEST_FORMAT_VERSION,
+    SIGNATURE_VERSION, own_hash,
 };
 use crate::suite::Suite;
 
@@ -26,6 +27,19 @@ pub fn describe_fuzzers(
     fuzzers.iter().zip(&corpora.of_row).map(describe).collect()
 }
 
+/// The lowest version whose readers count such a run correctly.
+fn format_version(suite: &Suite) -> u32 {
+    let has_fewer_trials =
+        (suite.fuzzers.iter()).any(|row| row.trials(suite.trials) < suite.trials);
+    if has_fewer_trials || !suite.coverage.focus.is_empty() {
+        NEWEST_FORMAT_VERSION
+    } else if suite.differential.is_some() || !suite.other_compilers.is_empty() {
+        DIFFERENTIAL_FORMAT_VERSION
+    } else {
+        FORMAT_VERSION
+    }
+}
+
 /// The caller fills in coverage, contamination and the mutants' findings, if the run has any.
 pub fn new(
     suite: &Suite,
@@ -35,10 +49,7 @@ pub fn new(
 ) -> Result<Manifest> {
     let (oracle, others) = (compilers.oracles[0], &compilers.oracles[1..]);
     Ok(Manifest {
-        format_version: match suite.differential.is_some() || !others.is_empty() {
-            true => NEWEST_FORMAT_VERSION,
-            false => FORMAT_VERSION,
-        },
+        format_version: format_version(suite),
         clozebench_version: env!("CARGO_PKG_VERSION").to_owned(),
         clozebench_hash: own_hash().ok(),
         signature_version: SIGNATURE_VERSION,

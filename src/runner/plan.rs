@@ -41,7 +41,7 @@ impl Plan {
         let slots = Arc::new(Slots::new(jobs));
         let (oracle, meter) = compilers(&suite, &slots)?;
         let focus = (meter.as_ref()).map_or(Ok(None), |meter| {
-            Focus::new(&suite.coverage.focus, &suite.folder, &meter.map)
+            Focus::new(&suite.coverage.focus, &suite.folder, meter)
         })?;
         let other = |settings| Oracle::new(settings, &suite.folder, Arc::clone(&slots));
         let other_oracles = suite
@@ -100,31 +100,34 @@ impl Plan {
     /// A warning, if no test against the reference could come out significant.
     pub fn lack_of_power(&self) -> Option<String> {
         let rows = &self.suite.fuzzers;
-        let reference = rows.iter().find(|row| row.name == self.suite.reference)?;
+        let (reference, _) = (rows.iter().zip(&self.uses))
+            .find(|(row, uses)| row.name == self.suite.reference && uses.is_some())?;
         // A row with another budget is not tested on counts, so it adds nothing to the correction.
-        let others = rows
-            .iter()
-            .zip(&self.uses)
-            .filter(|(row, uses)| uses.is_some() && row.max_programs == reference.max_programs)
-            .count()
-            .checked_sub(1)
-            .filter(|&others| others > 0)?;
-        let (trials, needed) = (
-            reference.trials(self.suite.trials) as usize,
-            stats::trials_needed(others),
+        let others = rows.iter().zip(&self.uses).filter(|(row, uses)| {
+            uses.is_some()
+                && row.name != reference.name
+                && row.max_programs == reference.max_programs
+        });
+        let trials = |row: &FuzzerRow| row.trials(self.suite.trials) as usize;
+        let others = Vec::from_iter(others.map(|(row, _)| trials(row)));
+        let (own, most) = (trials(reference), *others.iter().max()?);
+        if stats::smallest_p(own, most) * (others.len() as f64) < stats::ALPHA {
+            return None;
+        }
+        let (needed, planned) = (
+            stats::trials_needed(others.len()),
+            self.suite.trials as usize,
         );
-        let key = if trials < self.suite.trials as usize {
-            "max_trials"
-        } else {
-            "trials"
+        let cure = match (planned < needed, own.min(most) < planned) {
+            (true, false) => format!("set `trials = {needed}` or more, not {planned}"),
+            (true, true) => format!("set `trials` and `max_trials` to {needed} or more"),
+            (false, _) => format!("set `max_trials = {needed}` or more"),
         };
-        (trials < needed).then(|| {
-            format!(
-                "underpowered: with {} against `{}`, no difference between trials can be significant; set `{key} = {needed}` or more, not {trials}",
-                counted(others, "fuzzer"),
-                self.suite.reference
-            )
-        })
+        Some(format!(
+            "underpowered: with {} against `{}`, no difference between trials can be significant; {cure}",
+            counted(others.len(), "fuzzer"),
+            self.suite.reference
+        ))
     }
 }
 

@@ -14,8 +14,8 @@ use super::screened_corpus::ScreenedCorpora;
 use crate::corpus::{Corpus, Seed};
 use crate::coverage::{Focus, Measured, Meter, SeedLines, Tally};
 use crate::record::{
-    Amounts, ByCrate, CoverageInfo, FocusInfo, FocusTable, LineSet, LineTable, Noise, Outcome,
-    Program, Runs, Verdict, short_hash,
+    Amounts, ByCrate, CompileMode, CoverageInfo, FocusInfo, FocusTable, LineSet, LineTable, Noise,
+    Outcome, Program, Runs, Verdict, short_hash,
 };
 use crate::store::{read_packed, write_packed};
 use crate::util::{cache, progress, text};
@@ -46,6 +46,9 @@ struct Saved {
     other_outcomes: u64,
     counters: Vec<u64>,
     noise: Option<Noise>,
+    /// Whether the noise compares a warm pass with a fresh one.
+    #[serde(default)]
+    was_warm: bool,
 }
 
 impl<'a> MeasuredSeeds<'a> {
@@ -64,7 +67,8 @@ impl<'a> MeasuredSeeds<'a> {
             })
             .unwrap_or_default();
         let (left, mut last_save) = (&seeds[saved.seeds..], Instant::now());
-        let noise = match saved.noise {
+        let is_warm = meter.mode() == CompileMode::Warm;
+        let noise = match saved.noise.filter(|_| saved.was_warm || !is_warm) {
             Some(noise) => noise,
             None => {
                 let each = SeedLines::new(meter)?;
@@ -89,7 +93,7 @@ impl<'a> MeasuredSeeds<'a> {
                     },
                 );
                 let noise = measured.and_then(|()| noise(meter, &seeds, &tally.lines()));
-                saved.noise = noise.as_ref().ok().copied();
+                (saved.noise, saved.was_warm) = (noise.as_ref().ok().copied(), is_warm);
                 saved.save(&tally, &path);
                 noise?
             }

@@ -260,6 +260,8 @@ impl Trial<'_> {
             seconds: spent.seconds,
             cpu: spent.cpu,
             went_fresh: self.judging.compiler.why_it_went_fresh().map(String::from),
+            instrumented_went_fresh: (self.coverage)
+                .and_then(|seeds| seeds.meter.oracle.why_it_went_fresh().map(String::from)),
             // Discards that follow a program dropped at the deadline do not belong to the trial.
             discards: if progress.was_cut {
                 Discards::new()

@@ -43,6 +43,7 @@ pub fn fail(folder: &TrialFolder, error: &Error) -> Result<TrialEnd> {
         discards: Discards::new(),
         error: Some(format!("{error:#}")),
         went_fresh: None,
+        instrumented_went_fresh: None,
     };
     writer.end(&end).map(|()| end)
 }
@@ -163,7 +164,7 @@ impl Trials<'_> {
             matches!(self.suite.budget, Budget::Time(_)).then_some(manifest.jobs),
             self.suite.budget.is_timed().then_some(&manifest.modes),
         ]);
-        if manifest.format_version > FORMAT_VERSION {
+        if self.suite.differential.is_some() || !manifest.other_compilers.is_empty() {
             parts = json!([
                 parts,
                 &self.suite.differential,

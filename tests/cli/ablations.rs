@@ -87,6 +87,35 @@ fn a_row_with_another_budget_is_left_out_of_the_correction_for_many_tests() {
 }
 
 #[test]
+fn the_warning_of_too_few_trials_counts_each_rows_own_and_names_the_keys_to_raise() {
+    // The smallest p is 2 over the number of ways to split the trials: 2/286 for 3 against 10.
+    for (trials, caps, cure) in [
+        (10, [3, 10], None),
+        (10, [10, 1], Some("set `max_trials = 4` or more")),
+        (
+            2,
+            [1, 2],
+            Some("set `trials` and `max_trials` to 4 or more"),
+        ),
+    ] {
+        let workspace = Workspace::new();
+        let rows = caps
+            .map(|cap| format!("[[fuzzer]]\nname = 'r{cap}'\nkind = 'mir'\nmax_trials = {cap}\n"));
+        workspace.write(
+            "suite.toml",
+            format!("trials = {trials}\nbudget.programs = 2\n{}", rows.concat()),
+        );
+        let plan = workspace.run("run suite.toml --dry-run", 0).stdout;
+        let warning = plan.lines().find(|line| line.contains("underpowered"));
+        assert_eq!(
+            warning.and_then(|line| line.rsplit("; ").next()),
+            cure,
+            "{plan}"
+        );
+    }
+}
+
+#[test]
 fn five_trials_that_never_overlap_are_significant_and_three_are_underpowered() {
     for (top, p, verdict) in [
         ("trials = 5\nbudget.programs = 1", 2.0 / 252.0, "higher"),

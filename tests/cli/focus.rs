@@ -9,9 +9,9 @@ use crate::toy::CONTINUOUS;
 const DRIVER: &str = "compiler/rustc_driver/src/lib.rs";
 
 /// Changes the lines for the depths 3, 4 and 5. Its line numbers are off, as after a rebase.
-const DIFF: &str = r#"diff --git a/tests/a.rs b/tests/a.rs
+const DIFF: &str = r#"diff --git a/tests/compiler/rustc/src/main.rs b/tests/compiler/rustc/src/main.rs
 --- /dev/null
-+++ b/tests/a.rs
++++ b/tests/compiler/rustc/src/main.rs
 @@ -0,0 +1 @@
 +trait T {}
 diff --git a/compiler/rustc_driver/src/lib.rs b/compiler/rustc_driver/src/lib.rs
@@ -28,8 +28,8 @@ diff --git a/compiler/rustc_driver/src/lib.rs b/compiler/rustc_driver/src/lib.rs
 
 fn workspace() -> Workspace {
     let workspace = Workspace::new();
-    workspace.build_toy_as_rustc("stage1", &CONTINUOUS);
     workspace.build_toy_as_rustc("plain", &[]);
+    workspace.build_toy_as_rustc("stage1", &CONTINUOUS);
     workspace
         .write("seeds/three.rs", "fn f() { g([1]); }")
         .write("seeds/one.rs", "struct S(u16);")
@@ -93,6 +93,11 @@ fn a_diff_picks_the_seeds_that_reach_it_and_each_row_is_measured_on_it() {
         &format!("No seed and no row reached {DRIVER}:{unreached}."),
     );
     assert_has(&printed, "command was held to 1 trial, of 2.");
+    assert_has(&printed, "3 seeds from seeds; the focus picked 1");
+    assert_has(
+        &workspace.read("out/manifest.json"),
+        "\"format_version\": 3",
+    );
 
     // The same picks come from a file saved on Windows, and without the cached lines of each seed.
     std::fs::remove_dir_all(workspace.path("cache/seed-lines")).unwrap();
@@ -131,7 +136,7 @@ fn a_focus_that_does_not_fit_the_compiler_is_refused_before_any_work() {
     workspace
         .write("other.diff", DIFF.replace("=> 5", "=> 55"))
         .write("short.PATCH", &DIFF[..DIFF.find("+        4 =>").unwrap()])
-        .write("tests.diff", &DIFF[..DIFF.rfind("diff --git").unwrap()]);
+        .write("tests.diff", DIFF.replace("compiler/", "tests/"));
     for (focus, problem) in [
         (
             "'other.diff'",
@@ -156,4 +161,36 @@ fn a_focus_that_does_not_fit_the_compiler_is_refused_before_any_work() {
         );
         assert!(!workspace.path("out").exists());
     }
+
+    aim(&workspace, "'change.diff'");
+    workspace.write(
+        DRIVER,
+        format!("// Moves every line.\n{}", workspace.read(DRIVER)),
+    );
+    assert_has(
+        &workspace.run("run suite.toml --out out", 2).stderr,
+        "has changed since the instrumented compiler was built",
+    );
+}
+
+#[test]
+fn rows_with_unequal_numbers_of_trials_are_compared_on_equal_numbers() {
+    let workspace = workspace();
+    let pairwise = |trials: u32| {
+        workspace.write(
+            "suite.toml",
+            format!(
+                "trials = {trials}\nbudget.programs = 1\ncorpus.source = 'seeds'\ncompiler.rustc = 'plain/bin/rustc'\n\
+                 coverage.rustc = 'stage1/bin/rustc'\n[[fuzzer]]\nkind = 'seeds'\n\
+                 [[fuzzer]]\nkind = 'command'\nmax_trials = 1\ncommand = ['echo', '// {{seed}}']"
+            ),
+        );
+        let out = format!("out-{trials}");
+        workspace.run(&format!("run suite.toml --out {out}"), 0);
+        workspace.report(&out)["coverage"]["pairwise"].clone()
+    };
+    let (of_one, of_many) = (pairwise(1), pairwise(12));
+    assert_eq!(seeds_used(&workspace, "out-12").len(), 3);
+    assert_eq!(of_one.as_array().unwrap().len(), 2);
+    assert_eq!(of_many, of_one);
 }
