@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use crate::record::across_builds;
+use crate::record::portable;
 
 #[derive(Default)]
 pub struct Aliases {
@@ -21,11 +21,7 @@ impl Aliases {
     /// The signature to count for one that the compiler at `place` gave. Two lines of one compiler are
     /// always two bugs.
     pub fn resolve(&mut self, place: usize, signature: &str) -> String {
-        // Without its offset, a frame that has no name would match every other.
-        if signature.contains("+0x") {
-            return signature.to_owned();
-        }
-        let alike = self.bugs.entry(across_builds(signature)).or_default();
+        let alike = self.bugs.entry(portable(signature)).or_default();
         let same = alike
             .iter()
             .position(|bug| bug.on.values().any(|own| own == signature));

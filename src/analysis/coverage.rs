@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::record::{Amounts, Budget, ByCrate, CoverageInfo, LineSet, LineTable, Outcome};
+use crate::record::{Amounts, ByCrate, CoverageInfo, LineSet, LineTable, Outcome};
 use crate::stats::Spread;
 use crate::store::{Store, TrialFolder};
 
@@ -63,7 +63,7 @@ impl Coverage {
             focus: table.focus_set(),
             table,
             seeds,
-            has_time_budget: !matches!(store.manifest.suite.budget, Budget::Programs(_)),
+            has_time_budget: store.manifest.suite.budget.is_timed(),
         }))
     }
 

@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::{Analysis, SignatureSummary};
+use crate::language::rust::flags::gate_of;
 use crate::language::rust::syntax;
-use crate::record::{CompilerInfo, Evidence, Novelty, Record, Triage};
+use crate::record::{CompilerInfo, Evidence, Novelty, Program, Record, Triage};
 use crate::store::Store;
 
 /// Parts of the names of crates, queries and passes. The first row with a match counts.
@@ -108,7 +109,16 @@ impl FindingDetails<'_> {
         let advice = stderr
             .lines()
             .filter(|line| line.contains("to the crate attributes to enable"));
-        advice.chain([program]).flat_map(syntax::features).collect()
+        let flags = Program::from_file(program).options.flags;
+        let of_flags = flags
+            .iter()
+            .filter_map(|flag| gate_of(flag))
+            .map(String::from);
+        advice
+            .chain([program])
+            .flat_map(syntax::features)
+            .chain(of_flags)
+            .collect()
     }
 
     pub fn component(&self) -> &'static str {
@@ -121,7 +131,7 @@ impl FindingDetails<'_> {
 
 /// Guesses the component from the signature's source file, pass or frame. For a crate that the
 /// whole compiler shares, the query decides.
-fn component(signature: &str) -> &'static str {
+pub fn component(signature: &str) -> &'static str {
     let of = |place: &str| {
         COMPONENTS
             .iter()

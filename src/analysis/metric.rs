@@ -55,6 +55,9 @@ pub enum Needs {
     SeedCoverage,
     /// Coverage of a change that the run is aimed at.
     Focus,
+    /// Seeds that are near misses of known bugs.
+    Targets,
+    KnownSignatures,
 }
 
 /// The smallest change that `compare` counts. The larger of the two thresholds applies.
@@ -77,6 +80,7 @@ pub enum Tested {
     Always,
     IfAboveZeroInSomeTrial,
     UnderTimeBudget,
+    WithEnoughTargets,
     Never,
 }
 
@@ -123,6 +127,26 @@ macro_rules! metrics {
 
 // Order matters: the first metric that a run tests is the one that ranks its rows.
 metrics! {
+    TARGETS_FOUND = Definition {
+        key: "targets_found",
+        label: "targets found",
+        read: |trial| Some(trial.targets.found().count() as f64),
+        needs: Needs::Targets,
+        least_change: least(0.1, 0.5),
+        centre: Centre::Mean,
+        tested: Tested::WithEnoughTargets,
+        column: main_table(0, "targets found"),
+        growth: Some(|trial, moment| trial.targets_at(moment) as f64),
+        ..DEFAULTS
+    };
+    TARGETS_TOTAL = Definition {
+        key: "targets_total",
+        label: "targets",
+        read: |trial| Some(trial.targets.total() as f64),
+        needs: Needs::Targets,
+        column: main_table(0, "of"),
+        ..DEFAULTS
+    };
     LINES_BEYOND_SEEDS = Definition {
         key: "lines_beyond_seeds",
         label: "lines beyond the seeds",
@@ -200,6 +224,14 @@ metrics! {
         label: "inherited signatures",
         read: |trial| Some(trial.signatures[&Novelty::Inherited] as f64),
         column: main_table(5, "inherited"),
+        ..DEFAULTS
+    };
+    OTHER_KNOWN_SIGNATURES = Definition {
+        key: "other_known_bugs",
+        label: "known signatures that are not targets",
+        read: |trial| Some(trial.signatures[&Novelty::Known].saturating_sub(trial.targets.found().count() as u64) as f64),
+        needs: Needs::KnownSignatures,
+        column: main_table(5, "other known"),
         ..DEFAULTS
     };
     UNREPORTABLE_SIGNATURES = Definition {

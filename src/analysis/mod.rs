@@ -17,13 +17,14 @@ pub mod regression;
 mod samples;
 mod starvation;
 mod survival;
+mod targets;
 mod trial;
 
 use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use crate::record::{Manifest, Novelty, Probe, Record};
+use crate::record::{Budget, Manifest, Novelty, Probe, Record, Targets};
 use crate::stats::Spread;
 use crate::store::Store;
 pub use contrast::{Contrast, Pairing, Significance};
@@ -33,6 +34,7 @@ use metric::Tested;
 pub use metric::{Better, Centre, Column, LeastChange, Metric, Needs, Scale};
 pub use paired::Paired;
 use samples::{Samples, Side};
+pub use targets::TargetResult;
 pub use trial::{Moment, TrialSummary};
 
 pub struct Analysis {
@@ -78,7 +80,7 @@ impl Analysis {
                     trials.push(TrialSummary::read(
                         &folder,
                         (&info.name, number),
-                        manifest.suite.budget,
+                        &manifest,
                         holes_per_seed,
                         coverage.as_ref(),
                         on_fault,
@@ -137,6 +139,8 @@ impl Analysis {
     pub fn has(&self, metric: Metric) -> bool {
         match (metric.needs, &self.coverage) {
             (Needs::Records, _) => true,
+            (Needs::Targets, _) => self.manifest.targets.is_some(),
+            (Needs::KnownSignatures, _) => !self.manifest.known.is_empty(),
             (Needs::Focus, Some(coverage)) => coverage.focus.is_some(),
             (_, coverage) => coverage.is_some(),
         }
@@ -151,6 +155,9 @@ impl Analysis {
                 .iter()
                 .any(|trial| trial.is_finished() && metric.of(trial) > Some(0.0)),
             Tested::UnderTimeBudget => self.has_time_budget(),
+            Tested::WithEnoughTargets => {
+                (self.manifest.targets.as_ref()).is_some_and(Targets::are_enough_to_rank)
+            }
             Tested::Never => false,
         };
         Metric::all()
@@ -187,6 +194,12 @@ impl Analysis {
             .filter(|fuzzer| fuzzer.installed)
             .map(|fuzzer| fuzzer.trials(self.manifest.trials) as usize)
             .sum()
+    }
+
+    /// A trial that runs until it is stopped is never finished, and that is no shortfall.
+    pub fn is_unfinished(&self) -> bool {
+        self.finished_trials() < self.planned_trials()
+            && self.manifest.suite.budget != Budget::UntilStopped
     }
 
     pub fn finished_trials(&self) -> usize {

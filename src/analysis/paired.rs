@@ -57,8 +57,15 @@ impl Paired {
                 }
             }
         }
-        let groups: Vec<Pair> = groups.into_values().collect();
-        let (change, test) = stats::paired_shares(&groups)?;
+        Self::of_groups(&Vec::from_iter(groups.into_values()), |side| {
+            let sizes = (trials[side].iter()).map(|trial| tries(&trial.clusters).in_order.len());
+            sizes.sum()
+        })
+    }
+
+    /// `tries_of` counts all the tries of a side, whether or not they have a partner.
+    pub(super) fn of_groups(groups: &[Pair], tries_of: impl Fn(usize) -> usize) -> Option<Self> {
+        let (change, test) = stats::paired_shares(groups)?;
         let total =
             |side: usize, part: usize| groups.iter().map(|pair| pair[side][part]).sum::<f64>();
         let pairs = total(0, 1) as u64;
@@ -67,10 +74,7 @@ impl Paired {
             change,
             test,
             pairs,
-            left_out: trials.map(|trials| {
-                let sizes = (trials.iter()).map(|trial| tries(&trial.clusters).in_order.len());
-                sizes.sum::<usize>() as u64 - pairs
-            }),
+            left_out: [0, 1].map(|side| tries_of(side) as u64 - pairs),
             is_identical: groups.iter().all(|[a, b]| a == b),
         })
     }

@@ -19,21 +19,11 @@ impl Analysis {
             true => seconds,
             false => programs as f64,
         };
-        let (trials, end) = (self.finished(row), |trial: &TrialSummary| {
-            on_clock((trial.programs, trial.budget_seconds))
-        });
-        let last_end = trials.iter().map(|trial| end(trial)).fold(0.0, f64::max);
-        let wait = |trial: &TrialSummary| Wait {
-            time: match trial.first_new {
-                Some(effort) => on_clock(effort),
-                // A fuzzer with nothing more to give would have found none later either. Censored
-                // at its own end, it would be credited with the luck of the longer trials.
-                None if trial.status == Some(TrialStatus::Exhausted) => last_end,
-                None => end(trial),
-            },
-            came: trial.first_new.is_some(),
-        };
-        let waits: Vec<Wait> = trials.iter().copied().map(wait).collect();
+        let waits = waits(
+            &self.finished(row),
+            |trial| trial.first_new.map(on_clock),
+            |trial| on_clock((trial.programs, trial.budget_seconds)),
+        );
         FirstSignature {
             trials: waits.len(),
             trials_with_one: waits.iter().filter(|wait| wait.came).count(),
@@ -41,4 +31,24 @@ impl Analysis {
             survival: Survival::of(&waits),
         }
     }
+}
+
+/// Each trial's wait for an `event`, which is censored at the trial's `end` if it never came.
+pub(super) fn waits(
+    trials: &[&TrialSummary],
+    event: impl Fn(&TrialSummary) -> Option<f64>,
+    end: impl Fn(&TrialSummary) -> f64,
+) -> Vec<Wait> {
+    let last_end = trials.iter().map(|trial| end(trial)).fold(0.0, f64::max);
+    let wait = |trial: &&TrialSummary| Wait {
+        time: match event(trial) {
+            Some(time) => time,
+            // A fuzzer with nothing more to give would have found none later either. Censored at
+            // its own end, it would be credited with the luck of the longer trials.
+            None if trial.status == Some(TrialStatus::Exhausted) => last_end,
+            None => end(trial),
+        },
+        came: event(trial).is_some(),
+    };
+    trials.iter().map(wait).collect()
 }

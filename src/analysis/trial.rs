@@ -6,7 +6,10 @@ use anyhow::Result;
 
 use super::clusters::Clusters;
 use super::coverage::{Coverage, Point, TimedOutcomes, TrialCoverage};
-use crate::record::{Budget, CpuUse, Discard, Discards, Novelty, Outcome, Record, TrialStatus};
+use super::targets::TrialTargets;
+use crate::record::{
+    Budget, CpuUse, Discard, Discards, Manifest, Novelty, Outcome, Record, TrialStatus,
+};
 use crate::store::TrialFolder;
 
 pub struct TrialSummary {
@@ -39,6 +42,7 @@ pub struct TrialSummary {
     pub codes_after: Vec<(u64, f64)>,
     /// The programs and the seconds that it took to meet a new signature.
     pub first_new: Option<(u64, f64)>,
+    pub targets: TrialTargets,
     pub clusters: Clusters,
 }
 
@@ -65,7 +69,7 @@ impl TrialSummary {
     pub(super) fn read(
         folder: &TrialFolder,
         (fuzzer, trial): (&str, u32),
-        budget: Budget,
+        manifest: &Manifest,
         holes_per_seed: u64,
         coverage: Option<&Coverage>,
         mut on_fault: impl FnMut(usize, &mut Record),
@@ -90,11 +94,13 @@ impl TrialSummary {
             coverage: None,
             codes_after: Vec::new(),
             first_new: None,
+            targets: TrialTargets::new(manifest.targets.as_ref()),
             clusters: Clusters::new(trial, holes_per_seed),
         };
         let (mut codes, mut strongest, mut timed_outcomes) =
             (HashSet::new(), BTreeMap::new(), TimedOutcomes::new());
-        let on_budget_clock = |seconds: f64, cpu: Option<CpuUse>| match (budget, cpu) {
+        let on_budget_clock = |seconds: f64, cpu: Option<CpuUse>| match (manifest.suite.budget, cpu)
+        {
             (Budget::Cpu(_), Some(cpu)) => cpu.cpu_seconds,
             _ => seconds,
         };
@@ -102,6 +108,9 @@ impl TrialSummary {
             summary.count(&record);
             let seconds = on_budget_clock(record.elapsed_seconds, record.cpu);
             let effort = (record.index.saturating_add(1), seconds);
+            if let Some(targets) = &manifest.targets {
+                summary.targets.note(&record, targets, seconds);
+            }
             for (place, mut fault) in record.faults() {
                 on_fault(place, &mut fault);
                 let Some((novelty, signature)) = fault.novelty().zip(fault.verdict.signature)
@@ -191,6 +200,13 @@ impl TrialSummary {
     pub fn error_codes_at(&self, moment: Moment) -> usize {
         let is_met = |&&(programs, seconds): &&(u64, f64)| moment.is_after(programs, Some(seconds));
         self.codes_after.iter().filter(is_met).count()
+    }
+
+    pub fn targets_at(&self, moment: Moment) -> usize {
+        let found = self.targets.found();
+        found
+            .filter(|effort| moment.is_after(effort.programs, Some(effort.seconds)))
+            .count()
     }
 
     pub fn coverage_at(&self, moment: Moment) -> Point {

@@ -27,6 +27,12 @@ pub fn conclude(store: &Store, out: &Path) -> Result<()> {
             output::quoted(out)
         ));
     }
+    if findings
+        .iter()
+        .any(|finding| finding.status() == "new" && finding.reduced.is_none())
+    {
+        remark("add --reduce to it to make them small");
+    }
     remark(format_args!(
         "results are in {}; open {PAGE} there for the plots",
         out.display()
@@ -36,7 +42,7 @@ pub fn conclude(store: &Store, out: &Path) -> Result<()> {
         failed,
         analysis.planned_trials() - analysis.finished_trials(),
     ) {
-        (0, 0) => printed,
+        (0, _) if !analysis.is_unfinished() => printed,
         (0, unfinished) => bail!("{} did not finish", counted(unfinished, "trial")),
         (failed, _) => bail!("{} failed", counted(failed, "trial")),
     }

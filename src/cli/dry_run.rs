@@ -82,6 +82,12 @@ pub fn describe(plan: &Plan, out: &Path) -> Table {
             .as_ref()
             .map(Differential::describe_levels),
     );
+    table.notes.extend(
+        suite
+            .draw
+            .as_ref()
+            .map(|draw| draw.describe() + ", if the compiler knows them"),
+    );
     table.notes.extend(meter.iter().map(|meter| {
         let lines = Amounts::of_all(&meter.map.totals()).lines;
         format!(

@@ -47,7 +47,7 @@ pub struct CompilerChoice {
     /// A name, a path or +toolchain [default: rustc]
     #[arg(long, value_name = "PATH")]
     pub rustc: Option<String>,
-    /// For a compiler that is not called as rustc is: gccrs, mrustc or a file
+    /// For a compiler that is not called as rustc is: gccrs, mrustc, rustdoc, clippy-driver, rustfmt or a file
     #[arg(long, value_name = "NAME")]
     pub descriptor: Option<String>,
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 use sha2::{Digest, Sha256};
 
-use super::{Corpus, Dialect, MAX_SEED_BYTES, UI_TESTS};
+use super::{CRASH_TESTS, Corpus, Dialect, MAX_SEED_BYTES, UI_TESTS};
 use crate::util::error::bad_input;
 use crate::util::{cache, http, interrupt, progress};
 
@@ -134,41 +134,73 @@ impl Archive {
         Ok(())
     }
 
+    /// What a corpus records as its origin.
+    pub fn origin(&self) -> String {
+        format!("the archive with SHA-256 {}", self.sha256)
+    }
+
     pub fn read_tests(&self) -> Result<Corpus> {
-        let mut files = Vec::new();
-        self.each_file(|path, contents| {
-            // Only at the top or one folder down: clippy and others have tests of their own.
-            let name = UI_TESTS.iter().find_map(|folder| {
-                let below = |path| str::strip_prefix(path, folder)?.strip_prefix('/');
-                below(path).or_else(|| below(path.split_once('/')?.1))
-            });
-            if let Some(name) = name.filter(|name| name.ends_with(".rs")) {
-                let mut bytes = Vec::new();
-                contents
-                    .take(MAX_SEED_BYTES as u64 + 1)
-                    .read_to_end(&mut bytes)?;
-                files.push((name.to_owned(), bytes));
-            }
-            Ok(())
-        })?;
-        if files.is_empty() {
+        let [tests, crashes] = self.read_folders([&UI_TESTS, &[CRASH_TESTS]])?;
+        let mut corpus = self.require(tests, &UI_TESTS.join(" or "))?;
+        corpus.crash_tests = as_crash_tests(crashes).seeds;
+        Ok(corpus)
+    }
+
+    pub fn read_crash_tests(&self) -> Result<Corpus> {
+        let [crashes] = self.read_folders([&[CRASH_TESTS]])?;
+        self.require(as_crash_tests(crashes), CRASH_TESTS)
+    }
+
+    fn require(&self, mut corpus: Corpus, folder: &str) -> Result<Corpus> {
+        if corpus.seeds.is_empty() && corpus.skipped.is_empty() {
             return Err(bad_input!(
-                "{} has no {}; name an archive of rustc's source",
-                self.source,
-                UI_TESTS.join(" or ")
+                "{} has no {folder}; name an archive of rustc's source that has",
+                self.source
             ));
-        }
-        // Sort as a walk through a checkout would, so that both give the same corpus.
-        files.sort_by(|a, b| Path::new(&a.0).cmp(Path::new(&b.0)));
-        let mut corpus = Corpus::default();
-        for (name, bytes) in files {
-            interrupt::check()?;
-            corpus.add_file(&name, &bytes, Dialect::RustcTests);
         }
         corpus.drop_duplicates();
         corpus.require_seeds(&self.source)?;
         Ok(corpus)
     }
+
+    /// A corpus for each list of folders, in one pass over the archive.
+    fn read_folders<const N: usize>(&self, lists: [&[&str]; N]) -> Result<[Corpus; N]> {
+        let mut files = Vec::new();
+        self.each_file(|path, contents| {
+            // Only at the top or one folder down: clippy and others have tests of their own.
+            let name_in = |folder: &&str| {
+                let below = |path| str::strip_prefix(path, folder)?.strip_prefix('/');
+                below(path).or_else(|| below(path.split_once('/')?.1))
+            };
+            let mut lists = lists.iter().enumerate();
+            let found =
+                lists.find_map(|(list, folders)| Some((list, folders.iter().find_map(name_in)?)));
+            if let Some((list, name)) = found.filter(|(_, name)| name.ends_with(".rs")) {
+                let mut bytes = Vec::new();
+                contents
+                    .take(MAX_SEED_BYTES as u64 + 1)
+                    .read_to_end(&mut bytes)?;
+                files.push((name.to_owned(), list, bytes));
+            }
+            Ok(())
+        })?;
+        // Sort as a walk through a checkout would, so that both give the same corpus.
+        files.sort_by(|a, b| Path::new(&a.0).cmp(Path::new(&b.0)));
+        let mut corpora = lists.map(|_| Corpus::default());
+        for (name, list, bytes) in files {
+            interrupt::check()?;
+            corpora[list].add_file(&name, &bytes, Dialect::RustcTests);
+        }
+        Ok(corpora)
+    }
+}
+
+fn as_crash_tests(mut corpus: Corpus) -> Corpus {
+    corpus
+        .seeds
+        .iter_mut()
+        .for_each(|seed| seed.crash_test = true);
+    corpus
 }
 
 fn unpacked<'a>(mut packed: impl BufRead + 'a) -> std::io::Result<Box<dyn Read + 'a>> {

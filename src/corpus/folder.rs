@@ -58,6 +58,10 @@ pub fn read(path: &Path) -> Result<Corpus> {
             .iter_mut()
             .for_each(|seed| seed.crash_test = crash_test);
     }
+    let crash_tests = root.join(super::CRASH_TESTS);
+    if ui_tests_of_checkout(&root).is_some() && crash_tests.is_dir() {
+        corpus.crash_tests = read(&crash_tests)?.seeds;
+    }
     Ok(corpus)
 }
 
@@ -143,5 +147,5 @@ fn is_below(path: &Path, folder: &str) -> bool {
 
 pub fn is_in_crash_tests(path: &Path) -> bool {
     path.canonicalize()
-        .is_ok_and(|path| is_below(&path, "tests/crashes"))
+        .is_ok_and(|path| is_below(&path, super::CRASH_TESTS))
 }

@@ -8,6 +8,7 @@ mod folder;
 mod github;
 mod glacier;
 mod markdown;
+mod near_miss;
 
 mod source;
 pub mod stored;
@@ -30,8 +31,10 @@ use crate::util::{interrupt, text};
 pub use archive::{Archive, official_source};
 pub use families::Split;
 pub use folder::{holds_ui_tests, is_in_crash_tests};
-pub use source::origin;
+pub use near_miss::{NearMiss, Originals, StoredEdit};
+pub use source::{is_built_in, origin};
 
+pub const CRASH_TESTS: &str = "tests/crashes";
 pub const CRASH_TEST_REASON: &str =
     "it comes from tests/crashes, which rustc's maintainers already know";
 
@@ -64,6 +67,12 @@ pub struct Seed {
 pub struct Corpus {
     pub seeds: Vec<Seed>,
     pub skipped: Skips,
+    /// One for each seed that `setup bugs` made, whether or not that seed has been left out since.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub near_misses: Vec<NearMiss>,
+    /// The `tests/crashes` that came with rustc's tests. They are not seeds.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub crash_tests: Vec<Seed>,
 }
 
 /// The conventions that a source's files follow.
@@ -87,11 +96,23 @@ impl Corpus {
         for name in sources {
             let mut corpus = source::read(name, base)?;
             if sources.len() > 1 {
-                corpus
-                    .seeds
-                    .iter_mut()
-                    .for_each(|seed| seed.name = format!("{name}/{}", seed.name));
+                let seeds = corpus.seeds.iter_mut().map(|seed| &mut seed.name);
+                let near_misses = corpus.near_misses.iter_mut().map(|own| &mut own.seed);
+                seeds
+                    .chain(near_misses)
+                    .for_each(|own| *own = format!("{name}/{own}"));
             }
+            // Two near misses of one program would give each other the answer.
+            let earlier = Originals::of([&merged]);
+            let repeated = corpus
+                .near_misses
+                .extract_if(.., |own| earlier.include(&own.original));
+            let repeated = HashSet::<String>::from_iter(repeated.map(|own| own.seed));
+            corpus.retain("second near miss of a program", |seed| {
+                !repeated.contains(&seed.name)
+            });
+            merged.near_misses.append(&mut corpus.near_misses);
+            merged.crash_tests.append(&mut corpus.crash_tests);
             merged.seeds.append(&mut corpus.seeds);
             for (reason, count) in corpus.skipped {
                 *merged.skipped.entry(reason).or_default() += count;
@@ -156,7 +177,7 @@ impl Corpus {
         short_hash(hasher.finalize())
     }
 
-    fn skip(&mut self, reason: &str) {
+    pub fn skip(&mut self, reason: &str) {
         *self.skipped.entry(reason.to_owned()).or_default() += 1;
     }
 
@@ -222,10 +243,13 @@ impl Corpus {
     fn drop_duplicates(&mut self) {
         let mut seen: HashSet<(blake3::Hash, CompileOptions)> = HashSet::new();
         self.retain("duplicate", |seed| {
-            let code = blake3::hash(words(&seed.program.text).join("\0").as_bytes());
-            seen.insert((code, seed.program.options.clone()))
+            seen.insert((code_hash(&seed.program.text), seed.program.options.clone()))
         });
     }
+}
+
+fn code_hash(text: &str) -> blake3::Hash {
+    blake3::hash(words(text).join("\0").as_bytes())
 }
 
 fn reads_other_files(words: &[&str]) -> bool {

@@ -20,12 +20,25 @@ static BUILT_IN: [(&str, Dir); 2] = [
     ),
 ];
 
+const EMBEDDED_BUGS: &str = "embedded-bugs";
+
+pub fn is_built_in(source: &str) -> bool {
+    let mut names = BUILT_IN
+        .iter()
+        .map(|(name, _)| *name)
+        .chain([EMBEDDED_BUGS]);
+    names.any(|name| source.eq_ignore_ascii_case(name))
+}
+
 pub fn read(source: &str, base: &Path) -> Result<Corpus> {
     if let Some((_, files)) = BUILT_IN
         .iter()
         .find(|(name, _)| source.eq_ignore_ascii_case(name))
     {
         return Ok(built_in(files));
+    }
+    if source.eq_ignore_ascii_case(EMBEDDED_BUGS) {
+        return Ok(stored::embedded_bugs());
     }
     let path = process::resolve(source, base);
     if path.is_file()
@@ -46,12 +59,24 @@ pub fn read(source: &str, base: &Path) -> Result<Corpus> {
     if let Some(corpus) = stored::open(source)? {
         return Ok(corpus);
     }
-    if source.eq_ignore_ascii_case(stored::RUSTC_TESTS) {
-        return Err(bad_input!(
-            "the corpus `{source}` is not set up; run `clozebench setup corpus`"
-        ));
+    for (name, command) in [
+        (stored::RUSTC_TESTS, "corpus"),
+        (stored::RUSTC_CRASHES, "bugs"),
+    ] {
+        if source.eq_ignore_ascii_case(name) {
+            return Err(bad_input!(
+                "the corpus `{source}` is not set up; run `clozebench setup {command}`"
+            ));
+        }
     }
-    let cure = match closest(source, &["embedded", "tutorial", stored::RUSTC_TESTS]) {
+    let names = [
+        "embedded",
+        "tutorial",
+        EMBEDDED_BUGS,
+        stored::RUSTC_TESTS,
+        stored::RUSTC_CRASHES,
+    ];
+    let cure = match closest(source, &names) {
         Some(name) => format!("did you mean `{name}`?"),
         None => {
             "name a folder, a file, \"embedded\" or a corpus from `clozebench setup corpus`".into()

@@ -1,4 +1,4 @@
-//! Corpora that `setup corpus` keeps in the cache under a name.
+//! Corpora that `setup corpus` and `setup bugs` keep in the cache under a name.
 
 use std::path::PathBuf;
 
@@ -10,7 +10,10 @@ use crate::util::error::bad_input;
 use crate::util::{cache, text};
 
 pub const RUSTC_TESTS: &str = "rustc-tests";
+pub const RUSTC_CRASHES: &str = "rustc-crashes";
 const FORMAT_VERSION: u32 = 1;
+/// The version of a corpus with near misses, whose targets an older reader would count as new bugs.
+const NEAR_MISS_FORMAT_VERSION: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 struct Stored<C> {
@@ -31,7 +34,10 @@ fn path(name: &str) -> Result<PathBuf> {
 
 pub fn save(name: &str, origin: &str, corpus: &Corpus) -> Result<()> {
     let stored = Stored {
-        format_version: FORMAT_VERSION,
+        format_version: match corpus.near_misses.is_empty() {
+            true => FORMAT_VERSION,
+            false => NEAR_MISS_FORMAT_VERSION,
+        },
         origin: origin.to_owned(),
         corpus,
     };
@@ -40,6 +46,14 @@ pub fn save(name: &str, origin: &str, corpus: &Corpus) -> Result<()> {
 
 pub fn open(name: &str) -> Result<Option<Corpus>> {
     Ok(read(name)?.map(|stored| stored.corpus))
+}
+
+/// The near misses of benchmarks/known-bugs.
+pub fn embedded_bugs() -> Corpus {
+    let stored = serde_json::from_str::<Stored<Corpus>>(include_str!(
+        "../../benchmarks/known-bugs/near-misses.json"
+    ));
+    stored.expect("the embedded corpus is valid").corpus
 }
 
 /// What the corpus of that name was made from, if there is one that can be read.
@@ -55,12 +69,12 @@ fn read(name: &str) -> Result<Option<Stored<Corpus>>> {
     let bytes = std::fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
     let damaged = |error| {
         bad_input!(
-            "{} is damaged ({error}); run `clozebench setup corpus` again",
+            "{} is damaged ({error}); run `clozebench setup corpus` or `setup bugs` again",
             path.display()
         )
     };
     let header: Stored<serde::de::IgnoredAny> = serde_json::from_slice(&bytes).map_err(damaged)?;
-    if header.format_version > FORMAT_VERSION {
+    if header.format_version > NEAR_MISS_FORMAT_VERSION {
         return Err(bad_input!(
             "{} was written by a newer clozebench; upgrade this one",
             path.display()

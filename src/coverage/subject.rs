@@ -61,11 +61,10 @@ impl Subject {
     }
 
     pub fn of_build(build: &Build) -> Self {
-        let readable = [build.sysroot.join("lib"), build.llvm_libraries.clone()];
         Self {
             executable: build.executable(),
             scope: Scope::Rustc,
-            readable: readable.map(|path| path.display().to_string()).into(),
+            readable: build.readable(),
             tool_folders: vec![build.llvm_programs.clone()],
             project: None,
             plain_compiler: Some(build.sysroot.join("bin/rustc")),

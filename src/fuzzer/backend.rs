@@ -32,6 +32,12 @@ pub trait Backend: FuzzerSettings {
         Vec::new()
     }
 
+    /// The feature gates that the fuzzer may turn on. If there are any, it is told which of them, and
+    /// of its seeds' gates, the compiler cannot use.
+    fn gates(&self) -> Vec<&'static str> {
+        Vec::new()
+    }
+
     /// Applies the flags of `clozebench generate` that this kind uses, and removes them from
     /// `flags`.
     fn take_flags(&mut self, _flags: &mut GenerateFlags) -> Result<()> {

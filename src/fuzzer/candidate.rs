@@ -1,11 +1,12 @@
 //! The programs that a fuzzer produces, and the feedback that it receives.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Duration;
 
 use crate::corpus::Seed;
 use crate::language::rust::{directives, syntax};
-use crate::record::{Discard, Hole, Program, Verdict};
+use crate::record::{CompileOptions, Discard, Hole, Program, Verdict};
 
 /// One try at making a program.
 pub struct Attempt {
@@ -25,12 +26,16 @@ pub struct Candidate {
     /// itself.
     pub masked_descendant: Option<Arc<Descendant>>,
     pub hole: Option<Hole>,
+    /// The mutators that made it, if the fuzzer names them.
+    pub mutators: Vec<String>,
+    /// The options that the run drew for it, in place of the program's own.
+    pub drawn: Option<CompileOptions>,
     pub cached: bool,
     /// The parts of the program's directives that cannot be honoured.
     pub ignored_directives: Vec<String>,
 }
 
-/// A generated program that reached new lines, and so is masked like a seed.
+/// A generated program that its fuzzer found promising, and so uses like a seed.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Descendant {
     pub index: u64,
@@ -47,6 +52,17 @@ impl Descendant {
 }
 
 impl Candidate {
+    /// The program as the compiler gets it.
+    pub fn compiled(&self) -> Cow<'_, Program> {
+        match self.drawn.clone() {
+            Some(options) => Cow::Owned(Program {
+                options,
+                ..self.program.clone()
+            }),
+            None => Cow::Borrowed(&self.program),
+        }
+    }
+
     /// A file that a generator wrote, with its directives taken out as options.
     pub fn of_file(file: &str, default_edition: u16) -> Self {
         let first = directives::revisions(file, default_edition).swap_remove(0);

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::cell::OnceCell;
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -19,6 +20,7 @@ pub struct FuzzerContext<'a> {
     seeds: &'a [Seed],
     stream: Stream,
     slots: Arc<Slots>,
+    unusable_gates: BTreeSet<String>,
     indexes: CorpusIndexes,
 }
 
@@ -47,6 +49,8 @@ pub struct TrialContext<'a> {
     pub slots: &'a Arc<Slots>,
     pub pace: &'a Arc<Pace>,
     pub host: Host<'a>,
+    /// Feature gates that the compiler does not know, or that are internal.
+    pub unusable_gates: &'a BTreeSet<String>,
     indexes: &'a CorpusIndexes,
 }
 
@@ -60,7 +64,15 @@ impl<'a> FuzzerContext<'a> {
             seeds,
             stream: Stream::new(suite_seed),
             slots,
+            unusable_gates: BTreeSet::new(),
             indexes: CorpusIndexes::default(),
+        }
+    }
+
+    pub fn without_gates(self, unusable_gates: BTreeSet<String>) -> Self {
+        Self {
+            unusable_gates,
+            ..self
         }
     }
 
@@ -89,6 +101,7 @@ impl<'a> FuzzerContext<'a> {
             slots: &self.slots,
             pace,
             host,
+            unusable_gates: &self.unusable_gates,
             indexes: &self.indexes,
         }
     }

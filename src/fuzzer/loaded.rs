@@ -68,6 +68,11 @@ impl<'a> LoadedFuzzer<'a> {
         ))
     }
 
+    /// The feature gates that the fuzzer may turn on.
+    pub fn gates(&self) -> Vec<&'static str> {
+        registry::backend_of(self.row).gates()
+    }
+
     pub fn named_files(&self) -> Vec<NamedFile> {
         registry::backend_of(self.row).named_files(&self.host)
     }

@@ -8,6 +8,7 @@ mod external;
 pub mod library;
 mod mir;
 mod seeds;
+mod semantic;
 mod smith;
 mod spe;
 mod splice;
@@ -51,6 +52,7 @@ pub use spe::SpeVariant;
 fn built_in() -> Vec<Entry> {
     vec![
         cloze::entry(),
+        semantic::entry(),
         splice::entry(),
         seeds::entry(),
         spe::entry(),

@@ -56,8 +56,8 @@ impl<'a> ProgramQueue<'a> {
             interrupt::check()?;
             catching_panics(|| self.fuzzer.skip())?;
         }
-        self.fuzzer.note_skipped(&record.hash);
-        self.seen.insert(as_number(&record.hash));
+        self.fuzzer.note_skipped(record.undrawn_hash());
+        self.seen.insert(as_number(record.undrawn_hash()));
         Ok(())
     }
 

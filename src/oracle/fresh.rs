@@ -135,7 +135,7 @@ impl Oracle {
         let output = Output::parse(&finished.stderr);
         let (mut verdict, mut stderr) = (self.verdict(program, &finished, &output)?, String::new());
         if verdict.reportable
-            && self.compiler.descriptor.is_none()
+            && self.compiler.foreign_descriptor().is_none()
             && let Some(reason) =
                 reportable::why_unreportable(self, &invocation, &verdict, &output, internals)?
         {

@@ -28,13 +28,11 @@ impl<'a> Invocation<'a> {
         settings: &CompilerSettings,
         descriptor: Option<&'a Descriptor>,
     ) -> Self {
-        // Flags from a program's directives are meant for rustc, so other compilers do not get
-        // them.
         let own = program
             .options
             .flags
             .iter()
-            .filter(|_| descriptor.is_none());
+            .filter(|_| descriptor.is_none_or(|descriptor| descriptor.takes_flags));
         let flags: Vec<String> = own.chain(&settings.flags).cloned().collect();
         let has_flag = |name: &str| flags.iter().any(|flag| flag.starts_with(name));
         let words = syntax::words(&program.text);
@@ -81,16 +79,17 @@ impl<'a> Invocation<'a> {
 
     /// A shell command that repeats the compile on a file named [`PROGRAM_FILE`].
     pub fn for_shell(&self) -> String {
-        let start = match self.descriptor {
-            Some(descriptor) => for_shell(std::slice::from_ref(&descriptor.name)),
-            None => {
-                ENVIRONMENT
-                    .map(|(key, value)| format!("{key}={value} "))
-                    .concat()
-                    + "rustc"
-            }
-        };
-        format!("{start} {}", for_shell(&self.arguments))
+        let is_foreign = self.descriptor.is_some_and(|own| own.component.is_none());
+        let variables = ENVIRONMENT.iter().filter(|_| !is_foreign);
+        let variables = String::from_iter(variables.map(|(key, value)| format!("{key}={value} ")));
+        let name = self
+            .descriptor
+            .map_or("rustc", |descriptor| &descriptor.name);
+        format!(
+            "{variables}{} {}",
+            for_shell(&[name.to_owned()]),
+            for_shell(&self.arguments)
+        )
     }
 }
 

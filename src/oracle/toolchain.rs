@@ -38,9 +38,50 @@ impl Toolchain {
             .as_deref()
             .map(|name| Descriptor::load(name, base));
         match descriptor.transpose()?.flatten() {
+            Some(descriptor) if descriptor.component.is_some() => {
+                Self::find(settings.rustc(), base)?.tool(descriptor)
+            }
             Some(descriptor) => Self::described(settings.rustc.as_ref(), descriptor, base),
             None => Self::find(settings.rustc(), base),
         }
+    }
+
+    /// The tool of this toolchain that `descriptor` describes.
+    fn tool(mut self, descriptor: Descriptor) -> Result<Self> {
+        let folders = self.sysroot.iter().map(|sysroot| sysroot.join("bin"));
+        let mut paths = folders.flat_map(|folder| {
+            descriptor
+                .executables
+                .iter()
+                .map(move |name| folder.join(name))
+        });
+        let executable = paths.find(|path| path.is_file()).ok_or_else(|| {
+            bad_input!(
+                "{} has no {} beside it; run `rustup component add {}`, or name another toolchain as `rustc`",
+                self.version,
+                descriptor.name,
+                descriptor.component.as_deref().unwrap_or_default()
+            )
+        })?;
+        self.readable.push(executable.canonicalize()?);
+        Ok(Self {
+            version: format!(
+                "{}{}",
+                descriptor.name,
+                self.version.trim_start_matches("rustc")
+            ),
+            executable,
+            is_rustc_itself: false,
+            descriptor: Some(descriptor),
+            ..self
+        })
+    }
+
+    /// Its descriptor, unless it fails in the ways of rustc.
+    pub(super) fn foreign_descriptor(&self) -> Option<&Descriptor> {
+        self.descriptor
+            .as_ref()
+            .filter(|descriptor| descriptor.component.is_none())
     }
 
     fn described(name: Option<&String>, descriptor: Descriptor, base: &Path) -> Result<Self> {

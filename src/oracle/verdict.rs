@@ -48,7 +48,7 @@ impl Oracle {
 
     /// The verdict from the exit status and the output. It leaves a hang unsigned.
     fn verdict_by(&self, rules: Rules, finished: &Finished, output: &Output) -> Verdict {
-        if let Some(descriptor) = &self.compiler.descriptor {
+        if let Some(descriptor) = self.compiler.foreign_descriptor() {
             return described::verdict(descriptor, finished, rules);
         }
         let outcome = classify::outcome(finished.exit, output);

@@ -43,6 +43,15 @@ pub struct Manifest {
     /// Mutants that broke the compiler where their originals did not.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub mutant_findings: Vec<super::Record>,
+    /// Set if some seeds are near misses of known bugs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub targets: Option<super::Targets>,
+    /// The targets, and the signatures of `findings.known`.
+    #[serde(default, skip_serializing_if = "super::KnownSignatures::is_empty")]
+    pub known: super::KnownSignatures,
+    /// The part of the suite's `[draw]` that its first compiler knows.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub draw: Option<super::Draw>,
 }
 
 fn first_version() -> u32 {

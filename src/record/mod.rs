@@ -7,11 +7,13 @@ mod estimate;
 mod evidence;
 mod hash;
 mod hole;
+mod known;
 mod manifest;
 mod program;
 mod row;
 mod runs;
 mod suite;
+mod target;
 mod training;
 mod triage;
 mod trial;
@@ -27,6 +29,7 @@ pub use estimate::Estimate;
 pub use evidence::{Evidence, PROGRAM_FILE};
 pub use hash::{file_hash, own_hash, short_hash};
 pub use hole::{Hole, HoleKind};
+pub use known::{KnownSignatures, portable};
 pub use manifest::{
     CompilerInfo, CorpusInfo, FuzzerInfo, Hardware, Manifest, ModelInfo, Role, Skips, Tuned,
 };
@@ -35,11 +38,14 @@ pub use row::{MaskUnit, Masking, ResolvedRow, Sampling, ShortcutSettings, Unclos
 pub use runs::{LineSet, Runs};
 pub use suite::{
     Budget, CompileMode, CompilerSettings, Confinement, Contamination, CorpusSettings,
-    CoverageSettings, Differential, Emit, Instrumented, ResolvedSuite,
+    CoverageSettings, Differential, Draw, Emit, Instrumented, ResolvedSuite,
 };
+pub use target::{EditFamily, Target, TargetPart, Targets};
 pub use training::{BeforeAndAfter, Evaluation, HeldOutMetric};
 pub use triage::{Replay, Triage};
-pub use trial::{Discard, Discards, Finding, Novelty, OtherVerdict, Record, TrialEnd, TrialStatus};
+pub use trial::{
+    Discard, Discards, Finding, Novelty, OtherVerdict, Record, TrialEnd, TrialStatus, Undrawn,
+};
 pub use verdict::{HUGE_VALUE, Outcome, SIGNATURE_VERSION, Verdict, across_builds};
 
 /// The version of a results folder.
@@ -47,5 +53,6 @@ pub const FORMAT_VERSION: u32 = 1;
 /// The version of a results folder with several compilers or the differential oracle, which an
 /// older reader would miscount.
 pub const DIFFERENTIAL_FORMAT_VERSION: u32 = 2;
-/// The same for a folder with `max_trials` or `coverage.focus`.
+/// The same for a folder with `max_trials`, `coverage.focus`, known signatures, `[draw]` or a budget
+/// without an end.
 pub const NEWEST_FORMAT_VERSION: u32 = 3;

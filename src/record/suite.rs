@@ -25,6 +25,11 @@ pub struct ResolvedSuite {
     pub other_compilers: Vec<CompilerSettings>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub differential: Option<Differential>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub draw: Option<Draw>,
+    /// The sources of `findings.known`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub known: Vec<String>,
     pub corpus: CorpusSettings,
     #[serde(default)]
     pub coverage: CoverageSettings,
@@ -53,12 +58,14 @@ pub enum Budget {
     Time(#[serde(with = "units::duration_text")] Duration),
     /// The processor time of clozebench and of all its children.
     Cpu(#[serde(with = "units::duration_text")] Duration),
+    #[serde(rename = "until_stopped")]
+    UntilStopped,
 }
 
 impl Budget {
     /// Whether a trial ends at a deadline, so that a faster fuzzer gets more programs.
     pub fn is_timed(self) -> bool {
-        !matches!(self, Self::Programs(_))
+        matches!(self, Self::Time(_) | Self::Cpu(_))
     }
 
     /// Whether a trial that got this share of the processor got too little for its budget.
@@ -71,6 +78,7 @@ impl fmt::Display for Budget {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self::Programs(count) => formatter.write_str(&text::counted(count, "program")),
+            Self::UntilStopped => formatter.write_str("no set length"),
             Self::Time(time) => humantime::format_duration(time).fmt(formatter),
             Self::Cpu(time) => write!(
                 formatter,
@@ -87,6 +95,9 @@ pub struct CorpusSettings {
     /// Use only this many seeds, drawn by the suite's seed.
     pub sample: Option<usize>,
     pub keep_crashing: bool,
+    /// Of the near misses among the seeds, use only those of this part.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub targets: Option<super::TargetPart>,
 }
 
 impl Default for CorpusSettings {
@@ -95,6 +106,7 @@ impl Default for CorpusSettings {
             source: vec!["embedded".into()],
             sample: None,
             keep_crashing: false,
+            targets: None,
         }
     }
 }
@@ -263,6 +275,27 @@ impl Default for Differential {
                 .into(),
             timeout: Duration::from_secs(10),
         }
+    }
+}
+
+/// What each program's edition, further feature gates and further flags are drawn from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Draw {
+    pub editions: Vec<u16>,
+    pub features: Vec<String>,
+    /// Bundles, whose flags are drawn together.
+    pub flags: Vec<Vec<String>>,
+}
+
+impl Draw {
+    /// One line for a report or a plan.
+    pub fn describe(&self) -> String {
+        format!(
+            "drawn for each program, from: {}, {} and {} of flags",
+            text::counted(self.editions.len(), "edition"),
+            text::counted(self.features.len(), "feature gate"),
+            text::counted(self.flags.len(), "bundle")
+        )
     }
 }
 

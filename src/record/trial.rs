@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Budget, CpuUse, Hole, Verdict};
+use super::{Budget, CompileOptions, CpuUse, Hole, Verdict};
 
 /// Why an attempt gave nothing to compile.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -46,6 +46,8 @@ pub type Discards = BTreeMap<Discard, u64>;
 #[serde(rename_all = "snake_case")]
 pub enum Novelty {
     New,
+    /// A target of the run, or among the signatures that its suite names as known.
+    Known,
     /// The parent seed gives the same signature.
     Inherited,
     /// New, but not of a kind that rustc's maintainers want reported.
@@ -53,11 +55,12 @@ pub enum Novelty {
 }
 
 impl Novelty {
-    pub const ALL: [Self; 3] = [Self::New, Self::Inherited, Self::Unreportable];
+    pub const ALL: [Self; 4] = [Self::New, Self::Known, Self::Inherited, Self::Unreportable];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::New => "new",
+            Self::Known => "known",
             Self::Inherited => "inherited",
             Self::Unreportable => "unreportable",
         }
@@ -71,12 +74,18 @@ pub struct Record {
     pub trial: u32,
     pub index: u64,
     pub parent: Option<String>,
-    /// With coverage guidance: the index of the earlier program of this trial that was masked.
-    /// `parent` is then the seed that both descend from.
+    /// The index of the earlier program of this trial that was masked or mutated, if it was not the
+    /// seed itself. `parent` is then the seed that both descend from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub parent_index: Option<u64>,
     pub hole: Option<Hole>,
+    /// The mutators that made the program from its parent, in order, if its fuzzer names them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub mutators: Vec<String>,
     pub hash: String,
+    /// Set if the suite's `[draw]` changed the program's options.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub undrawn: Option<Undrawn>,
     #[serde(flatten)]
     pub verdict: Verdict,
     pub inherited: bool,
@@ -105,6 +114,14 @@ pub struct Record {
     pub discards: Discards,
     /// Offset and length of the program's member in the trial's `programs.gz`.
     pub stored_at: (u64, u64),
+}
+
+/// A program's hash and options as its fuzzer gave it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Undrawn {
+    pub hash: String,
+    #[serde(flatten)]
+    pub options: CompileOptions,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -154,6 +171,13 @@ impl Record {
             })
     }
 
+    /// The hash by which the fuzzer knows the program.
+    pub fn undrawn_hash(&self) -> &str {
+        self.undrawn
+            .as_ref()
+            .map_or(&self.hash, |undrawn| &undrawn.hash)
+    }
+
     /// Makes this the record that a run with these rules would have.
     pub fn signed_by(mut self, signature_version: u32) -> Self {
         if signature_version == 1 {
@@ -169,6 +193,7 @@ impl Record {
         self.verdict.signature.as_ref()?;
         Some(match (self.inherited, self.verdict.reportable) {
             (true, _) => Novelty::Inherited,
+            _ if self.verdict.known => Novelty::Known,
             (false, true) => Novelty::New,
             (false, false) => Novelty::Unreportable,
         })

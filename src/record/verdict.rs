@@ -107,6 +107,9 @@ pub struct Verdict {
     /// The differential oracle's flags, if the compiler failed only when given them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub level: Option<String>,
+    /// The signature is one of the run's targets, or was known to it in another way.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub known: bool,
 }
 
 impl Verdict {
@@ -120,7 +123,14 @@ impl Verdict {
             codes: Vec::new(),
             unreportable_because: None,
             level: None,
+            known: false,
         }
+    }
+
+    /// The signature of an ICE or a crash, which unlike that of a hang does not depend on the machine.
+    pub fn crash_signature(&self) -> Option<&str> {
+        let is_crash = matches!(self.outcome, Outcome::Ice | Outcome::Crash);
+        self.signature.as_deref().filter(|_| is_crash)
     }
 
     /// Whether the compiler would not stop, whichever limit ended it.

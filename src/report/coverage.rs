@@ -259,7 +259,7 @@ impl<'a> Tables<'a> {
     pub fn efforts(&self) -> Table {
         let time = match self.analysis.manifest.suite.budget {
             Budget::Cpu(_) => "processor time",
-            Budget::Programs(_) | Budget::Time(_) => "time",
+            Budget::Programs(_) | Budget::Time(_) | Budget::UntilStopped => "time",
         };
         let mut table = self.by_fuzzer(&format!(
             "Programs and {time} to reach a level of line coverage: median over trials"

@@ -6,6 +6,7 @@ use super::figures::Figure;
 use super::table::Table;
 use super::{
     checkpoints, contamination, coverage, outcomes, paper, render, significance, summary, tables,
+    targets,
 };
 use crate::analysis::{Analysis, Metric, claims};
 use crate::record::FORMAT_VERSION;
@@ -39,6 +40,7 @@ impl Document {
             data: Vec::new(),
         };
         document.add_main_chapters(analysis, by_crate);
+        document.add_targets(analysis);
         let (ablations, as_data) = significance::ablations(analysis);
         document.data.push(("ablations", render::json(&as_data)));
         document.add("Ablations", Vec::new(), vec![ablations]);
@@ -76,11 +78,14 @@ impl Document {
         document.add("The paper", Vec::new(), beside.into());
         let (survival, signatures) = (
             significance::survival(analysis),
-            tables::signatures(analysis),
+            tables::signatures(analysis, false),
         );
         document.data.extend([
             ("survival", render::json(&survival)),
-            ("signatures", render::json(&signatures)),
+            (
+                "signatures",
+                render::json(&tables::signatures(analysis, true)),
+            ),
         ]);
         match analysis.tested_metrics().contains(&Metric::NEW_SIGNATURES) {
             true => document.add(
@@ -164,6 +169,16 @@ impl Document {
             Vec::new(),
             crates.into_iter().collect(),
         );
+    }
+
+    fn add_targets(&mut self, analysis: &Analysis) {
+        let [(groups, groups_data), (matrix, matrix_data)] =
+            [targets::by_group(analysis), targets::matrix(analysis)];
+        self.data.extend([
+            ("target_groups", render::json(&groups_data)),
+            ("targets", render::json(&matrix_data)),
+        ]);
+        self.add("Known bugs", Vec::new(), vec![groups, matrix]);
     }
 
     fn add(&mut self, title: &'static str, figures: Vec<Figure>, mut tables: Vec<Table>) {

@@ -23,6 +23,7 @@ mod significance;
 mod summary;
 mod table;
 mod tables;
+mod targets;
 mod training;
 
 use anyhow::Result;

@@ -94,6 +94,8 @@ fn fields() -> Vec<(&'static str, Field)> {
                 "ignored_directives",
                 Whole(|record| Some(record.ignored_directives.len() as u64)),
             ),
+            ("known", Flag(|record| record.verdict.known)),
+            ("mutators", Text(|record| Some(record.mutators.join(" ")))),
         ])
         .collect()
 }

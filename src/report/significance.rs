@@ -197,7 +197,7 @@ pub fn paired(analysis: &Analysis) -> Table {
 
 pub fn wait_unit(analysis: &Analysis) -> &'static str {
     match analysis.manifest.suite.budget {
-        Budget::Programs(_) => "programs",
+        Budget::Programs(_) | Budget::UntilStopped => "programs",
         Budget::Time(_) => "seconds",
         Budget::Cpu(_) => "processor seconds",
     }

@@ -4,7 +4,7 @@ use super::table::Unit;
 use crate::analysis::claims::{ClaimStatus, TestedClaim};
 use crate::analysis::contamination::{Gap, Indicator, Memorisation, models};
 use crate::analysis::regression::Decision;
-use crate::analysis::{Analysis, Better, Significance};
+use crate::analysis::{Analysis, Better, Metric, Significance};
 use crate::record::{Novelty, Variant};
 use crate::util::text::{counted, listed};
 
@@ -14,12 +14,13 @@ pub fn sentences(
     claims: &[TestedClaim],
 ) -> Vec<String> {
     let mut sentences = Vec::new();
-    if analysis.finished_trials() < analysis.planned_trials() {
+    if analysis.is_unfinished() {
         sentences.push("Not every trial finished, and only those that did are tested.".into());
     }
     sentences.extend(super::processor::warning(analysis));
     sentences.extend(leader(analysis));
     sentences.extend(against_reference(analysis));
+    sentences.extend(super::targets::sentence(analysis));
     let new = analysis
         .signatures
         .iter()
@@ -117,6 +118,7 @@ fn leader(analysis: &Analysis) -> Option<String> {
     };
     let stand_in = match analysis.coverage {
         Some(_) => "",
+        None if metric == Metric::TARGETS_FOUND => "",
         None => " Coverage, the better guide, was not measured.",
     };
     Some(format!(

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::processor;
 use super::table::{Cell, Table, Unit};
 use crate::analysis::{Analysis, Column, FuzzerSummary, Metric, SignatureSummary, TrialSummary};
-use crate::record::{Differential, Discard, FuzzerInfo, Novelty, Outcome, TrialStatus};
+use crate::record::{Differential, Discard, Draw, FuzzerInfo, Novelty, Outcome, TrialStatus};
 use crate::store::Findings;
 use crate::util::choice::Choice;
 use crate::util::text::{counted, listed};
@@ -65,6 +65,8 @@ pub fn facts(analysis: &Analysis) -> Vec<String> {
         ),
     ];
     facts.extend(modes(analysis));
+    facts.extend(manifest.draw.as_ref().map(Draw::describe));
+    facts.extend(super::targets::fact(analysis));
     facts.extend(
         manifest
             .other_compilers
@@ -91,7 +93,7 @@ pub fn facts(analysis: &Analysis) -> Vec<String> {
     }
     facts.extend(processor::fact(analysis));
     let (finished, planned) = (analysis.finished_trials(), analysis.planned_trials());
-    if finished < planned {
+    if analysis.is_unfinished() {
         facts.push(format!(
             "UNFINISHED: {finished} of {} finished",
             counted(planned, "trial")
@@ -379,8 +381,13 @@ pub(super) fn model_notes(analysis: &Analysis) -> Vec<String> {
     users.into_iter().map(note).collect()
 }
 
-pub fn signatures(analysis: &Analysis) -> Table {
-    let found = || analysis.signatures.iter();
+pub fn signatures(analysis: &Analysis, with_known: bool) -> Table {
+    let found = || {
+        analysis
+            .signatures
+            .iter()
+            .filter(|found| with_known || found.novelty != Novelty::Known)
+    };
     let mut table = Table {
         title: "Signatures, over all trials".into(),
         notes: model_notes(analysis),
@@ -454,7 +461,7 @@ pub fn trials(analysis: &Analysis) -> Table {
             .then_some(count)
             .into()
     };
-    for novelty in Novelty::ALL {
+    for novelty in [Novelty::New, Novelty::Inherited, Novelty::Unreportable] {
         column(&format!("{}_bugs", novelty.name()), &|trial| {
             score(trial, trial.signatures[&novelty])
         });

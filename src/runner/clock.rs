@@ -19,6 +19,7 @@ const TICK: Duration = Duration::from_millis(43);
 pub struct TrialClock<'a> {
     compiler: &'a dyn Compiler,
     budget: Budget,
+    counts_cpu: bool,
     pace: Arc<Pace>,
     /// What the trial had used before it was resumed.
     before: ResumePoint,
@@ -48,9 +49,9 @@ struct Reading {
 }
 
 impl Reading {
-    fn now(compiler: &dyn Compiler, budget: Budget) -> Self {
+    fn now(compiler: &dyn Compiler, counts_cpu: bool) -> Self {
         Self {
-            cpu: if budget.is_timed() {
+            cpu: if counts_cpu {
                 usage::total()
             } else {
                 Duration::ZERO
@@ -66,16 +67,18 @@ impl<'a> TrialClock<'a> {
     pub fn new(
         compiler: &'a dyn Compiler,
         budget: Budget,
+        counts_cpu: bool,
         pace: Arc<Pace>,
         before: ResumePoint,
     ) -> Self {
         Self {
             compiler,
             budget,
+            counts_cpu,
             pace,
             before,
             state: Mutex::new(State {
-                last: Reading::now(compiler, budget),
+                last: Reading::now(compiler, counts_cpu),
                 is_paused: true,
                 wall: 0.0,
                 cpu: 0.0,
@@ -89,7 +92,7 @@ impl<'a> TrialClock<'a> {
     pub fn run_during<T>(&self, work: impl FnOnce() -> T) -> T {
         std::thread::scope(|scope| {
             let (_working, done) = crossbeam_channel::bounded::<()>(0);
-            if self.budget.is_timed() {
+            if self.counts_cpu {
                 usage::count_orphans();
                 scope.spawn(move || {
                     let (mut sampler, mut sampled_at) = (usage::Sampler::default(), 0.0);
@@ -129,7 +132,7 @@ impl<'a> TrialClock<'a> {
         });
         Spent {
             seconds: self.before.seconds + state.wall,
-            cpu: cpu.filter(|_| self.budget.is_timed()),
+            cpu: cpu.filter(|_| self.counts_cpu),
         }
     }
 
@@ -137,7 +140,7 @@ impl<'a> TrialClock<'a> {
     pub fn is_late(&self) -> bool {
         let Spent { seconds, cpu } = self.spent();
         let is_late = match self.budget {
-            Budget::Programs(_) => false,
+            Budget::Programs(_) | Budget::UntilStopped => false,
             Budget::Time(time) => seconds >= time.as_secs_f64(),
             Budget::Cpu(time) => cpu.is_some_and(|cpu| cpu.cpu_seconds >= time.as_secs_f64()),
         };
@@ -167,7 +170,7 @@ impl<'a> TrialClock<'a> {
     /// The state, with the time since the last reading added to it.
     fn advanced(&self) -> MutexGuard<'_, State> {
         let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut now = Reading::now(self.compiler, self.budget);
+        let mut now = Reading::now(self.compiler, self.counts_cpu);
         now.cpu = now.cpu.max(state.last.cpu);
         let passed = now.at - state.last.at;
         let counted = passed.saturating_sub(now.confirming.saturating_sub(state.last.confirming));

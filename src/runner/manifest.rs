@@ -6,8 +6,8 @@ use super::{ScreenedCorpora, hardware};
 use crate::fuzzer::LoadedFuzzer;
 use crate::oracle::{CompilerSet, Oracle};
 use crate::record::{
-    DIFFERENTIAL_FORMAT_VERSION, FORMAT_VERSION, FuzzerInfo, Manifest, NEWEST_FORMAT_VERSION,
-    SIGNATURE_VERSION, own_hash,
+    Budget, DIFFERENTIAL_FORMAT_VERSION, FORMAT_VERSION, FuzzerInfo, KnownSignatures, Manifest,
+    NEWEST_FORMAT_VERSION, SIGNATURE_VERSION, own_hash,
 };
 use crate::suite::Suite;
 
@@ -28,10 +28,13 @@ pub fn describe_fuzzers(
 }
 
 /// The lowest version whose readers count such a run correctly.
-fn format_version(suite: &Suite) -> u32 {
+fn format_version(suite: &Suite, corpora: &ScreenedCorpora) -> u32 {
+    let has_near_misses = (corpora.all.iter()).any(|own| !own.corpus.near_misses.is_empty());
+    let is_hunt =
+        !suite.known.is_empty() || suite.draw.is_some() || suite.budget == Budget::UntilStopped;
     let has_fewer_trials =
         (suite.fuzzers.iter()).any(|row| row.trials(suite.trials) < suite.trials);
-    if has_fewer_trials || !suite.coverage.focus.is_empty() {
+    if has_fewer_trials || has_near_misses || is_hunt || !suite.coverage.focus.is_empty() {
         NEWEST_FORMAT_VERSION
     } else if suite.differential.is_some() || !suite.other_compilers.is_empty() {
         DIFFERENTIAL_FORMAT_VERSION
@@ -40,7 +43,7 @@ fn format_version(suite: &Suite) -> u32 {
     }
 }
 
-/// The caller fills in coverage, contamination and the mutants' findings, if the run has any.
+/// The caller fills in the parts that only some runs have, from `coverage` on.
 pub fn new(
     suite: &Suite,
     compilers: &CompilerSet,
@@ -49,7 +52,7 @@ pub fn new(
 ) -> Result<Manifest> {
     let (oracle, others) = (compilers.oracles[0], &compilers.oracles[1..]);
     Ok(Manifest {
-        format_version: format_version(suite),
+        format_version: format_version(suite, corpora),
         clozebench_version: env!("CARGO_PKG_VERSION").to_owned(),
         clozebench_hash: own_hash().ok(),
         signature_version: SIGNATURE_VERSION,
@@ -77,5 +80,8 @@ pub fn new(
         coverage: None,
         contamination: None,
         mutant_findings: Vec::new(),
+        targets: None,
+        known: KnownSignatures::default(),
+        draw: None,
     })
 }

@@ -149,5 +149,5 @@ impl<'a> Measuring<'a> {
 }
 
 fn measure_one(meter: &Meter, judged: &JudgedProgram) -> Result<Measured> {
-    meter.measure(&judged.candidate.program, Some(expected_outcome(judged)))
+    meter.measure(&judged.candidate.compiled(), Some(expected_outcome(judged)))
 }

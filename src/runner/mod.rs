@@ -3,6 +3,7 @@
 
 mod batch;
 mod clock;
+mod drawing;
 mod focus;
 mod hardware;
 mod judging;
@@ -18,6 +19,8 @@ mod seed_coverage;
 pub mod slurm;
 mod stored_programs;
 mod study;
+pub mod support;
+mod targets;
 #[cfg(test)]
 mod tests;
 mod tracker;

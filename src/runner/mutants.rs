@@ -231,6 +231,8 @@ fn finding(seed: &Seed, text: &str, judgement: &Judgement) -> MutantFinding {
         verdict.mark_unreportable(CRASH_TEST_REASON);
     }
     let record = Record {
+        mutators: Vec::new(),
+        undrawn: None,
         other_compilers: Vec::new(),
         compiler: None,
         fuzzer: FUZZER_NAME.to_owned(),

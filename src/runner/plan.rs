@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use crate::corpus::Corpus;
+use crate::corpus::{Corpus, Originals};
 use crate::coverage::{Focus, Meter, Subject};
 use crate::fuzzer::registry;
 use crate::oracle::{CompilerSet, Oracle};
@@ -13,6 +13,7 @@ use crate::process::Slots;
 use crate::record::CompilerSettings;
 use crate::stats;
 use crate::suite::{FuzzerRow, ModelChoice, SeedUse, Suite};
+use crate::util::error::bad_input;
 use crate::util::random::Stream;
 use crate::util::text::counted;
 
@@ -60,12 +61,16 @@ impl Plan {
             } else {
                 Corpus::load(sources, &suite.folder)?
             };
+            if let Some(part) = suite.corpus.targets {
+                corpus.keep_targets_of(part);
+                corpus.require_seeds(&sources.join(", "))?;
+            }
             if let Some(size) = suite.corpus.sample {
                 corpus.sample(size, Stream::new(suite.seed).named("sample"));
             }
             anyhow::Ok(corpus)
         };
-        let corpus = match uses_suites_corpus(&suite) {
+        let mut corpus = match uses_suites_corpus(&suite) {
             true => load(&suite.corpus.source)?,
             false => Corpus::default(),
         };
@@ -74,6 +79,18 @@ impl Plan {
             if sources != suite.corpus.source && !own_corpora.contains_key(sources) {
                 own_corpora.insert(sources.to_vec(), load(sources)?);
             }
+        }
+        let originals = Originals::of(own_corpora.values().chain([&corpus]));
+        if originals.is_empty() && suite.corpus.targets.is_some() {
+            return Err(bad_input!(
+                "the suite {} sets `corpus.targets`, but none of its seeds is a near miss; name a corpus from `clozebench setup bugs`, or remove the key",
+                suite.name
+            ));
+        }
+        for corpus in own_corpora.values_mut().chain([&mut corpus]) {
+            corpus.retain("original of a near miss", |seed| {
+                !originals.include(&seed.program)
+            });
         }
 
         Ok(Self {

@@ -38,7 +38,7 @@ pub fn check_suite(suite: &Suite, jobs: Option<usize>, out: &Path) -> Result<Opt
         );
     }
     match (suite.budget, jobs) {
-        (Budget::Programs(_) | Budget::Cpu(_), _) => Ok(jobs),
+        (Budget::Programs(_) | Budget::Cpu(_) | Budget::UntilStopped, _) => Ok(jobs),
         (Budget::Time(_), Some(jobs)) if jobs != manifest.jobs => Err(refusal(
             out,
             &format!(

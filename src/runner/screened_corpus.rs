@@ -98,7 +98,7 @@ impl ScreenedCorpus {
         suite: &Suite,
         oracle: &Oracle,
     ) -> Result<Self> {
-        let (sources, screening) = if corpus.seeds.is_empty() {
+        let (sources, screening) = if corpus.seeds.is_empty() && corpus.skipped.is_empty() {
             (Vec::new(), Screening::default())
         } else {
             let screening = screen(&mut corpus, oracle, suite.corpus.keep_crashing)?;

@@ -22,7 +22,11 @@ pub struct Screening {
 }
 
 pub fn screen(corpus: &mut Corpus, oracle: &Oracle, keep_crashing: bool) -> Result<Screening> {
-    let verdicts = verdicts(corpus.seeds.iter().map(|seed| &seed.program), oracle)?;
+    let verdicts = verdicts(
+        "seed",
+        corpus.seeds.iter().map(|seed| &seed.program),
+        oracle,
+    )?;
     let mut screening = Screening {
         verdicts: Vec::new(),
         set_aside: BTreeMap::new(),
@@ -47,8 +51,9 @@ pub fn screen(corpus: &mut Corpus, oracle: &Oracle, keep_crashing: bool) -> Resu
 }
 
 /// The verdicts, keyed by program hash. Each is cached as it arrives, so a corpus is screened once
-/// for each compiler and its settings, even across interruptions.
+/// for each compiler and its settings, even across interruptions. `noun` says what a program is.
 pub fn verdicts<'a>(
+    noun: &str,
     seeds: impl Iterator<Item = &'a Program>,
     oracle: &Oracle,
 ) -> Result<HashMap<String, Verdict>> {
@@ -63,9 +68,9 @@ pub fn verdicts<'a>(
         return Ok(known);
     }
     if !std::io::stderr().is_terminal() {
-        eprintln!("screening {}", text::counted(unknown.len(), "seed"));
+        eprintln!("screening {}", text::counted(unknown.len(), noun));
     }
-    let bar = progress::items("screening seeds", unknown.len() as u64);
+    let bar = progress::items("screening", unknown.len() as u64);
     // The log only saves time, so a cache that cannot be written to stops nothing.
     let mut log = open_log(&path).ok();
     let judge = |seed: &Program| {

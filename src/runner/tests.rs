@@ -187,13 +187,15 @@ impl Fixture {
             crash_test: false,
             original_holes: None,
         }];
-        let tracker = Tracker::new(&suite, 0..1, 1);
+        let (tracker, known) = (Tracker::new(&suite, 0..1, 1), Default::default());
         tracker.begin(0, 1);
         let trial = Trial {
             row: &suite.fuzzers[0],
             number: 1,
             budget: self.budget,
-            judging: &Judging::new(compiler, &seeds, None),
+            counts_cpu: self.budget.is_timed(),
+            drawing: None,
+            judging: &Judging::new(compiler, &seeds, None, &known),
             coverage: None,
             folder: &self.folder(),
             findings: &self.findings(),

@@ -141,7 +141,9 @@ impl Tracker {
     }
 
     pub fn found(&self, record: &Record) {
-        if let (Some(novelty), Some(signature)) = (record.novelty(), &record.verdict.signature) {
+        if let (Some(novelty), Some(signature)) = (record.novelty(), &record.verdict.signature)
+            && !record.verdict.known
+        {
             self.say(&format!(
                 "{} found ({}) {signature}",
                 record.fuzzer,
@@ -224,7 +226,8 @@ impl Tracker {
                 Some(cpu) => elapsed * time.as_secs_f64() / cpu.cpu_seconds,
                 None => time.as_secs_f64(),
             },
-            (_, count) => elapsed * (steps * count.unwrap_or(1)) as f64 / done.max(1) as f64,
+            (_, None) => elapsed,
+            (_, Some(count)) => elapsed * (steps * count) as f64 / done.max(1) as f64,
         };
         let spent = state.paces.values().map(|pace| pace.seconds).sum::<f64>() + elapsed;
         let left = (self.seconds_left(state, projected) - elapsed).max(0.0);

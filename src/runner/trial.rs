@@ -6,6 +6,7 @@ use anyhow::{Error, Result};
 
 use super::batch::{Batch, Room};
 use super::clock::{Spent, TrialClock};
+use super::drawing::Drawing;
 use super::in_order;
 use super::judging::Judging;
 use super::measuring::{Measuring, SeedCoverage};
@@ -14,7 +15,7 @@ use super::tracker::Tracker;
 use super::written_files::WatchedFiles;
 use crate::fuzzer::{Candidate, Descendant, ProgramQueue, QueuedProgram};
 use crate::oracle::{Internals, Judgement};
-use crate::record::{Budget, Discards, OtherVerdict, Record, TrialEnd, TrialStatus};
+use crate::record::{Budget, Discards, OtherVerdict, Record, TrialEnd, TrialStatus, Undrawn};
 use crate::store::{self, CachedTrial, Findings, TrialFolder, TrialWriter};
 use crate::suite::FuzzerRow;
 use crate::util::error::Interrupted;
@@ -27,6 +28,9 @@ pub struct Trial<'a> {
     pub row: &'a FuzzerRow,
     pub number: u32,
     pub budget: Budget,
+    /// Whether records get the processor time, which a budget of programs does not need.
+    pub counts_cpu: bool,
+    pub drawing: Option<Drawing<'a>>,
     pub judging: &'a Judging<'a>,
     pub coverage: Option<&'a SeedCoverage<'a>>,
     pub folder: &'a TrialFolder,
@@ -87,7 +91,13 @@ impl Trial<'_> {
             ..Progress::default()
         };
         let pace = Arc::clone(&queue.pace);
-        let clock = TrialClock::new(self.judging.compiler, self.budget, pace, resume_point);
+        let clock = TrialClock::new(
+            self.judging.compiler,
+            self.budget,
+            self.counts_cpu,
+            pace,
+            resume_point,
+        );
         // The clock is not yet running: this time was counted when the programs were first made.
         progress.error = self
             .catch_up(&mut queue, &mut measuring, &mut progress.batch, &clock)
@@ -274,11 +284,22 @@ impl Trial<'_> {
 
     fn compile(&self, index: u64, queued: QueuedProgram, clock: &TrialClock) -> Result<Compiled> {
         let QueuedProgram {
-            candidate,
+            mut candidate,
             hash,
             discards,
             time,
         } = queued;
+        candidate.drawn = self
+            .drawing
+            .and_then(|drawing| drawing.options(index, &candidate));
+        let program = candidate.compiled();
+        let (hash, undrawn) = match candidate.drawn {
+            Some(_) => {
+                let options = candidate.program.options.clone();
+                (program.hash(), Some(Undrawn { hash, options }))
+            }
+            None => (hash, None),
+        };
         let parent = candidate.parent;
         let (compiler, capabilities) = (self.judging.compiler, self.row.capabilities());
         let internals = if capabilities.uses_internal_features {
@@ -287,15 +308,18 @@ impl Trial<'_> {
             Internals::Unexpected
         };
 
-        let mut judgements =
-            compiler.judge(&candidate.program, internals, capabilities.is_deterministic)?;
+        let mut judgements = compiler.judge(&program, internals, capabilities.is_deterministic)?;
         let mut verdicts = Vec::new();
         for (place, judgement) in judgements.iter_mut().enumerate() {
+            self.judging.mark_known(&mut judgement.verdict, place);
             verdicts.push(OtherVerdict {
                 compiler: compiler.name(place).to_owned(),
-                inherited: self
-                    .judging
-                    .mark_inherited(&mut judgement.verdict, place, parent)?,
+                inherited: self.judging.mark_inherited(
+                    &mut judgement.verdict,
+                    place,
+                    parent,
+                    &program.options,
+                )?,
                 verdict: judgement.verdict.clone(),
             });
         }
@@ -313,7 +337,9 @@ impl Trial<'_> {
                 .as_ref()
                 .map(|parent| parent.index),
             hole: candidate.hole,
+            mutators: candidate.mutators.clone(),
             hash,
+            undrawn,
             inherited,
             verdict,
             other_compilers: verdicts,
@@ -329,7 +355,7 @@ impl Trial<'_> {
         };
         Ok(Compiled {
             record: record.signed_by(self.folder.signature_version),
-            packed: store::pack(&candidate.program)?,
+            packed: store::pack(&program)?,
             candidate,
             judgements,
         })
@@ -347,7 +373,7 @@ impl Trial<'_> {
         };
         for (place, fault) in record.faults() {
             let evidence =
-                judgements[place].evidence(&candidate.program, candidate.parent.map(masked));
+                judgements[place].evidence(&candidate.compiled(), candidate.parent.map(masked));
             // An error is harmless here: a cached trial that lacks a finding is never reused.
             let _ = self
                 .cache_entry

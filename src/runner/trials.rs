@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use anyhow::{Error, Result};
 use serde_json::json;
 
+use super::drawing::Drawing;
 use super::judging::Judging;
 use super::measuring::SeedCoverage;
 use super::screened_corpus::ScreenedCorpora;
@@ -98,6 +99,9 @@ impl Trials<'_> {
                     row: fuzzer.row,
                     number,
                     budget: suite.budget,
+                    counts_cpu: suite.budget.is_timed() || store.manifest.targets.is_some(),
+                    drawing: (store.manifest.draw.as_ref())
+                        .map(|choices| Drawing::new(choices, suite.seed, number)),
                     judging: &self.judgings[corpus],
                     coverage,
                     folder: &folder,
@@ -178,6 +182,9 @@ impl Trials<'_> {
             .and_then(|info| info.focus.as_ref())
         {
             parts = json!([parts, focus.hash]);
+        }
+        if manifest.draw.is_some() || !manifest.known.is_empty() {
+            parts = json!([parts, manifest.draw, manifest.known]);
         }
         Ok(Some(short_hash(blake3::hash(parts.to_string().as_bytes()))))
     }

@@ -7,12 +7,13 @@ use anyhow::Result;
 
 use super::contamination::{self, Probing};
 use super::training::{self, TunedModel};
-use super::triage;
+use super::{bugs, triage};
+use crate::corpus::Originals;
 use crate::fuzzer::{FuzzerContext, LoadedFuzzer};
 use crate::oracle::CompilerSet;
-use crate::record::Manifest;
+use crate::record::{KnownSignatures, Manifest};
 use crate::runner::{
-    Judging, Part, Plan, ScreenedCorpora, SeedCoverage, Study, Trials, manifest, resume,
+    Judging, Part, Plan, ScreenedCorpora, SeedCoverage, Study, Trials, manifest, resume, support,
 };
 use crate::store::Store;
 use crate::suite::Suite;
@@ -25,6 +26,11 @@ impl Study for Fuzzing {
         if let Some(settings) = &plan.suite.contamination {
             contamination::check_split(settings, &plan.corpus, &plan.suite.folder)?;
         }
+        for source in &plan.suite.known {
+            bugs::crashes_in(source, &plan.suite.folder)?;
+        }
+        let originals = Originals::of(plan.own_corpora.values().chain([&plan.corpus]));
+        training::refuse_training_on(&originals, &plan.suite)?;
         Ok(plan)
     }
 
@@ -92,7 +98,17 @@ impl Study for Fuzzing {
                 if let Some((seeds, focus)) = seeds.as_mut().zip(focus.as_ref()) {
                     seeds.aim_at(focus, &corpora)?;
                 }
+                let mut known = KnownSignatures::default();
+                let targets = corpora.targets(suite.corpus.targets, &oracle, &mut known)?;
+                for source in &suite.known {
+                    triage::add_known(source, &suite.folder, &oracle, &mut known)?;
+                }
                 let manifest = Manifest {
+                    targets,
+                    known,
+                    draw: (suite.draw.as_ref())
+                        .map(|draw| support::known_part(draw, &oracle))
+                        .transpose()?,
                     coverage: seeds
                         .as_ref()
                         .map(|seeds| seeds.info(&suite.coverage.levels))
@@ -135,13 +151,20 @@ impl Study for Fuzzing {
             None => None,
         };
         let (mut contexts, mut judgings) = (Vec::new(), Vec::new());
-        for screened in &corpora.all {
+        for (corpus, screened) in corpora.all.iter().enumerate() {
             let (seeds, verdicts) = (&screened.corpus.seeds, &*screened.verdicts);
-            contexts.push(FuzzerContext::new(seeds, suite.seed, Arc::clone(&slots)));
+            let users = fuzzers
+                .iter()
+                .zip(&corpora.of_row)
+                .filter(|(_, own)| **own == corpus);
+            let gates = Vec::from_iter(users.flat_map(|(fuzzer, _)| fuzzer.gates()));
+            let context = FuzzerContext::new(seeds, suite.seed, Arc::clone(&slots));
+            contexts.push(context.without_gates(support::unusable_gates(&gates, seeds, &oracle)?));
             judgings.push(Judging::new(
                 &compilers,
                 seeds,
                 compilers.is_single_compile().then_some(verdicts),
+                &store.manifest.known,
             ));
         }
         let trials = Trials {

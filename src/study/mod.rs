@@ -1,5 +1,6 @@
 //! The experiments, and the other work that commands do with the runner's parts.
 
+pub mod bugs;
 pub mod check_file;
 mod contamination;
 pub mod coverage;

@@ -12,7 +12,19 @@ use crate::record::{Emit, Outcome};
 use crate::util::error::{bad_input, suggest};
 use crate::util::text;
 
-const BUILT_IN: [(&str, &str); 2] = [
+const BUILT_IN: [(&str, &str); 5] = [
+    (
+        "clippy-driver",
+        include_str!("../../baselines/compilers/clippy-driver.toml"),
+    ),
+    (
+        "rustdoc",
+        include_str!("../../baselines/compilers/rustdoc.toml"),
+    ),
+    (
+        "rustfmt",
+        include_str!("../../baselines/compilers/rustfmt.toml"),
+    ),
     (
         "gccrs",
         include_str!("../../baselines/compilers/gccrs.toml"),
@@ -26,9 +38,11 @@ const PLACEHOLDERS: [&str; 3] = ["program", "output", "edition"];
 const GROUPS: [&str; 2] = ["place", "message"];
 const KEYS: &[&str] = &[
     "name",
+    "component",
     "executables",
     "version",
     "arguments",
+    "takes_flags",
     "library",
     "metadata",
     "obj",
@@ -46,9 +60,14 @@ pub struct Descriptor {
     pub name: String,
     /// The descriptor's text. It goes into the compiler's hash, since verdicts depend on it.
     pub text: String,
+    /// For a tool that is built on rustc and installed beside it: rustup's name for it. It fails as
+    /// rustc does, and is judged by the same rules.
+    pub component: Option<String>,
     pub executables: Vec<String>,
     pub version: Vec<String>,
     arguments: Vec<String>,
+    /// Whether it takes the flags of a program's directives, which are rustc's.
+    pub takes_flags: bool,
     library: Vec<String>,
     /// Extra arguments for each `Emit`.
     stages: [Vec<String>; 3],
@@ -126,6 +145,20 @@ impl Descriptor {
             return Err(arguments.error("no argument names the program", "add \"{program}\""));
         }
         root.set("executables", &mut own.executables, Value::strings)?;
+        root.set("component", &mut own.component, |value| {
+            value.label().map(Some)
+        })?;
+        root.set("takes_flags", &mut own.takes_flags, Value::boolean)?;
+        for key in ["codes", "ending", "readable", "environment"] {
+            if let Some(value) = root.get(key).filter(|_| own.component.is_some()) {
+                return Err(value.error(
+                    format!(
+                        "`{key}` has no effect beside `component`, since rustc's own rules apply"
+                    ),
+                    "remove one of them",
+                ));
+            }
+        }
         root.set("version", &mut own.version, Value::words)?;
         root.set("library", &mut own.library, template)?;
         for (key, stage) in ["metadata", "obj", "link"].into_iter().zip(&mut own.stages) {

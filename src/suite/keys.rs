@@ -11,12 +11,13 @@ pub const ROOT: &[&str] = &[
     "coverage",
     "contamination",
     "differential",
+    "draw",
     "findings",
     "slurm",
     "fuzzer",
 ];
 
-pub const BUDGET: &[&str] = &["programs", "time", "cpu"];
+pub const BUDGET: &[&str] = &["programs", "time", "cpu", "until_stopped"];
 
 pub const COMPILER: &[&str] = &[
     "rustc",
@@ -30,7 +31,11 @@ pub const COMPILER: &[&str] = &[
     "mode",
 ];
 
-pub const CORPUS: &[&str] = &["source", "sample", "keep_crashing"];
+pub const CORPUS: &[&str] = &["source", "sample", "keep_crashing", "targets"];
+
+pub const DRAW: &[&str] = &["editions", "features", "flags"];
+
+pub const FINDINGS: &[&str] = &["reduce", "known"];
 
 pub const COVERAGE: &[&str] = &["enabled", "rustc", "cargo", "bin", "levels", "focus"];
 
@@ -51,6 +56,8 @@ pub fn misplaced_key_hint(key: &str) -> Option<String> {
         ("compiler", COMPILER),
         ("corpus", CORPUS),
         ("coverage", COVERAGE),
+        ("draw", DRAW),
+        ("findings", FINDINGS),
         ("slurm", SLURM),
     ];
     match tables.iter().find(|(_, keys)| keys.contains(&key)) {

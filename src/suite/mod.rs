@@ -6,6 +6,7 @@ mod contamination;
 mod coverage;
 mod descriptor;
 mod differential;
+mod draw;
 mod file;
 mod keys;
 mod model;
@@ -25,7 +26,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use crate::record::{
-    Budget, CompilerSettings, CorpusSettings, CoverageSettings, Differential, ResolvedSuite,
+    Budget, CompilerSettings, CorpusSettings, CoverageSettings, Differential, Draw, ResolvedSuite,
 };
 use crate::util::error::bad_input;
 pub use contamination::Contamination;
@@ -55,6 +56,9 @@ pub struct Suite {
     pub compiler: CompilerSettings,
     pub other_compilers: Vec<CompilerSettings>,
     pub differential: Option<Differential>,
+    pub draw: Option<Draw>,
+    /// Programs and earlier runs whose signatures do not count as new.
+    pub known: Vec<String>,
     /// How long each new finding is reduced for when the run ends. It changes no result.
     pub reduce_for: Option<Duration>,
     /// The resources that tasks ask Slurm for. They change no result.
@@ -83,6 +87,8 @@ impl Suite {
             compiler: self.compiler.clone(),
             other_compilers: self.other_compilers.clone(),
             differential: self.differential.clone(),
+            draw: self.draw.clone(),
+            known: self.known.clone(),
             corpus: self.corpus.clone(),
             coverage: self.coverage.clone(),
             contamination: self.contamination.as_ref().map(Contamination::resolved),
@@ -103,6 +109,7 @@ impl Suite {
             Budget::Programs(count) => Budget::Programs(scaled(count, scale)),
             Budget::Time(time) => Budget::Time(scaled_time(time)),
             Budget::Cpu(time) => Budget::Cpu(scaled_time(time)),
+            Budget::UntilStopped => Budget::UntilStopped,
         };
         for row in &mut self.fuzzers {
             row.max_programs = row.max_programs.map(|most| scaled(most, scale));

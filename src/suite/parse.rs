@@ -5,10 +5,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::keys::{BUDGET, CORPUS, ROOT, misplaced_key_hint};
+use super::keys::{BUDGET, CORPUS, FINDINGS, ROOT, misplaced_key_hint};
 use super::section::{Section, Source, Value};
 use super::{Contamination, FuzzerRow, FuzzerSchema, Slurm, Suite, compilers};
-use crate::record::{Budget, CompilerSettings, CorpusSettings, CoverageSettings, Differential};
+use crate::record::{
+    Budget, CompilerSettings, CorpusSettings, CoverageSettings, Differential, Draw,
+};
 use crate::util::error::suggest;
 use crate::util::units;
 
@@ -37,6 +39,8 @@ pub fn suite(path: &Path, text: &str, schemas: &[&FuzzerSchema]) -> Result<Suite
         compiler: CompilerSettings::default(),
         other_compilers: Vec::new(),
         differential: None,
+        draw: None,
+        known: Vec::new(),
         reduce_for: Some(REDUCE_FOR),
         slurm: Slurm::default(),
         corpus: CorpusSettings::default(),
@@ -64,9 +68,13 @@ pub fn suite(path: &Path, text: &str, schemas: &[&FuzzerSchema]) -> Result<Suite
     root.set("differential", &mut suite.differential, |value| {
         Differential::read(value, 1 + suite.other_compilers.len())
     })?;
-    root.set("findings", &mut suite.reduce_for, |value| {
-        reduce_for(&value.section()?)
-    })?;
+    root.set("draw", &mut suite.draw, Draw::read)?;
+    if let Some(findings) = root.get("findings") {
+        let section = findings.section()?;
+        section.allow(FINDINGS, misplaced_key_hint)?;
+        section.set("reduce", &mut suite.reduce_for, reduce_for)?;
+        section.set("known", &mut suite.known, Value::strings)?;
+    }
     root.set("slurm", &mut suite.slurm, |value| {
         Slurm::read(&value.section()?)
     })?;
@@ -81,7 +89,25 @@ pub fn suite(path: &Path, text: &str, schemas: &[&FuzzerSchema]) -> Result<Suite
     }
     suite.drop_redundant_limits();
     refuse_cache_with_time_budget(&root, &suite)?;
+    allow_one_endless_trial(&root, &mut suite)?;
     Ok(suite)
+}
+
+fn allow_one_endless_trial(root: &Section, suite: &mut Suite) -> Result<()> {
+    let Some(budget) = root
+        .get("budget")
+        .filter(|_| suite.budget == Budget::UntilStopped)
+    else {
+        return Ok(());
+    };
+    if suite.fuzzers.len() > 1 || root.get("trials").is_some() && suite.trials > 1 {
+        return Err(budget.error(
+            "the first trial goes on until it is stopped, so no other would begin",
+            "keep one fuzzer and one trial, or give a budget of `time`",
+        ));
+    }
+    suite.trials = 1;
+    Ok(())
 }
 
 fn reference(value: &Value, fuzzers: &[FuzzerRow]) -> Result<String> {
@@ -103,7 +129,12 @@ fn budget(section: &Section) -> Result<Budget> {
         (Some(value), None) => match &*value.key() {
             "programs" => value.integer(1..=1_000_000_000).map(Budget::Programs),
             "time" => value.parsed(units::duration).map(Budget::Time),
-            _ => value.parsed(units::duration).map(Budget::Cpu),
+            "cpu" => value.parsed(units::duration).map(Budget::Cpu),
+            _ if value.boolean()? => Ok(Budget::UntilStopped),
+            _ => Err(value.error(
+                "the budget has no end",
+                "replace this with `programs`, `time` or `cpu`",
+            )),
         },
         (Some(first), Some(second)) => Err(second.error(
             format!(
@@ -120,11 +151,7 @@ fn budget(section: &Section) -> Result<Budget> {
     }
 }
 
-fn reduce_for(section: &Section) -> Result<Option<Duration>> {
-    section.allow(&["reduce"], misplaced_key_hint)?;
-    let Some(value) = section.get("reduce") else {
-        return Ok(Some(REDUCE_FOR));
-    };
+fn reduce_for(value: &Value) -> Result<Option<Duration>> {
     match value.boolean() {
         Ok(is_wanted) => Ok(is_wanted.then_some(REDUCE_FOR)),
         Err(_) => value.parsed(units::duration).map(Some),
@@ -139,6 +166,9 @@ pub(super) fn corpus(section: &Section) -> Result<CorpusSettings> {
         value.integer(1..=1_000_000_000).map(Some)
     })?;
     section.set("keep_crashing", &mut corpus.keep_crashing, Value::boolean)?;
+    section.set("targets", &mut corpus.targets, |value| {
+        value.choice().map(Some)
+    })?;
     Ok(corpus)
 }
 

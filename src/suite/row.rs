@@ -169,7 +169,7 @@ impl FuzzerRow {
     pub fn program_limit(&self, budget: Budget) -> Option<u64> {
         match budget {
             Budget::Programs(count) => Some(self.max_programs.unwrap_or(count)),
-            Budget::Time(_) | Budget::Cpu(_) => self.max_programs,
+            Budget::Time(_) | Budget::Cpu(_) | Budget::UntilStopped => self.max_programs,
         }
     }
 

@@ -14,6 +14,8 @@ pub fn is_measured_alike(old: &Analysis, new: &Analysis, needs: Needs) -> bool {
     let has_coverage = old.coverage.is_some() && new.coverage.is_some();
     match needs {
         Needs::Records => true,
+        Needs::Targets => !old.targets().is_empty() && old.targets() == new.targets(),
+        Needs::KnownSignatures => old.manifest.known == new.manifest.known,
         Needs::Coverage => has_coverage,
         Needs::Focus => focus(&old.manifest).is_some_and(|old| Some(old) == focus(&new.manifest)),
         Needs::SeedCoverage => {
@@ -106,6 +108,9 @@ pub fn differences(old: &Analysis, new: &Analysis, pairs: &[[usize; 2]]) -> Vec<
         "differential",
         runs.map(|run| json!(run.suite.differential).to_string()),
     );
+    note("draw", runs.map(|run| json!(run.draw).to_string()));
+    // They decide which signatures count as new.
+    note("known signatures", runs.map(|run| run.known.describe()));
     let seeds = |corpus: &crate::record::CorpusInfo| {
         format!(
             "{} ({})",

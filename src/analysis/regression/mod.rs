@@ -67,7 +67,11 @@ impl Change {
         comparisons: usize,
     ) -> Self {
         let fuzzer = sides[1].0.fuzzers[sides[1].1].info.name.clone();
-        let mut change = match Paired::of(sides, metric, Partner::ByPosition) {
+        let paired = match metric.needs {
+            Needs::Targets => Paired::by_target(sides),
+            _ => Paired::of(sides, metric, Partner::ByPosition),
+        };
+        let mut change = match paired {
             Some(paired) => Self {
                 fuzzer,
                 metric,

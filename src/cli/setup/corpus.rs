@@ -2,13 +2,13 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use super::{check_name, fetch_archive, refuse_to_replace};
 use crate::cli::options::{CompilerOptions, Jobs, here};
 use crate::cli::output::{self, remark};
 use crate::corpus::{Archive, Corpus, holds_ui_tests, official_source, origin, stored};
 use crate::report::{self, Table};
 use crate::runner::screening::screen;
 use crate::store::slug;
-use crate::util::error::bad_input;
 use crate::util::text::counted;
 
 #[derive(clap::Args)]
@@ -42,18 +42,15 @@ impl Args {
             .from
             .map_or_else(|| official_source(&oracle.compiler.release), Ok)?;
         let name = &self.name.unwrap_or_else(|| default_name(&source));
-        if !stored::is_valid_name(name) || ["embedded", "tutorial"].contains(&&*name.to_lowercase())
-        {
-            return Err(bad_input!(
-                "a corpus cannot be named `{name}`; give a --name of letters, digits, `-` and `_`"
-            ));
-        }
-        let (mut corpus, origin) = import(&source, self.sha256.as_deref())?;
-        if let Some(held) = stored::origin(name).filter(|held| *held != origin && !self.replace) {
-            return Err(bad_input!(
-                "the corpus `{name}` already holds {held}; give another --name, or --replace"
-            ));
-        }
+        check_name(name)?;
+        let (mut corpus, origin) = match fetch_archive(&source, self.sha256.as_deref())? {
+            Some(archive) => (archive.read_tests()?, archive.origin()),
+            None => (
+                Corpus::load(std::slice::from_ref(&source), &here()?)?,
+                origin(&source),
+            ),
+        };
+        refuse_to_replace(name, &origin, self.replace)?;
         // Which seeds crash depends on the compiler, so all are kept, and each run screens its own.
         stored::save(name, &origin, &corpus)?;
         remark(format_args!(
@@ -97,25 +94,4 @@ fn default_name(source: &str) -> String {
         return stored::RUSTC_TESTS.to_owned();
     }
     slug(&path.file_stem().unwrap_or_default().to_string_lossy())
-}
-
-/// The corpus, and what it was made from.
-fn import(source: &str, sha256: Option<&str>) -> Result<(Corpus, String)> {
-    if !Archive::is_archive(source) {
-        if sha256.is_some() {
-            return Err(bad_input!(
-                "--sha256 is for archives, and {source} is none; leave it out"
-            ));
-        }
-        return Ok((
-            Corpus::load(&[source.to_owned()], &here()?)?,
-            origin(source),
-        ));
-    }
-    let archive = Archive::fetch(source, sha256)?;
-    archive.warning().inspect(|warning| remark(warning));
-    Ok((
-        archive.read_tests()?,
-        format!("the archive with SHA-256 {}", archive.sha256),
-    ))
 }

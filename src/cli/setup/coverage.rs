@@ -3,6 +3,7 @@ use anyhow::Result;
 use crate::cli::options::{Jobs, here};
 use crate::cli::output::{self, remark};
 use crate::coverage::{Build, BuildOptions, Meter, Subject, self_test};
+use crate::oracle::Oracle;
 use crate::record::{Amounts, CompilerSettings};
 
 #[derive(clap::Args)]
@@ -22,6 +23,9 @@ pub struct Args {
     /// That of an LLVM which the release builds with [default: the newest such on PATH, or beside --rustc]
     #[arg(long, value_name = "PATH")]
     llvm_config: Option<String>,
+    /// Build a compiler to judge programs with: it has debug assertions, and no instrumentation
+    #[arg(long)]
+    assertions: bool,
     #[command(flatten)]
     jobs: Jobs,
 }
@@ -34,9 +38,13 @@ impl Args {
             source: self.from,
             sha256: self.sha256,
             llvm_config: self.llvm_config,
+            assertions: self.assertions,
             jobs: self.jobs.count(),
         };
         let build = Build::make(&recipe, &|step| remark(step))?;
+        if self.assertions {
+            return announce_assertions(&build, &self.jobs);
+        }
         remark("testing it against llvm-cov");
         let settings = CompilerSettings::default();
         let meter = Meter::new(
@@ -57,4 +65,19 @@ impl Args {
             meter.subject.scope(),
         ))
     }
+}
+
+fn announce_assertions(build: &Build, jobs: &Jobs) -> Result<()> {
+    let settings = CompilerSettings {
+        rustc: Some(build.executable().display().to_string()),
+        readable: build.readable(),
+        ..CompilerSettings::default()
+    };
+    Oracle::new(&settings, &here()?, jobs.slots())?.self_test()?;
+    output::print_line(format_args!(
+        "A rustc {} with debug assertions is ready. A suite uses it with:\n\n[compiler]\nrustc = {}\nreadable = {}",
+        build.release,
+        toml::Value::from(settings.rustc()),
+        toml::Value::from(settings.readable.clone()),
+    ))
 }

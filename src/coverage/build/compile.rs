@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-use super::CONTINUOUS_FLAG;
 use super::prerequisites::Prerequisites;
+use super::{BuildOptions, CONTINUOUS_FLAG};
 use crate::process::{self, Job};
 use crate::util::progress;
 
@@ -17,15 +17,15 @@ const LINE_EVERY: Duration = Duration::from_secs(60);
 /// The first release whose cargo asks the registry for single crates, not for its whole index.
 const SPARSE_SINCE: u32 = 70;
 
-/// Builds the instrumented rustc, and returns the path of its binary.
+/// Builds rustc, and returns the path of its binary.
 pub fn compile(
     workspace: &Path,
     needs: &Prerequisites,
-    jobs: usize,
+    recipe: &BuildOptions,
     say: &(dyn Fn(&str) + Sync),
 ) -> Result<PathBuf> {
     let host = &needs.plain.host;
-    write_wrapper(workspace)?;
+    write_wrapper(workspace, recipe.assertions)?;
     say("fetching the crates that it depends on");
     vendor_for_old_cargo(workspace, needs)?;
     let tree = [
@@ -55,7 +55,7 @@ pub fn compile(
             "--target",
             host,
             "--jobs",
-            &jobs.to_string(),
+            &recipe.jobs.to_string(),
         ],
     );
     say("compiling; Ctrl-C stops it, and the same command goes on from there");
@@ -68,12 +68,16 @@ pub fn compile(
     Ok(output.join("rustc"))
 }
 
-/// Writes a rustc wrapper that instruments only the compiler's own crates. cargo calls it only for
+/// Writes a rustc wrapper that adds our flags only for the compiler's own crates. cargo calls it only for
 /// workspace members, and passes `--target` to neither proc macros nor build scripts.
-fn write_wrapper(workspace: &Path) -> Result<()> {
+fn write_wrapper(workspace: &Path, assertions: bool) -> Result<()> {
+    let flags = match assertions {
+        true => "-Cdebug-assertions -Coverflow-checks".to_owned(),
+        false => format!("-Cinstrument-coverage {CONTINUOUS_FLAG}"),
+    };
     let script = format!(
         "#!/bin/sh\ncase \" $* \" in\n\
-         *\" --target \"*) exec \"$@\" --cap-lints allow -Cinstrument-coverage {CONTINUOUS_FLAG} ;;\n\
+         *\" --target \"*) exec \"$@\" --cap-lints allow {flags} ;;\n\
          *) exec \"$@\" --cap-lints allow ;;\nesac\n"
     );
     let path = workspace.join("instrument");

@@ -33,6 +33,8 @@ pub struct BuildOptions {
     pub source: Option<String>,
     pub sha256: Option<String>,
     pub llvm_config: Option<String>,
+    /// Build with debug assertions, in place of the instrumentation.
+    pub assertions: bool,
     pub jobs: usize,
 }
 
@@ -72,7 +74,12 @@ impl Build {
         let needs = Prerequisites::check(recipe)?;
         let build = Self {
             format_version: FORMAT_VERSION,
-            folder: folder_of(&needs.plain.release)?,
+            folder: match recipe.assertions {
+                true => {
+                    std::path::absolute(cache::folder("assertions")?)?.join(&needs.plain.release)
+                }
+                false => folder_of(&needs.plain.release)?,
+            },
             release: needs.plain.release.clone(),
             sysroot: needs.sysroot.clone(),
             llvm_libraries: needs.llvm.libraries.clone(),
@@ -85,7 +92,7 @@ impl Build {
         let _lock = build.lock()?;
         let workspace = build.folder.join("source");
         workspace::prepare(&workspace, recipe, &build.release, say)?;
-        let binary = compile::compile(&workspace, &needs, recipe.jobs, say)?;
+        let binary = compile::compile(&workspace, &needs, recipe, say)?;
         build
             .install(&binary)
             .with_context(|| format!("cannot write in {}", build.folder.display()))?;
@@ -128,6 +135,12 @@ impl Build {
             &self.folder.join(SUMMARY),
             &serde_json::to_vec_pretty(self)?,
         )
+    }
+
+    /// What a confined compile must read outside the build's own folder and the system's.
+    pub fn readable(&self) -> Vec<String> {
+        let paths = [self.sysroot.join("lib"), self.llvm_libraries.clone()];
+        paths.map(|path| path.display().to_string()).into()
     }
 
     pub fn executable(&self) -> PathBuf {

@@ -35,10 +35,36 @@ fn listed(list: &str, name: &str) -> bool {
     list.split_whitespace().any(|entry| entry == name)
 }
 
+pub const EDITIONS: [u16; 4] = [2015, 2018, 2021, 2024];
+
 pub fn edition(text: &str) -> Option<u16> {
-    text.parse()
-        .ok()
-        .filter(|year| [2015, 2018, 2021, 2024].contains(year))
+    text.parse().ok().filter(|year| EDITIONS.contains(year))
+}
+
+/// The flag that turns a feature on.
+pub fn for_gate(gate: &str) -> String {
+    format!("-Zcrate-attr=feature({gate})")
+}
+
+/// The feature that `flag` turns on, if that is what it does.
+pub fn gate_of(flag: &str) -> Option<&str> {
+    let gate = flag
+        .strip_prefix("-Zcrate-attr=feature(")?
+        .strip_suffix(')')?;
+    let is_name = gate
+        .bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    (is_name && !gate.is_empty()).then_some(gate)
+}
+
+/// What a flag sets. rustc may refuse two flags that set the same thing.
+pub fn setting(flag: &str) -> &str {
+    match flag {
+        "-O" => "-Copt-level",
+        "-g" => "-Cdebuginfo",
+        _ if gate_of(flag).is_some() => flag,
+        _ => flag.split('=').next().unwrap_or(flag),
+    }
 }
 
 /// Adds the allowed flags of a `compile-flags` line to `options`, and returns the refused ones.
@@ -69,6 +95,10 @@ pub fn apply(line: &str, options: &mut CompileOptions) -> Vec<String> {
             }
             ("-Cincremental", _) => {
                 options.flags.push("-Cincremental=incremental".into());
+                continue;
+            }
+            _ if gate_of(&flag).is_some() => {
+                options.flags.push(flag);
                 continue;
             }
             _ if listed(COSMETIC, &name) => continue,

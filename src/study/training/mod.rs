@@ -22,7 +22,9 @@ use crate::util::text::counted;
 use crate::util::{interrupt, progress};
 use folder::{FORMAT_VERSION, Folder};
 use held_out::HeldOut;
-pub use named::{TunedModel, checkpoint, describe_model, names_training_config};
+pub use named::{
+    TunedModel, checkpoint, describe_model, names_training_config, refuse_training_on,
+};
 
 /// Without a terminal, progress is a line every so many steps.
 const LINE_EVERY: u64 = 10;

@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::folder::Folder;
 use super::{corpus_of, identity, train};
+use crate::corpus::Originals;
 use crate::model::{self, Engine};
 use crate::process;
 use crate::record::{Tuned, short_hash};
@@ -62,6 +63,22 @@ pub fn describe_model(choice: &ModelChoice, suite: &Suite) -> Result<String> {
         "{name} of {}, tuned once by {}",
         settings.choice.model, choice.model
     ))
+}
+
+/// A model that had been trained on a crashing program could recite it.
+pub fn refuse_training_on(originals: &Originals, suite: &Suite) -> Result<()> {
+    let models = suite.fuzzers.iter().filter_map(FuzzerRow::model);
+    for choice in models.filter(|choice| names_training_config(choice) && !originals.is_empty()) {
+        let seeds = corpus_of(&wanted(choice, suite)?.0)?.seeds;
+        if let Some(seed) = seeds.iter().find(|seed| originals.include(&seed.program)) {
+            return Err(bad_input!(
+                "{} trains on {}, which is the original of a near miss among the suite's seeds; take it out of the training corpus",
+                choice.model,
+                seed.name
+            ));
+        }
+    }
+    Ok(())
 }
 
 /// A model that a row names by its training configuration.

@@ -7,9 +7,7 @@ use anyhow::Result;
 
 use crate::language::rust::directives;
 use crate::oracle::{AllowedErrors, CompilerSet, Fault};
-use crate::record::{
-    CompilerInfo, Evidence, Novelty, Program, Record, Replay, Triage, across_builds,
-};
+use crate::record::{CompilerInfo, Evidence, Novelty, Program, Record, Replay, Triage, portable};
 use crate::store::{Findings, Store};
 use crate::util::error::Interrupted;
 
@@ -130,11 +128,10 @@ impl StoredFinding {
             self.signature == other.signature && self.record.hash == other.record.hash
         } else if self.is_coarse() || other.is_coarse() {
             own.signature_in_version_1() == others.signature_in_version_1()
-        } else if self.build == other.build || self.signature.contains("+0x") {
-            // Without its offset, a frame that has no name would match every other.
+        } else if self.build == other.build {
             self.signature == other.signature
         } else {
-            across_builds(&self.signature) == across_builds(&other.signature)
+            portable(&self.signature) == portable(&other.signature)
         }
     }
 
@@ -207,8 +204,12 @@ pub fn after_the_run(
                 .version
                 .get_or_insert_with(|| compilers.oracles[place].compiler.details.clone());
         })?;
+        let known_as = store.manifest.known.name_of(&finding.signature, place);
+        if let Some(name) = known_as {
+            finding.mark_known(&BTreeSet::from([name.to_owned()]))?;
+        }
         let triage = finding.findings.triage(&finding.signature)?;
-        if triage.reduced.is_some() || crate::util::interrupt::raised() {
+        if triage.reduced.is_some() || known_as.is_some() || crate::util::interrupt::raised() {
             continue;
         }
         let traced = match triage.backtrace {

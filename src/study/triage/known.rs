@@ -7,20 +7,57 @@ use anyhow::Result;
 
 use super::finding::StoredFinding;
 use crate::oracle::Oracle;
-use crate::record::DEFAULT_EDITION;
+use crate::process;
+use crate::record::{DEFAULT_EDITION, KnownSignatures};
 use crate::runner::screening;
 use crate::store::Store;
+use crate::study::bugs;
 use crate::study::check_file::read_programs;
 use crate::util::error::bad_input;
 use crate::util::text::counted;
 
+fn name_of_run(store: &Store) -> String {
+    format!(
+        "the run {} of {}",
+        store.manifest.name, store.manifest.started
+    )
+}
+
+/// Adds the signatures of an earlier run, or those that the programs of `source` have on `oracle`.
+pub fn add_known(
+    source: &str,
+    base: &Path,
+    oracle: &Oracle,
+    known: &mut KnownSignatures,
+) -> Result<()> {
+    let path = process::resolve(source, base);
+    if Store::is_at(&path) {
+        let (store, build) = (Store::open(&path)?, oracle.compiler.hash()?);
+        // A signature of wrong code says only which builds disagree.
+        let findings = StoredFinding::all(&store).into_iter();
+        for finding in findings.filter(|own| !own.record.verdict.outcome.is_from_execution()) {
+            let is_own_build = store.manifest.compiler_of(&finding.record).1.hash == build;
+            known.add(&finding.signature, is_own_build, &name_of_run(&store));
+        }
+    }
+    let crashes = bugs::crashes_in(source, base)?.seeds;
+    let verdicts = screening::verdicts(
+        "crashing program",
+        crashes.iter().map(|own| &own.program),
+        oracle,
+    )?;
+    for crash in &crashes {
+        if let Some(signature) = &verdicts[&crash.program.hash()].signature {
+            known.add(signature, true, &format!("{} of {source}", crash.name));
+        }
+    }
+    Ok(())
+}
+
 /// Marks the findings that the run in `root` has too.
 pub fn mark_from_run(findings: &[StoredFinding], root: &Path) -> Result<()> {
     let store = Store::open(root)?;
-    let name = format!(
-        "the run {} of {}",
-        store.manifest.name, store.manifest.started
-    );
+    let name = name_of_run(&store);
     let earlier = StoredFinding::all(&store);
     for finding in findings {
         if let Some(known) = earlier.iter().find(|known| finding.is_same_bug(known)) {
@@ -72,7 +109,11 @@ pub fn mark_from_programs(findings: &[StoredFinding], root: &Path, oracle: &Orac
             root.display()
         ));
     }
-    let verdicts = screening::verdicts(programs.iter().map(|(_, program)| program), oracle)?;
+    let verdicts = screening::verdicts(
+        "crashing program",
+        programs.iter().map(|(_, program)| program),
+        oracle,
+    )?;
     let known = Vec::from_iter(
         programs
             .iter()

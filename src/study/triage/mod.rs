@@ -19,6 +19,7 @@ use crate::util::progress::remark;
 use crate::util::text;
 use finding::StoredFinding;
 pub use finding::after_the_run;
+pub use known::add_known;
 
 /// What `clozebench findings` is asked to do.
 pub struct TriageSteps<'a> {

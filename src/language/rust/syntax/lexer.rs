@@ -66,6 +66,30 @@ pub fn same_tokens(a: &str, b: &str) -> bool {
     a == b || words(a) == words(b)
 }
 
+/// `text` without its blank lines, and its comments that are not documentation.
+pub fn without_comments(text: &str) -> String {
+    let mut kept = String::new();
+    for Lexeme { kind, range } in lex_file(text) {
+        match kind {
+            Raw::LineComment { doc_style: None } => {}
+            Raw::BlockComment {
+                doc_style: None, ..
+            } => kept.push(' '),
+            Raw::Whitespace if let Some((_, indent)) = text[range.clone()].rsplit_once('\n') => {
+                kept.truncate(kept.trim_end().len());
+                kept.extend(
+                    (!kept.is_empty())
+                        .then_some("\n")
+                        .into_iter()
+                        .chain([indent]),
+                );
+            }
+            _ => kept += &text[range],
+        }
+    }
+    kept
+}
+
 /// Whether `word` is a keyword since edition 2018. Words such as `union`, which can be names, are not.
 pub fn is_keyword(word: &str) -> bool {
     ra_ap_parser::SyntaxKind::from_keyword(word, ra_ap_parser::Edition::Edition2021).is_some()

@@ -22,7 +22,7 @@ pub use features::{feature_spans, features};
 pub use fill::fill_end;
 pub use fill_parser::FillParser;
 pub use holes::{holes, line_holes};
-pub use lexer::{Token, TokenKind, is_keyword, same_tokens, tokens, words};
+pub use lexer::{Token, TokenKind, is_keyword, same_tokens, tokens, without_comments, words};
 pub use parser::ParsedFile;
 pub use source::{MAX_DEPTH, Source};
 pub use statements::statement_lists;

@@ -1,0 +1,106 @@
+//! One step of mutation: a parsed program, and what a mutator needs to change it.
+
+use std::collections::BTreeSet;
+
+use rand::seq::IndexedRandom;
+
+use super::library::Templates;
+use super::writer::Writer;
+use crate::corpus::Seed;
+use crate::language::rust::editing::{Edit, Site, Slot};
+use crate::language::rust::syntax::{self, Node, ParsedFile};
+use crate::util::random::Rng;
+
+pub struct Editor<'a> {
+    pub file: &'a ParsedFile<'a>,
+    /// The seeds that pieces may be taken from.
+    pub donors: &'a [Seed],
+    /// Gates that the compiler does not know, or that would make a crash unreportable.
+    pub unusable_gates: &'a BTreeSet<String>,
+    pub rng: &'a mut Rng,
+}
+
+#[derive(Default)]
+pub struct Change {
+    pub edits: Vec<Edit>,
+    /// The feature gates that the new code needs.
+    pub gates: Vec<String>,
+}
+
+impl From<Edit> for Change {
+    fn from(edit: Edit) -> Self {
+        Self {
+            edits: vec![edit],
+            gates: Vec::new(),
+        }
+    }
+}
+
+impl<'a> Editor<'a> {
+    pub fn pick<T: Clone>(&mut self, choices: &[T]) -> Option<T> {
+        choices.choose(self.rng).cloned()
+    }
+
+    /// A slot of any of `sites`, each as likely as the next.
+    pub fn slot(&mut self, sites: &[Site]) -> Option<(Site, Slot<'a>)> {
+        let file = self.file;
+        let of = |&site: &Site| site.slots(file).into_iter().map(move |slot| (site, slot));
+        self.pick(&Vec::from_iter(sites.iter().flat_map(of)))
+    }
+
+    pub fn write(&mut self, mutator: &Templates) -> Option<Change> {
+        let (site, template) = (
+            self.pick(&mutator.sites)?,
+            mutator.templates.choose(self.rng)?,
+        );
+        let (_, slot) = self.slot(&[site])?;
+        let (code, mut change) = self.expand(template, &slot)?;
+        change.edits.push(slot.fill(&code));
+        Some(change)
+    }
+
+    /// The code for `slot`, and the items and gates that it needs.
+    pub fn expand(&mut self, template: &str, slot: &Slot<'a>) -> Option<(String, Change)> {
+        let mut writer = Writer::new(self, slot);
+        let (code, items) = template.split_once(";;").unwrap_or((template, ""));
+        let (code, items) = (writer.expand(code.trim_end())?, writer.expand_items(items)?);
+        let gates = writer.gates;
+        let edits = Vec::from_iter(self.add_items(slot.node, &items));
+        Some((code, Change { edits, gates }))
+    }
+
+    /// Puts `items` where the code at `place` sees them.
+    pub fn add_items(&self, place: Node, items: &str) -> Option<Edit> {
+        let mut holders = [place].into_iter().chain(place.ancestors());
+        let at = (holders.find(|&node| Site::Item.holds(node)))
+            .map_or(self.file.source.text.len(), |item| {
+                self.file.span(item).start
+            });
+        (!items.is_empty()).then(|| Edit::insert(at, format!("\n{}\n", items.trim())))
+    }
+
+    /// A name that the program does not have, in either case.
+    pub fn fresh_name(&self) -> String {
+        let text = self.file.source.text.to_uppercase();
+        let mut names = (1..).map(|number| format!("Z{number}"));
+        names.find(|name| !text.contains(name)).unwrap_or_default()
+    }
+}
+
+impl Change {
+    pub fn apply(&self, text: &str) -> Option<String> {
+        let edited = Edit::apply_all(&self.edits, text)?;
+        let (had, gates) = (
+            syntax::features(text),
+            self.gates.iter().map(String::as_str),
+        );
+        let missing = BTreeSet::from_iter(gates.filter(|gate| had.iter().all(|own| own != gate)));
+        Some(match missing.is_empty() {
+            true => edited,
+            false => format!(
+                "#![feature({})]\n{edited}",
+                Vec::from_iter(missing).join(", ")
+            ),
+        })
+    }
+}
