@@ -294,3 +294,22 @@ fn a_comment_does_not_become_a_directive_by_being_stored() {
     let program = directives::program("//@ check-pass\n// edition:2015\nfn f() {}\n", 2021);
     assert_eq!(directives::stored(&program.to_file()), program);
 }
+
+#[test]
+fn the_embedded_bugs_are_the_near_misses_of_the_programs_beside_them() {
+    let load = |source: &str| {
+        Corpus::load(&[source.into()], Path::new(env!("CARGO_MANIFEST_DIR"))).unwrap()
+    };
+    let (embedded, programs) = (load("embedded-bugs"), load("benchmarks/known-bugs").seeds);
+    let originals = embedded
+        .near_misses
+        .iter()
+        .map(|own| (&own.origin, &own.original));
+    let programs = programs.iter().map(|seed| (&seed.name, &seed.program));
+    assert_eq!(
+        std::collections::BTreeMap::from_iter(originals),
+        programs.collect()
+    );
+    let signatures = HashSet::<_>::from_iter(embedded.near_misses.iter().map(|own| &own.signature));
+    assert!(signatures.len() >= 20 && signatures.len() == embedded.seeds.len());
+}

@@ -66,6 +66,9 @@ pub fn near_misses(mut crashes: Corpus, oracle: &Oracle, seed: u64) -> Result<Co
     )?;
     // Neither a seed's name nor its place tells of its original.
     made.sort_by_cached_key(|(program, ..)| program.hash());
+    let count = made.len();
+    made.dedup_by(|one, other| one.0 == other.0);
+    (made.len()..count).for_each(|_| corpus.skip("has the near miss of another program"));
     for (number, (program, original, bug, family, edits)) in (1..).zip(made) {
         let name = format!("near-miss-{number}.rs");
         let stored = |Edit { range, text }| StoredEdit {

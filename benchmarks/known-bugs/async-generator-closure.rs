@@ -1,0 +1,3 @@
+//@ edition:2024
+#![feature(gen_blocks)]
+fn main() { let _ = async gen || 0; }

@@ -1,0 +1,3 @@
+#![feature(return_type_notation)]
+trait Fetch { fn get<'a>() -> impl Sized; }
+fn spawn<T: for<'b> Fetch>() -> impl Sized where T::get(..): Send {}

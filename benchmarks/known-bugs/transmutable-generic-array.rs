@@ -1,0 +1,2 @@
+#![feature(transmutability)]
+impl<T, const N: usize> Default for T where [u8; N]: std::mem::TransmuteFrom<u8> {}
