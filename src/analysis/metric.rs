@@ -57,6 +57,7 @@ pub enum Needs {
     Focus,
     /// Seeds that are near misses of known bugs.
     Targets,
+    /// Some that are not targets.
     KnownSignatures,
 }
 

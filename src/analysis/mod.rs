@@ -140,7 +140,7 @@ impl Analysis {
         match (metric.needs, &self.coverage) {
             (Needs::Records, _) => true,
             (Needs::Targets, _) => self.manifest.targets.is_some(),
-            (Needs::KnownSignatures, _) => !self.manifest.known.is_empty(),
+            (Needs::KnownSignatures, _) => self.manifest.known.len() > self.targets().len(),
             (Needs::Focus, Some(coverage)) => coverage.focus.is_some(),
             (_, coverage) => coverage.is_some(),
         }

@@ -12,6 +12,10 @@ use super::across_builds;
 pub struct KnownSignatures(BTreeMap<String, String>);
 
 impl KnownSignatures {
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

@@ -164,6 +164,7 @@ fn uses_suites_corpus(suite: &Suite) -> bool {
     let is_baseline = suite.coverage.enabled && of_rows.clone().all(<[String]>::is_empty);
     is_baseline
         || suite.contamination.is_some()
+        || suite.corpus.targets.is_some()
         || of_rows.any(|sources| sources == suite.corpus.source)
 }
 

@@ -375,7 +375,7 @@ fn a_trial_that_is_ahead_of_its_cores_gets_no_more_programs() {
     let (compiler, budget) = (FakeCompiler::new(0), Budget::Time(Duration::from_secs(3)));
     let pace = Pace::new(Arc::new(Slots::new(1)), true);
     let mut queue = ProgramQueue::new(Box::new(Counter::default()), Arc::clone(&pace));
-    let clock = TrialClock::new(&compiler, budget, pace, Default::default());
+    let clock = TrialClock::new(&compiler, budget, true, pace, Default::default());
     let mut last_program_at = 0.0;
     clock.run_during(|| {
         while queue.next(1).unwrap().is_some() {

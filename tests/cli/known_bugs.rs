@@ -195,10 +195,10 @@ fn compare_pairs_two_runs_by_target() {
         workspace.run(&format!("run s.toml --out {out}"), 0);
     }
     let compared = workspace
-        .command("compare old new --old-fuzzer finder --new-fuzzer finder --format json")
+        .command("compare old new --old-fuzzer finder --new-fuzzer finder --json")
         .output();
     let compared: Value = serde_json::from_slice(&compared.unwrap().stdout).unwrap();
-    let change = find(&compared["changes"], &[("metric", json!("targets_found"))]);
+    let change = find(&compared["metrics"], &[("metric", json!("targets_found"))]);
     // Seven targets differ, so two of the 128 ways to swap them are as extreme.
     assert_eq!(
         (&change["new"], &change["test"], &change["p"]),

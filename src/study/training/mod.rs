@@ -100,6 +100,9 @@ pub fn train(settings: &Training, resume: bool, jobs: usize) -> Result<Evaluatio
 
 fn corpus_of(settings: &Training) -> Result<Corpus> {
     let mut corpus = Corpus::load(&settings.corpus.source, &settings.folder)?;
+    if let Some(part) = settings.corpus.targets {
+        corpus.keep_targets_of(part);
+    }
     if let Some(size) = settings.corpus.sample {
         corpus.sample(size, Stream::new(settings.seed).named("sample"));
     }

@@ -113,10 +113,9 @@ impl Site {
                     around,
                     FN | FOR_EXPR | IF_EXPR | LET_ELSE | LOOP_EXPR | WHILE_EXPR
                 );
-                is(Class::Expression)
-                    && !(kind == BLOCK_EXPR && needs_a_block)
-                    && !matches!(around, LITERAL_PAT | KEY_VALUE_META)
-                    && !is_const_argument(parent)
+                let is_fixed = kind == BLOCK_EXPR && needs_a_block
+                    || matches!(around, LITERAL_PAT | KEY_VALUE_META);
+                is(Class::Expression) && !is_fixed && !is_const_argument(parent)
             }
             Self::Constant => {
                 let is_length = around == ARRAY_EXPR
