@@ -230,7 +230,7 @@ metrics! {
     OTHER_KNOWN_SIGNATURES = Definition {
         key: "other_known_bugs",
         label: "known signatures that are not targets",
-        read: |trial| Some(trial.signatures[&Novelty::Known].saturating_sub(trial.targets.found().count() as u64) as f64),
+        read: |trial| Some(trial.other_known as f64),
         needs: Needs::KnownSignatures,
         column: main_table(5, "other known"),
         ..DEFAULTS

@@ -8,6 +8,9 @@ use crate::record::{Record, Target, Targets};
 use crate::stats::{Pair, Survival};
 use crate::util::choice::Choice;
 
+/// The group of a target whose near misses differ in family, or in distance.
+const MIXED: &str = "mixed";
+
 /// What a trial had spent when it found a target.
 #[derive(Clone, Copy)]
 pub struct Effort {
@@ -82,6 +85,9 @@ impl Analysis {
     pub fn target_result(&self, row: usize, target: usize) -> TargetResult {
         let trials = self.finished(row);
         let effort = |trial: &TrialSummary| trial.targets.0[target];
+        // Programs from a cache cost nothing. A timed trial is cached only whole, with its times.
+        let mut timed = trials.clone();
+        timed.retain(|trial| !trial.is_cached || self.has_time_budget());
         TargetResult {
             trials: trials.len(),
             found_in: trials
@@ -94,18 +100,30 @@ impl Analysis {
                 |trial| trial.programs as f64,
             )),
             cpu_seconds: Survival::of(&super::survival::waits(
-                &trials,
+                &timed,
                 |trial| effort(trial)?.cpu_seconds,
                 |trial| trial.cpu.map_or(0.0, |cpu| cpu.cpu_seconds),
             )),
         }
     }
 
+    /// How many targets any trial found, whether or not it finished.
+    pub fn targets_found_at_all(&self) -> usize {
+        let is_found = |&target: &usize| self.trials.iter().any(|trial| trial.targets.has(target));
+        (0..self.targets().len()).filter(is_found).count()
+    }
+
     pub fn target_groups(&self) -> Vec<TargetGroup> {
         type Property = (&'static str, fn(&Target) -> String);
         let properties: [Property; 4] = [
-            ("family", |target| target.family.name().into()),
-            ("distance", |target| target.distance.to_string()),
+            ("family", |target| {
+                target.family.map_or(MIXED, Choice::name).into()
+            }),
+            ("distance", |target| {
+                target
+                    .distance
+                    .map_or(MIXED.into(), |edits| edits.to_string())
+            }),
             ("component", |target| component(&target.signature).into()),
             ("part", |target| target.part.name().into()),
         ];

@@ -8,7 +8,7 @@ use super::clusters::Clusters;
 use super::coverage::{Coverage, Point, TimedOutcomes, TrialCoverage};
 use super::targets::TrialTargets;
 use crate::record::{
-    Budget, CpuUse, Discard, Discards, Manifest, Novelty, Outcome, Record, TrialStatus,
+    Budget, CpuUse, Discard, Discards, Manifest, Novelty, Outcome, Record, Targets, TrialStatus,
 };
 use crate::store::TrialFolder;
 
@@ -43,6 +43,8 @@ pub struct TrialSummary {
     /// The programs and the seconds that it took to meet a new signature.
     pub first_new: Option<(u64, f64)>,
     pub targets: TrialTargets,
+    /// The known signatures that are not targets.
+    pub other_known: u64,
     pub clusters: Clusters,
 }
 
@@ -94,6 +96,7 @@ impl TrialSummary {
             coverage: None,
             codes_after: Vec::new(),
             first_new: None,
+            other_known: 0,
             targets: TrialTargets::new(manifest.targets.as_ref()),
             clusters: Clusters::new(trial, holes_per_seed),
         };
@@ -132,7 +135,13 @@ impl TrialSummary {
             summary.codes_after.extend(new_codes.map(|_| effort));
             Ok(())
         })?;
-        for novelty in strongest.into_values() {
+        for (signature, novelty) in strongest {
+            let is_target = |targets: &Targets| {
+                targets.include(&signature, manifest.other_compilers.is_empty())
+            };
+            summary.other_known += u64::from(
+                novelty == Novelty::Known && !manifest.targets.as_ref().is_some_and(is_target),
+            );
             *summary.signatures.entry(novelty).or_default() += 1;
         }
         if let Some(end) = end {

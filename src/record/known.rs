@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::across_builds;
+use super::{Verdict, across_builds};
 
 /// Each signature, with the name of a program or a run that has it. One from another build of the
 /// compiler has no line number.
@@ -38,6 +38,12 @@ impl KnownSignatures {
             portable(signature)
         };
         self.0.entry(signature).or_insert_with(|| name.to_owned());
+    }
+
+    /// Says in a verdict of the compiler at `place` whether its signature is known.
+    pub fn mark(&self, verdict: &mut Verdict, place: usize) {
+        let signature = verdict.signature.as_ref();
+        verdict.known = signature.is_some_and(|own| self.name_of(own, place).is_some());
     }
 
     /// Where a signature of the compiler at `place` in the suite is known from.

@@ -50,9 +50,10 @@ impl TargetPart {
 pub struct Target {
     pub signature: String,
     pub part: TargetPart,
-    pub family: EditFamily,
-    /// How many edits separate a near miss from its crash.
-    pub distance: usize,
+    /// `None` if its near misses differ in this, as those of two corpora may.
+    pub family: Option<EditFamily>,
+    /// How many edits separate a near miss from its crash, with `None` likewise.
+    pub distance: Option<usize>,
     /// The names of its near misses, one for each crashing program that stands behind it.
     pub seeds: Vec<String>,
 }
@@ -68,6 +69,13 @@ pub struct Targets {
 impl Targets {
     pub fn are_enough_to_rank(&self) -> bool {
         self.alive.len() >= FEWEST_TO_RANK.min(self.offered.div_ceil(2)).max(1)
+    }
+
+    /// Unless `is_own_build`, the signature may be another compiler's, with other line numbers.
+    pub fn include(&self, signature: &str, is_own_build: bool) -> bool {
+        let is_alike =
+            |target: &Target| super::portable(&target.signature) == super::portable(signature);
+        self.position(signature).is_some() || !is_own_build && self.alive.iter().any(is_alike)
     }
 
     pub fn position(&self, signature: &str) -> Option<usize> {

@@ -33,9 +33,14 @@ pub fn uncounted(analysis: &Analysis) -> Option<String> {
             .is_some_and(|model| model.device != "cpu")
     });
     let names = Vec::from_iter(aided.map(|info| &info.name));
-    (analysis.manifest.suite.budget.is_timed() && !names.is_empty()).then(|| {
+    let lead = match analysis.has_time_budget() {
+        true => "The budget does not limit",
+        false if !analysis.targets().is_empty() => "Processor time leaves out",
+        false => return None,
+    };
+    (!names.is_empty()).then(|| {
         format!(
-            "The budget does not limit the processors of the GPU or server behind {}.",
+            "{lead} the processors of the GPU or server behind {}.",
             listed(&names)
         )
     })

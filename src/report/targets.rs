@@ -43,12 +43,9 @@ pub fn sentence(analysis: &Analysis) -> Option<String> {
             analysis.tested_metrics()[0].label
         ));
     }
-    let is_found = |&target: &usize| {
-        rows(analysis).any(|(row, _)| analysis.target_result(row, target).found_in > 0)
-    };
     Some(format!(
         "All trials together found {} of the {}, which are known bugs.",
-        (0..targets.alive.len()).filter(is_found).count(),
+        analysis.targets_found_at_all(),
         counted(targets.alive.len(), "target")
     ))
 }
@@ -107,7 +104,7 @@ pub fn matrix(analysis: &Analysis) -> (Table, Table) {
         });
         table.add("part", "", targets, |target| plain(target.part.name()));
         table.add("family", "family", targets, |target| {
-            plain(target.family.name())
+            plain(target.family.map(Choice::name))
         });
         table.add("distance", "distance", targets, |target| {
             plain(target.distance)

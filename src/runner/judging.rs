@@ -16,7 +16,7 @@ pub struct Judging<'a> {
     /// Each seed's verdict from screening, if `compiler` would give the same. Screening uses only
     /// the first compiler, without differential flags.
     screened: Option<&'a [Verdict]>,
-    known: &'a KnownSignatures,
+    pub known: &'a KnownSignatures,
     /// Without `screened`, or with other options than its own, a seed is compiled only when a
     /// program made from it first has a fault.
     judged: Mutex<HashMap<(usize, CompileOptions), Vec<Verdict>>>,
@@ -36,11 +36,6 @@ impl<'a> Judging<'a> {
             known,
             judged: Mutex::default(),
         }
-    }
-
-    pub fn mark_known(&self, verdict: &mut Verdict, place: usize) {
-        let signature = verdict.signature.as_ref();
-        verdict.known = signature.is_some_and(|own| self.known.name_of(own, place).is_some());
     }
 
     /// Returns whether the seed `parent` also has `verdict`'s signature on the compiler at `place`,

@@ -13,7 +13,6 @@ use crate::process::Slots;
 use crate::record::CompilerSettings;
 use crate::stats;
 use crate::suite::{FuzzerRow, ModelChoice, SeedUse, Suite};
-use crate::util::error::bad_input;
 use crate::util::random::Stream;
 use crate::util::text::counted;
 
@@ -81,12 +80,6 @@ impl Plan {
             }
         }
         let originals = Originals::of(own_corpora.values().chain([&corpus]));
-        if originals.is_empty() && suite.corpus.targets.is_some() {
-            return Err(bad_input!(
-                "the suite {} sets `corpus.targets`, but none of its seeds is a near miss; name a corpus from `clozebench setup bugs`, or remove the key",
-                suite.name
-            ));
-        }
         for corpus in own_corpora.values_mut().chain([&mut corpus]) {
             corpus.retain("original of a near miss", |seed| {
                 !originals.include(&seed.program)

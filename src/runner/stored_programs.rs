@@ -1,6 +1,6 @@
 //! A trial's stored programs, as its fuzzer gave them.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -14,9 +14,16 @@ pub struct StoredPrograms<'a> {
     folder: &'a TrialFolder,
     /// Each seed's index, by its name.
     seeds: HashMap<&'a str, usize>,
-    /// The records read so far, by index. A fuzzer that takes feedback may derive a later program from
-    /// any of them.
-    records: HashMap<u64, Record>,
+    /// The programs read so far, by index. A fuzzer that takes feedback may derive a later one from any
+    /// of them.
+    earlier: BTreeMap<u64, Place>,
+}
+
+/// What it takes to read a program again. A whole record is too large to keep millions of.
+struct Place {
+    stored_at: (u64, u64),
+    hash: String,
+    undrawn: Option<Box<CompileOptions>>,
 }
 
 impl<'a> StoredPrograms<'a> {
@@ -28,43 +35,47 @@ impl<'a> StoredPrograms<'a> {
         Self {
             folder,
             seeds: names.rev().collect(),
-            records: HashMap::new(),
+            earlier: BTreeMap::new(),
         }
     }
 
     pub fn candidate(&mut self, record: &Record) -> Result<Candidate> {
-        let masked = record
+        let parent = record
             .parent_index
-            .and_then(|index| self.records.get(&index));
-        let descendant = |masked: &Record| {
-            anyhow::Ok(Arc::new(Descendant {
-                program: self.program(masked)?.0,
-                index: masked.index,
-            }))
+            .and_then(|index| self.earlier.get_key_value(&index));
+        let descendant = |(&index, place)| {
+            let program = self.program(index, place)?.0;
+            anyhow::Ok(Arc::new(Descendant { index, program }))
         };
-        let (program, drawn) = self.program(record)?;
+        let place = Place {
+            stored_at: record.stored_at,
+            hash: record.hash.clone(),
+            undrawn: (record.undrawn.as_ref()).map(|undrawn| Box::new(undrawn.options.clone())),
+        };
+        let (program, drawn) = self.program(record.index, &place)?;
         let candidate = Candidate {
             program,
             drawn,
             parent: (record.parent.as_deref()).and_then(|name| self.seeds.get(name).copied()),
-            masked_descendant: masked.map(descendant).transpose()?,
+            masked_descendant: parent.map(descendant).transpose()?,
             hole: record.hole,
             mutators: record.mutators.clone(),
             cached: record.cached,
             ignored_directives: record.ignored_directives.clone(),
         };
-        self.records.insert(record.index, record.clone());
+        self.earlier.insert(record.index, place);
         Ok(candidate)
     }
 
     /// The program with its own options, and those that were drawn for it.
-    fn program(&self, record: &Record) -> Result<(Program, Option<CompileOptions>)> {
-        let mut program = Program::from_file(&self.folder.program(record)?);
-        let own = record
-            .undrawn
-            .as_ref()
-            .map(|undrawn| undrawn.options.clone());
-        let drawn = own.map(|own| std::mem::replace(&mut program.options, own));
+    fn program(&self, index: u64, place: &Place) -> Result<(Program, Option<CompileOptions>)> {
+        let mut program = Program::from_file(&self.folder.program_at(
+            index,
+            place.stored_at,
+            &place.hash,
+        )?);
+        let drawn =
+            (place.undrawn.clone()).map(|own| std::mem::replace(&mut program.options, *own));
         Ok((program, drawn))
     }
 }

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::screening;
 use crate::corpus::Seed;
 use crate::language::rust::syntax;
-use crate::oracle::Oracle;
+use crate::oracle::{CompilerSet, Oracle};
 use crate::record::{CompileOptions, Draw, Outcome, Program};
 
 const EMPTY: &str = "fn main() {}\n";
@@ -51,8 +51,11 @@ pub fn unusable_gates(own: &[&str], seeds: &[Seed], oracle: &Oracle) -> Result<B
     Ok(&all - &BTreeSet::from_iter(usable))
 }
 
-/// What is left of `draw` for this compiler.
-pub fn known_part(draw: &Draw, oracle: &Oracle) -> Result<Draw> {
+/// What is left of `draw` for the first compiler or, of gates and flags, for the first that gets any.
+pub fn known_part(draw: &Draw, compilers: &CompilerSet) -> Result<Draw> {
+    let takes_flags =
+        |oracle: &&Oracle| (oracle.compiler.descriptor.as_ref()).is_none_or(|own| own.takes_flags);
+    let taker = compilers.oracles.iter().copied().find(takes_flags);
     let with = |edition, flags| Program {
         text: EMPTY.into(),
         options: CompileOptions {
@@ -62,13 +65,22 @@ pub fn known_part(draw: &Draw, oracle: &Oracle) -> Result<Draw> {
         },
     };
     let default_edition = CompileOptions::default().edition;
-    Ok(Draw {
-        editions: accepted(&draw.editions, |&edition| with(edition, Vec::new()), oracle)?,
-        features: usable_gates(&draw.features, oracle)?,
-        flags: accepted(
+    let mut known = Draw {
+        editions: accepted(
+            &draw.editions,
+            |&edition| with(edition, Vec::new()),
+            compilers.oracles[0],
+        )?,
+        features: Vec::new(),
+        flags: Vec::new(),
+    };
+    if let Some(oracle) = taker {
+        known.features = usable_gates(&draw.features, oracle)?;
+        known.flags = accepted(
             &draw.flags,
             |flags| with(default_edition, flags.clone()),
             oracle,
-        )?,
-    })
+        )?;
+    }
+    Ok(known)
 }

@@ -34,6 +34,7 @@ impl ScreenedCorpora {
             }
         }
         let (mut offered, mut alive) = (BTreeSet::new(), BTreeMap::<&str, Target>::new());
+        let mut counted = HashSet::new();
         for screened in self
             .all
             .iter()
@@ -65,11 +66,18 @@ impl ScreenedCorpora {
                     } else {
                         own.part
                     },
-                    family: own.family,
-                    distance: own.edits.len(),
+                    family: Some(own.family),
+                    distance: Some(own.edits.len()),
                     seeds: Vec::new(),
                 });
-                target.seeds.push(own.seed.clone());
+                target.family.take_if(|family| *family != own.family);
+                target
+                    .distance
+                    .take_if(|distance| *distance != own.edits.len());
+                // Two rows may each have a corpus with this near miss.
+                if counted.insert(own.original.hash()) {
+                    target.seeds.push(own.seed.clone());
+                }
             }
         }
         Ok((!offered.is_empty()).then(|| Targets {

@@ -311,7 +311,7 @@ impl Trial<'_> {
         let mut judgements = compiler.judge(&program, internals, capabilities.is_deterministic)?;
         let mut verdicts = Vec::new();
         for (place, judgement) in judgements.iter_mut().enumerate() {
-            self.judging.mark_known(&mut judgement.verdict, place);
+            self.judging.known.mark(&mut judgement.verdict, place);
             verdicts.push(OtherVerdict {
                 compiler: compiler.name(place).to_owned(),
                 inherited: self.judging.mark_inherited(

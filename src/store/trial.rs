@@ -239,9 +239,19 @@ impl TrialFolder {
 
     /// The file of a record's program, checked against its hash.
     pub fn program(&self, record: &Record) -> Result<String> {
+        self.program_at(record.index, record.stored_at, &record.hash)
+    }
+
+    /// [`Self::program`], from those fields of a record.
+    pub fn program_at(
+        &self,
+        index: u64,
+        (offset, length): (u64, u64),
+        hash: &str,
+    ) -> Result<String> {
         let path = self.path.join(PROGRAMS);
         let read = || {
-            let (file, (offset, length)) = (File::open(&path)?, record.stored_at);
+            let file = File::open(&path)?;
             ensure!(
                 offset.saturating_add(length) <= file.metadata()?.len(),
                 "it is cut short"
@@ -250,18 +260,12 @@ impl TrialFolder {
             file.read_exact_at(&mut member, offset)?;
             let text = std::io::read_to_string(GzDecoder::new(&member[..]))?;
             ensure!(
-                short_hash(blake3::hash(text.as_bytes())) == record.hash,
+                short_hash(blake3::hash(text.as_bytes())) == hash,
                 "its hash is not the record's"
             );
             Ok(text)
         };
-        read().with_context(|| {
-            format!(
-                "cannot read program {} from {}",
-                record.index,
-                path.display()
-            )
-        })
+        read().with_context(|| format!("cannot read program {index} from {}", path.display()))
     }
 }
 

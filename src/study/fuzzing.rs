@@ -12,11 +12,13 @@ use crate::corpus::Originals;
 use crate::fuzzer::{FuzzerContext, LoadedFuzzer};
 use crate::oracle::CompilerSet;
 use crate::record::{KnownSignatures, Manifest};
+use crate::runner::mutants::MutantFinding;
 use crate::runner::{
     Judging, Part, Plan, ScreenedCorpora, SeedCoverage, Study, Trials, manifest, resume, support,
 };
 use crate::store::Store;
 use crate::suite::Suite;
+use crate::util::error::bad_input;
 
 pub struct Fuzzing;
 
@@ -30,6 +32,12 @@ impl Study for Fuzzing {
             bugs::crashes_in(source, &plan.suite.folder)?;
         }
         let originals = Originals::of(plan.own_corpora.values().chain([&plan.corpus]));
+        if plan.focus.is_some() && !originals.is_empty() {
+            return Err(bad_input!(
+                "the suite {} has near misses as seeds, and `coverage.focus` would leave some of their targets without one; remove the focus, or name other seeds",
+                plan.suite.name
+            ));
+        }
         training::refuse_training_on(&originals, &plan.suite)?;
         Ok(plan)
     }
@@ -103,11 +111,18 @@ impl Study for Fuzzing {
                 for source in &suite.known {
                     triage::add_known(source, &suite.folder, &oracle, &mut known)?;
                 }
+                if targets.is_none() && suite.corpus.targets.is_some() {
+                    return Err(bad_input!(
+                        "the suite {} sets `corpus.targets`, but none of its seeds is a near miss of that part; name a corpus from `clozebench setup bugs`, or remove the key",
+                        suite.name
+                    ));
+                }
+                mark_known(&mut mutant_findings, &known);
                 let manifest = Manifest {
                     targets,
                     known,
                     draw: (suite.draw.as_ref())
-                        .map(|draw| support::known_part(draw, &oracle))
+                        .map(|draw| support::known_part(draw, &compilers))
                         .transpose()?,
                     coverage: seeds
                         .as_ref()
@@ -123,6 +138,7 @@ impl Study for Fuzzing {
                 Store::create(out, manifest, seeds.map(|seeds| seeds.line_table()))?
             }
         };
+        mark_known(&mut mutant_findings, &store.manifest.known);
         for (record, evidence) in &mutant_findings {
             store.findings().offer(record, evidence)?;
         }
@@ -185,5 +201,11 @@ impl Study for Fuzzing {
 
     fn finish(&self, plan: &Plan, store: &Store) -> Result<()> {
         triage::after_the_run(store, &plan.compilers(), plan.suite.reduce_for)
+    }
+}
+
+fn mark_known(findings: &mut [MutantFinding], known: &KnownSignatures) {
+    for (record, _) in findings {
+        known.mark(&mut record.verdict, 0);
     }
 }

@@ -32,7 +32,7 @@ fn mutants(
             file: &file,
             donors,
             unusable_gates: &unusable_gates,
-            rng: &mut Stream::new(index).rng(),
+            rng: &mut Stream::new(index).named(text).rng(),
         };
         change(&mut editor)?.apply(text)
     };

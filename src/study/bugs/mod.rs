@@ -19,6 +19,8 @@ use crate::util::random::Stream;
 pub use source::crashes_in;
 
 const GREATEST_DISTANCE: usize = 3;
+/// The number of possible edits grows with the square of a program's size.
+const MOST_BYTES: usize = 16 << 10;
 
 /// The programs that have one signature. Their near misses have one family and one distance, so
 /// that results can be told apart by both.
@@ -100,6 +102,9 @@ fn group(crashes: &mut Corpus, oracle: &Oracle, stream: Stream) -> Result<Vec<Bu
     for seed in &mut crashes.seeds {
         seed.program.text = syntax::without_comments(&seed.program.text);
     }
+    crashes.retain("over the size limit of 16 KiB; reduce it first", |seed| {
+        seed.program.text.len() <= MOST_BYTES
+    });
     crashes.retain("does not parse", |seed| {
         ParsedFile::new(&seed.program.text).is_ok_and(|file| file.tree.errors == 0)
     });

@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::finding::StoredFinding;
+use crate::corpus::stored::RUSTC_TESTS;
 use crate::oracle::Oracle;
 use crate::process;
 use crate::record::{DEFAULT_EDITION, KnownSignatures};
@@ -41,6 +42,11 @@ pub fn add_known(
         }
     }
     let crashes = bugs::crashes_in(source, base)?.seeds;
+    if source.eq_ignore_ascii_case(RUSTC_TESTS) && crashes.iter().all(|own| !own.crash_test) {
+        eprintln!(
+            "warning: the corpus `{source}` has no tests/crashes, so those bugs will count as new; if its release has that folder, run `clozebench setup corpus` again"
+        );
+    }
     let verdicts = screening::verdicts(
         "crashing program",
         crashes.iter().map(|own| &own.program),
