@@ -23,7 +23,7 @@ fn workspace_with_bugs() -> Workspace {
     for bug in 0..BUGS {
         workspace.write(
             &format!("crashes/secret-{bug}.rs"),
-            format!("// secret\nstruct Other;\nfn f(bug{bug}: Trigger) {{}}\n"),
+            format!("// secret\nstruct Other{bug};\nfn f{bug}(bug{bug}: Trigger) {{}}\n"),
         );
     }
     workspace.write("crashes/twin.rs", "fn g(bug0: Trigger) {}\n");
