@@ -99,7 +99,8 @@ fn reading(folder: &Path) -> Value {
 fn pace(folder: &Path) -> Value {
     let run = |mode: &str, out: &str| {
         let suite = format!(
-            "trials = 1\nbudget.programs = 1000\ncompiler = {{ timeout = '10s', mode = '{mode}' }}\ncorpus.sample = 500\n\
+            "trials = 1\nbudget.programs = 400\ncompiler = {{ timeout = '10s', mode = '{mode}' }}\n\
+             corpus = {{ source = 'rustc-tests', sample = 100 }}\n\
              coverage.rustc = '{RELEASE}'\nfindings.reduce = false\n[[fuzzer]]\nkind = 'splice'"
         );
         std::fs::write(folder.join("pace.toml"), suite).unwrap();
