@@ -6,8 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::{Analysis, SignatureSummary};
-use crate::language::rust::flags::gate_of;
-use crate::language::rust::syntax;
+use crate::language::rust::{gates, syntax};
 use crate::record::{CompilerInfo, Evidence, Novelty, Program, Record, Triage};
 use crate::store::Store;
 
@@ -109,15 +108,9 @@ impl FindingDetails<'_> {
         let advice = stderr
             .lines()
             .filter(|line| line.contains("to the crate attributes to enable"));
-        let flags = Program::from_file(program).options.flags;
-        let of_flags = flags
-            .iter()
-            .filter_map(|flag| gate_of(flag))
-            .map(String::from);
         advice
-            .chain([program])
             .flat_map(syntax::features)
-            .chain(of_flags)
+            .chain(gates::enabled_in(&Program::from_file(program)))
             .collect()
     }
 

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Corpus, code_hash};
+use super::{Corpus, Seed, code_hash};
 use crate::record::{EditFamily, Program, TargetPart};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -54,6 +54,15 @@ impl Originals {
 }
 
 impl Corpus {
+    /// Some of `tests/crashes` are a test of `tests/ui` under other flags. Models are trained on
+    /// those tests, so such a crash cannot be kept from them.
+    pub fn drop_copies_of(&mut self, tests: &[Seed]) {
+        let tests = HashSet::<_>::from_iter(tests.iter().map(|test| code_hash(&test.program.text)));
+        self.retain("also one of the ordinary tests", |crash| {
+            !tests.contains(&code_hash(&crash.program.text))
+        });
+    }
+
     pub fn keep_targets_of(&mut self, part: TargetPart) {
         let others = self.near_misses.iter().filter(|own| own.part != part);
         let others = HashSet::<String>::from_iter(others.map(|own| own.seed.clone()));

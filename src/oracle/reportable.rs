@@ -5,8 +5,7 @@ use anyhow::Result;
 use super::invocation::Invocation;
 use super::output::Output;
 use super::{Internals, Oracle};
-use crate::language::rust::flags::gate_of;
-use crate::language::rust::syntax;
+use crate::language::rust::{gates, syntax};
 use crate::record::Verdict;
 
 /// For compilers from before the `internal_features` lint.
@@ -67,15 +66,7 @@ pub fn why_unreportable(
     if internals == Internals::Expected {
         return Ok(None);
     }
-    let of_flags = program
-        .options
-        .flags
-        .iter()
-        .filter_map(|flag| gate_of(flag));
-    for feature in syntax::features(&program.text)
-        .into_iter()
-        .chain(of_flags.map(String::from))
-    {
+    for feature in gates::enabled_in(program) {
         if ALWAYS_INTERNAL.contains(&&*feature) || oracle.is_internal(&feature)? {
             return Ok(Some(format!("it uses the internal feature `{feature}`")));
         }

@@ -47,25 +47,22 @@ impl ScreenedCorpora {
                 if verdict.is_some() || screened.info.set_aside.contains_key(&own.seed) {
                     offered.insert(&own.signature);
                 }
-                // Two bugs may have one signature on this compiler, which is then held out no more.
-                let has_leaked = |signature: &&str| {
-                    own.part == TargetPart::HeldOut && in_development.contains(signature)
-                };
-                let is_left_out =
-                    |signature: &&str| has_leaked(signature) && part == Some(TargetPart::HeldOut);
                 let Some(signature) = signature(&own.original)
                     .filter(|_| verdict.is_some_and(|verdict| verdict.outcome.is_answer()))
-                    .filter(|signature| !is_left_out(signature))
                 else {
                     continue;
                 };
+                // Two bugs may have one signature on this compiler, which is then held out no more.
+                let own_part = match in_development.contains(signature) {
+                    true => TargetPart::Development,
+                    false => own.part,
+                };
+                if part.is_some_and(|wanted| wanted != own_part) {
+                    continue;
+                }
                 let target = alive.entry(signature).or_insert_with(|| Target {
                     signature: signature.to_owned(),
-                    part: if has_leaked(&signature) {
-                        TargetPart::Development
-                    } else {
-                        own.part
-                    },
+                    part: own_part,
                     family: Some(own.family),
                     distance: Some(own.edits.len()),
                     seeds: Vec::new(),

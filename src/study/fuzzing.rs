@@ -10,8 +10,8 @@ use super::training::{self, TunedModel};
 use super::{bugs, triage};
 use crate::corpus::Originals;
 use crate::fuzzer::{FuzzerContext, LoadedFuzzer};
-use crate::oracle::CompilerSet;
-use crate::record::{KnownSignatures, Manifest};
+use crate::oracle::{CompilerSet, Oracle};
+use crate::record::{KnownSignatures, Manifest, Targets};
 use crate::runner::mutants::MutantFinding;
 use crate::runner::{
     Judging, Part, Plan, ScreenedCorpora, SeedCoverage, Study, Trials, manifest, resume, support,
@@ -21,6 +21,26 @@ use crate::suite::Suite;
 use crate::util::error::bad_input;
 
 pub struct Fuzzing;
+
+/// The run's targets, and every signature that is not to count as new.
+fn known_bugs(
+    suite: &Suite,
+    corpora: &ScreenedCorpora,
+    oracle: &Oracle,
+) -> Result<(Option<Targets>, KnownSignatures)> {
+    let mut known = KnownSignatures::default();
+    let targets = corpora.targets(suite.corpus.targets, oracle, &mut known)?;
+    if targets.is_none() && suite.corpus.targets.is_some() {
+        return Err(bad_input!(
+            "the suite {} sets `corpus.targets`, but none of its seeds is a near miss of that part; name a corpus from `clozebench setup bugs`, or remove the key",
+            suite.name
+        ));
+    }
+    for source in &suite.known {
+        triage::add_known(source, &suite.folder, oracle, &mut known)?;
+    }
+    Ok((targets, known))
+}
 
 impl Study for Fuzzing {
     fn plan(&self, suite: Suite, jobs: usize) -> Result<Plan> {
@@ -106,17 +126,7 @@ impl Study for Fuzzing {
                 if let Some((seeds, focus)) = seeds.as_mut().zip(focus.as_ref()) {
                     seeds.aim_at(focus, &corpora)?;
                 }
-                let mut known = KnownSignatures::default();
-                let targets = corpora.targets(suite.corpus.targets, &oracle, &mut known)?;
-                for source in &suite.known {
-                    triage::add_known(source, &suite.folder, &oracle, &mut known)?;
-                }
-                if targets.is_none() && suite.corpus.targets.is_some() {
-                    return Err(bad_input!(
-                        "the suite {} sets `corpus.targets`, but none of its seeds is a near miss of that part; name a corpus from `clozebench setup bugs`, or remove the key",
-                        suite.name
-                    ));
-                }
+                let (targets, known) = known_bugs(&suite, &corpora, &oracle)?;
                 mark_known(&mut mutant_findings, &known);
                 let manifest = Manifest {
                     targets,

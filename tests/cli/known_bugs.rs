@@ -249,3 +249,18 @@ fn the_findings_of_a_run_become_targets() {
         "3 programs stand behind 3 targets.",
     );
 }
+
+#[test]
+fn a_crash_that_is_also_an_ordinary_test_makes_no_target() {
+    let workspace = workspace_with_bugs();
+    workspace.write("rust/tests/crashes/1.rs", "fn f(bug1: Trigger) {}\n");
+    workspace.write("rust/tests/crashes/2.rs", "fn f(bug2: Trigger) {}\n");
+    workspace.write("rust/tests/ui/same.rs", "fn f(bug2: Trigger) { } // ui\n");
+    workspace.run("setup corpus --from rust --no-screen", 0);
+    for source in ["rust", "rustc-tests"] {
+        let command = format!("setup bugs --from {source} --rustc ./rustc --replace");
+        let printed = workspace.run(&command, 0).stdout;
+        assert_has(&printed, "1 also one of the ordinary tests");
+        assert_has(&printed, "behind 1 target.");
+    }
+}

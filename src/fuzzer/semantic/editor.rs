@@ -90,6 +90,9 @@ impl<'a> Editor<'a> {
 impl Change {
     pub fn apply(&self, text: &str) -> Option<String> {
         let edited = Edit::apply_all(&self.edits, text)?;
+        if self.gates.is_empty() {
+            return Some(edited);
+        }
         let (had, gates) = (
             syntax::features(text),
             self.gates.iter().map(String::as_str),

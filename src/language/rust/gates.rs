@@ -1,6 +1,11 @@
-//! Feature gates that change how the compiler treats code which does not mention them. A compiler
-//! knows only some of them, so it is asked before any is used.
+//! Feature gates.
 
+use super::flags::gate_of;
+use super::syntax;
+use crate::record::Program;
+
+/// These change how the compiler treats code which does not mention them. A compiler knows only
+/// some of them, so it is asked before any is used.
 pub const FAR_REACHING: &[&str] = &[
     "adt_const_params",
     "arbitrary_self_types",
@@ -44,3 +49,11 @@ pub const FAR_REACHING: &[&str] = &[
     "unsized_locals",
     "with_negative_coherence",
 ];
+
+/// The gates that a program turns on, in its text or by its flags.
+pub fn enabled_in(program: &Program) -> Vec<String> {
+    let flags = program.options.flags.iter();
+    let mut gates = syntax::features(&program.text);
+    gates.extend(flags.filter_map(|flag| gate_of(flag)).map(String::from));
+    gates
+}

@@ -51,8 +51,8 @@ pub fn edits(
 }
 
 fn is_defused(program: &Program, edits: &[Edit], oracle: &Oracle) -> Result<bool> {
-    let parses = |text: &String| ParsedFile::new(text).is_ok_and(|file| file.tree.errors == 0);
-    let Some(text) = Edit::apply_all(edits, &program.text).filter(parses) else {
+    let Some(text) = Edit::apply_all(edits, &program.text).filter(|text| ParsedFile::parses(text))
+    else {
         return Ok(false);
     };
     let judged = oracle.judge(&program.with_text(text), Internals::Expected)?;

@@ -106,7 +106,7 @@ fn group(crashes: &mut Corpus, oracle: &Oracle, stream: Stream) -> Result<Vec<Bu
         seed.program.text.len() <= MOST_BYTES
     });
     crashes.retain("does not parse", |seed| {
-        ParsedFile::new(&seed.program.text).is_ok_and(|file| file.tree.errors == 0)
+        ParsedFile::parses(&seed.program.text)
     });
     let verdicts = screening::verdicts(
         "crashing program",

@@ -55,7 +55,10 @@ const QUALIFIERS: [SyntaxKind; 12] = [
 impl<'a> ParsedFile<'a> {
     /// The node's bytes.
     pub fn span(&self, node: Node) -> Range<usize> {
-        let tokens = node.tokens();
+        self.span_of(node.tokens())
+    }
+
+    pub fn span_of(&self, tokens: Range<usize>) -> Range<usize> {
         let start = self.source.range(tokens.start).start;
         start
             ..tokens

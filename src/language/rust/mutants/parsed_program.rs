@@ -53,17 +53,14 @@ impl<'a> ParsedProgram<'a> {
     }
 
     pub fn bytes_of(&self, tokens: Range<usize>) -> Range<usize> {
-        let start = self.source().range(tokens.start).start;
-        start
-            ..tokens
-                .last()
-                .map_or(start, |last| self.source().range(last).end)
+        self.file.span_of(tokens)
     }
 
     pub fn text_of(&self, node: Node) -> &'a str {
-        &self.text[self.bytes(node)]
+        self.file.text_of(node)
     }
 
+    /// Without the `r#` of a raw name.
     pub fn name_of(&self, item: Node) -> Option<&'a str> {
         Some(self.source().name(item.child(NAME)?.first_token()))
     }

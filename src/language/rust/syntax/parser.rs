@@ -60,6 +60,10 @@ impl<'a> ParsedFile<'a> {
         })
     }
 
+    pub fn parses(text: &str) -> bool {
+        ParsedFile::new(text).is_ok_and(|file| file.tree.errors == 0)
+    }
+
     /// Parses a macro's body, or gives `None` on any syntax error. `$name` is read as `name`.
     pub(super) fn parse_body(&self, body: Range<usize>, fragment: Fragment) -> Option<Tree> {
         let (open, close, entry) = match fragment {

@@ -1,6 +1,7 @@
 //! A syntax tree in one flat list, so that neither building nor dropping it recurses.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use ra_ap_parser::{Output, Step, SyntaxKind};
 
@@ -123,6 +124,18 @@ pub enum Class {
     Pattern,
 }
 
+/// The parser does not group its node kinds, so a class is read from the end of the kind's name.
+static CLASSES: LazyLock<Vec<Option<Class>>> = LazyLock::new(|| {
+    let class = |kind: SyntaxKind| match format!("{kind:?}").rsplit('_').next() {
+        Some("EXPR" | "LITERAL") => Some(Class::Expression),
+        Some("TYPE") if kind != SyntaxKind::RET_TYPE => Some(Class::Type),
+        Some("PAT") => Some(Class::Pattern),
+        _ => None,
+    };
+    let kinds = (0..SyntaxKind::__LAST as u16).map(SyntaxKind::from);
+    kinds.map(class).collect()
+});
+
 /// A node of a tree, or one of its tokens.
 #[derive(Clone, Copy)]
 pub struct Node<'t> {
@@ -184,16 +197,8 @@ impl<'t> Node<'t> {
             .filter(|child| !child.is_token() && child.kind() != SyntaxKind::ATTR)
     }
 
-    /// The parser does not group its node kinds, so the class is read from the end of the kind's
-    /// name.
     pub fn class(self) -> Option<Class> {
-        match format!("{:?}", self.kind()).rsplit('_').next() {
-            _ if self.is_token() => None,
-            Some("EXPR" | "LITERAL") => Some(Class::Expression),
-            Some("TYPE") if self.kind() != SyntaxKind::RET_TYPE => Some(Class::Type),
-            Some("PAT") => Some(Class::Pattern),
-            _ => None,
-        }
+        CLASSES[self.kind() as usize].filter(|_| !self.is_token())
     }
 
     pub fn is_token(self) -> bool {
