@@ -11,9 +11,14 @@ use anyhow::Result;
 use super::Pace;
 use super::rounds::Rounds;
 use crate::corpus::Seed;
+use crate::language::rust::diagnostics::CompileError;
 use crate::model::Engine;
 use crate::process::Slots;
+use crate::record::Program;
 use crate::util::random::Stream;
+
+/// Compiles a program, and gives its errors.
+pub type Diagnose<'a> = &'a (dyn Fn(&Program) -> Result<Vec<CompileError>> + Sync);
 
 /// What all the trials on one corpus share.
 pub struct FuzzerContext<'a> {
@@ -21,6 +26,7 @@ pub struct FuzzerContext<'a> {
     stream: Stream,
     slots: Arc<Slots>,
     unusable_gates: BTreeSet<String>,
+    diagnose: Option<Diagnose<'a>>,
     indexes: CorpusIndexes,
 }
 
@@ -51,6 +57,8 @@ pub struct TrialContext<'a> {
     pub host: Host<'a>,
     /// Feature gates that the compiler does not know, or that are internal.
     pub unusable_gates: &'a BTreeSet<String>,
+    /// `None` where no compiler is being checked.
+    pub diagnose: Option<Diagnose<'a>>,
     indexes: &'a CorpusIndexes,
 }
 
@@ -65,12 +73,14 @@ impl<'a> FuzzerContext<'a> {
             stream: Stream::new(suite_seed),
             slots,
             unusable_gates: BTreeSet::new(),
+            diagnose: None,
             indexes: CorpusIndexes::default(),
         }
     }
 
-    pub fn without_gates(self, unusable_gates: BTreeSet<String>) -> Self {
+    pub fn with_compiler(self, unusable_gates: BTreeSet<String>, diagnose: Diagnose<'a>) -> Self {
         Self {
+            diagnose: Some(diagnose),
             unusable_gates,
             ..self
         }
@@ -102,6 +112,7 @@ impl<'a> FuzzerContext<'a> {
             pace,
             host,
             unusable_gates: &self.unusable_gates,
+            diagnose: self.diagnose,
             indexes: &self.indexes,
         }
     }

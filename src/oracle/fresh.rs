@@ -13,6 +13,7 @@ use super::invocation::{ENVIRONMENT, Invocation};
 use super::output::Output;
 use super::warm::WarmPool;
 use super::{Internals, Judgement, OUTPUT_BYTES, Toolchain, classify, hang, passes, reportable};
+use crate::language::rust::diagnostics::{self, CompileError};
 use crate::process::{self, Exit, Finished, Job, Sandbox, Slots, TimeLimit};
 use crate::record::{CompilerInfo, CompilerSettings, HUGE_VALUE, Outcome, PROGRAM_FILE, Program};
 use crate::util::error::bad_input;
@@ -120,6 +121,16 @@ impl Oracle {
         Ok(self.build(program, &self.settings, internals)?.0)
     }
 
+    /// What the compiler has against a program. A descriptor's compiler gives none.
+    pub fn errors(&self, program: &Program) -> Result<Vec<CompileError>> {
+        if self.compiler.descriptor.is_some() {
+            return Ok(Vec::new());
+        }
+        let mut invocation = self.invocation(program, &self.settings);
+        let (finished, _) = self.compile_as_binary_or_library(&mut invocation)?;
+        Ok(diagnostics::errors(program, &finished.stderr))
+    }
+
     /// Judges with the flags and the `emit` of `settings`, and keeps what the compiler wrote.
     pub(super) fn build(
         &self,
@@ -128,10 +139,7 @@ impl Oracle {
         internals: Internals,
     ) -> Result<(Judgement, TempDir)> {
         let mut invocation = self.invocation(program, settings);
-        let (mut finished, mut folder) = self.compile_confirming_hang(&invocation)?;
-        if invocation.fall_back_to_library(&finished.stderr) {
-            (finished, folder) = self.compile_confirming_hang(&invocation)?;
-        }
+        let (finished, folder) = self.compile_as_binary_or_library(&mut invocation)?;
         let output = Output::parse(&finished.stderr);
         let (mut verdict, mut stderr) = (self.verdict(program, &finished, &output)?, String::new());
         if verdict.reportable
@@ -162,6 +170,17 @@ impl Oracle {
         settings: &CompilerSettings,
     ) -> Invocation<'a> {
         Invocation::new(program, settings, self.compiler.descriptor.as_ref())
+    }
+
+    fn compile_as_binary_or_library(
+        &self,
+        invocation: &mut Invocation,
+    ) -> Result<(Finished, TempDir)> {
+        let first = self.compile_confirming_hang(invocation)?;
+        match invocation.fall_back_to_library(&first.0.stderr) {
+            true => self.compile_confirming_hang(invocation),
+            false => Ok(first),
+        }
     }
 
     fn compile_confirming_hang(&self, invocation: &Invocation) -> Result<(Finished, TempDir)> {

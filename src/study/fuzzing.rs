@@ -11,7 +11,7 @@ use super::{bugs, triage};
 use crate::corpus::Originals;
 use crate::fuzzer::{FuzzerContext, LoadedFuzzer};
 use crate::oracle::{CompilerSet, Oracle};
-use crate::record::{KnownSignatures, Manifest, Targets};
+use crate::record::{KnownSignatures, Manifest, Program, Targets};
 use crate::runner::mutants::MutantFinding;
 use crate::runner::{
     Judging, Part, Plan, ScreenedCorpora, SeedCoverage, Study, Trials, manifest, resume, support,
@@ -176,6 +176,7 @@ impl Study for Fuzzing {
             }
             None => None,
         };
+        let diagnose = |program: &Program| oracle.errors(program);
         let (mut contexts, mut judgings) = (Vec::new(), Vec::new());
         for (corpus, screened) in corpora.all.iter().enumerate() {
             let (seeds, verdicts) = (&screened.corpus.seeds, &*screened.verdicts);
@@ -185,7 +186,8 @@ impl Study for Fuzzing {
                 .filter(|(_, own)| **own == corpus);
             let gates = Vec::from_iter(users.flat_map(|(fuzzer, _)| fuzzer.gates()));
             let context = FuzzerContext::new(seeds, suite.seed, Arc::clone(&slots));
-            contexts.push(context.without_gates(support::unusable_gates(&gates, seeds, &oracle)?));
+            let unusable_gates = support::unusable_gates(&gates, seeds, &oracle)?;
+            contexts.push(context.with_compiler(unusable_gates, &diagnose));
             judgings.push(Judging::new(
                 &compilers,
                 seeds,

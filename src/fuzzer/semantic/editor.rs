@@ -1,9 +1,12 @@
 //! One step of mutation: a parsed program, and what a mutator needs to change it.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
+use rand::Rng as _;
 use rand::seq::IndexedRandom;
 
+use super::diagnosed::Aim;
 use super::library::Templates;
 use super::writer::Writer;
 use crate::corpus::Seed;
@@ -17,6 +20,8 @@ pub struct Editor<'a> {
     pub donors: &'a [Seed],
     /// Gates that the compiler does not know, or that would make a crash unreportable.
     pub unusable_gates: &'a BTreeSet<String>,
+    /// If it is set, only places near it are edited.
+    pub aim: Option<Aim<'a>>,
     pub rng: &'a mut Rng,
 }
 
@@ -41,11 +46,29 @@ impl<'a> Editor<'a> {
         choices.choose(self.rng).cloned()
     }
 
-    /// A slot of any of `sites`, each as likely as the next.
+    /// One of the `places` to edit. Each is as likely as the next, unless there is an aim.
+    pub fn place<T: Clone>(
+        &mut self,
+        places: &[T],
+        bytes: impl Fn(&T) -> Range<usize>,
+    ) -> Option<T> {
+        let Some(aim) = &self.aim else {
+            return self.pick(places);
+        };
+        let closeness = |place: &T| aim.closeness(&bytes(place));
+        let place = places.choose_weighted(self.rng, closeness).ok()?;
+        // A mutator whose best place is far larger or smaller mostly gives way to another.
+        self.rng
+            .random_bool(closeness(place).sqrt())
+            .then(|| place.clone())
+    }
+
     pub fn slot(&mut self, sites: &[Site]) -> Option<(Site, Slot<'a>)> {
         let file = self.file;
         let of = |&site: &Site| site.slots(file).into_iter().map(move |slot| (site, slot));
-        self.pick(&Vec::from_iter(sites.iter().flat_map(of)))
+        self.place(&Vec::from_iter(sites.iter().flat_map(of)), |(_, slot)| {
+            slot.range.clone()
+        })
     }
 
     pub fn write(&mut self, mutator: &Templates) -> Option<Change> {
@@ -88,6 +111,17 @@ impl<'a> Editor<'a> {
 }
 
 impl Change {
+    /// `None` too if no token changes.
+    pub fn apply_if_it_parses(&self, file: &ParsedFile) -> Option<String> {
+        let edited = self.apply(file.source.text)?;
+        // Our parser does not know all the syntax that a gate allows.
+        let parses = || {
+            !self.gates.is_empty()
+                || ParsedFile::new(&edited).is_ok_and(|new| new.tree.errors <= file.tree.errors)
+        };
+        (!syntax::same_tokens(file.source.text, &edited) && parses()).then_some(edited)
+    }
+
     pub fn apply(&self, text: &str) -> Option<String> {
         let edited = Edit::apply_all(&self.edits, text)?;
         if self.gates.is_empty() {

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 use super::editor::{Change, Editor};
-use super::{rearranging, transplant};
+use super::{diagnosed, rearranging, transplant};
 use crate::language::rust::editing::Site;
 
 pub static GRAMMAR: LazyLock<BTreeMap<String, Vec<String>>> = LazyLock::new(|| {
@@ -37,7 +37,7 @@ pub static MUTATORS: LazyLock<Vec<Mutator>> = LazyLock::new(|| {
 
 type Code = fn(&mut Editor) -> Option<Change>;
 
-const CODED: [(&str, f64, Code); 13] = [
+const CODED: [(&str, f64, Code); 14] = [
     ("delete", 8.0, rearranging::delete),
     ("double", 1.5, rearranging::double),
     ("swap", 1.5, rearranging::swap),
@@ -51,6 +51,7 @@ const CODED: [(&str, f64, Code); 13] = [
     ("transplant", 5.0, transplant::piece),
     ("transplant-item", 2.0, transplant::item),
     ("move-item", 0.7, rearranging::move_item),
+    ("quote", 8.0, diagnosed::quote),
 ];
 
 pub struct Mutator {

@@ -1,6 +1,7 @@
 //! A fuzzer that edits the syntax tree with what is in scope, and learns which edits pay.
 //! docs/semantic.md describes it.
 
+mod diagnosed;
 mod editor;
 mod library;
 mod rearranging;
@@ -12,37 +13,58 @@ mod visible;
 mod writer;
 
 use anyhow::{Context, Result};
+use rand::Rng as _;
 use rand::seq::IndexedRandom;
 use serde::Serialize;
 
+use super::context::Diagnose;
 use super::{Attempt, Backend, Candidate, Descendant, Entry, Fuzzer, JudgedProgram, TrialContext};
+use crate::language::rust::diagnostics::CompileError;
 use crate::language::rust::editing::Edit;
 use crate::language::rust::gates::FAR_REACHING;
 use crate::language::rust::syntax::{self, ParsedFile};
 use crate::model::{FillRequest, Filler, Shortcuts};
-use crate::record::{Discard, Program};
-use crate::suite::{Capabilities, Endpoint, Filling, FuzzerSettings, ModelChoice, Section};
+use crate::record::{Discard, Hole, Program};
+use crate::suite::{Capabilities, Endpoint, Filling, FuzzerSettings, ModelChoice, Section, Value};
 use crate::util::random::{Rng, Stream};
+use diagnosed::Aim;
 use editor::{Change, Editor};
 use library::{MUTATORS, Method};
-use schedule::{Schedule, SeedPriors};
+use schedule::{Parent, Schedule, SeedPriors};
 
 /// How many mutators one program goes through: one of these.
 const STEPS: [usize; 8] = [1, 1, 1, 1, 2, 2, 2, 3];
 /// How many mutators are tried in one step, since many find no place in a program.
-const TRIES: usize = 16;
+const TRIES: usize = 48;
+/// Of the programs whose parent has errors, these shares begin with a suggestion, and with an edit at an error.
+const SHARES_LED_BY_ERRORS: (f64, f64) = (0.3, 0.4);
+
+/// What a record's `mutators` call those two.
+const SUGGESTION: &str = "suggestion";
+const AT_ERROR: &str = "at-error";
 
 pub fn entry() -> Entry {
     Entry::new(
         "semantic",
         "Edits the syntax tree with what is in scope, and learns which edits pay",
-        &[ModelChoice::KEYS, Endpoint::KEYS, Filling::KEYS].concat(),
-        Settings::default(),
+        &[
+            &["read_errors"],
+            ModelChoice::KEYS,
+            Endpoint::KEYS,
+            Filling::KEYS,
+        ]
+        .concat(),
+        Settings {
+            read_errors: true,
+            choice: None,
+            filling: None,
+        },
     )
 }
 
-#[derive(Clone, Default, Serialize)]
+#[derive(Clone, Serialize)]
 struct Settings {
+    read_errors: bool,
     #[serde(flatten)]
     choice: Option<ModelChoice>,
     #[serde(flatten)]
@@ -51,6 +73,7 @@ struct Settings {
 
 impl FuzzerSettings for Settings {
     fn read(&mut self, section: &Section) -> Result<()> {
+        section.set("read_errors", &mut self.read_errors, Value::boolean)?;
         if section.get("model").is_some() {
             self.choice = Some(ModelChoice::read(section)?);
             self.filling = Some(Filling::read(section)?);
@@ -93,6 +116,7 @@ impl Backend for Settings {
             model: self.filling.as_ref().map(model).transpose()?,
             stream: trial.own,
             attempts: 0,
+            diagnose: trial.diagnose.filter(|_| self.read_errors),
             trial,
         }))
     }
@@ -106,50 +130,101 @@ impl Backend for Settings {
 
 struct Semantic<'a> {
     trial: TrialContext<'a>,
+    diagnose: Option<Diagnose<'a>>,
     schedule: Schedule<'a>,
     model: Option<(Box<dyn Filler>, &'a Filling)>,
     stream: Stream,
     attempts: u64,
 }
 
-impl Semantic<'_> {
-    /// The text after one more mutator, and that mutator's name.
-    fn step(&mut self, text: &str, rng: &mut Rng) -> Result<Option<(String, &'static str)>> {
+impl<'a> Semantic<'a> {
+    fn editor<'e>(&self, file: &'e ParsedFile<'e>, rng: &'e mut Rng) -> Editor<'e>
+    where
+        'a: 'e,
+    {
+        Editor {
+            file,
+            donors: self.trial.seeds,
+            unusable_gates: self.trial.unusable_gates,
+            aim: None,
+            rng,
+        }
+    }
+
+    /// The text after one more mutator, and that mutator's name. It edits at one of `errors`, if there are any.
+    fn step(
+        &mut self,
+        text: &str,
+        errors: &[CompileError],
+        rng: &mut Rng,
+    ) -> Result<Option<(String, &'static str)>> {
         let Ok(file) = ParsedFile::new(text) else {
             return Ok(None);
         };
+        let aim = Aim::at_one_of(errors, rng);
         for _ in 0..TRIES {
             let mutator = &MUTATORS[self.schedule.mutator(rng)];
             let mut editor = Editor {
-                file: &file,
-                donors: self.trial.seeds,
-                unusable_gates: self.trial.unusable_gates,
-                rng,
+                aim: aim.clone(),
+                ..self.editor(&file, rng)
             };
             let change = match &mutator.method {
                 Method::Write(templates) => editor.write(templates),
                 Method::Code(change) => change(&mut editor),
-                Method::Model => self.fill_a_hole(text, rng)?,
+                Method::Model => match editor
+                    .place(&syntax::holes(text).unwrap_or_default(), |hole| {
+                        hole.start..hole.end
+                    }) {
+                    Some(hole) => self.fill(text, hole, rng)?,
+                    None => None,
+                },
             };
-            let Some((change, edited)) = change.and_then(|change| {
-                let edited = change.apply(text)?;
-                Some((change, edited))
-            }) else {
-                continue;
-            };
-            // Our parser does not know all the syntax that a gate allows.
-            let parses =
-                || ParsedFile::new(&edited).is_ok_and(|new| new.tree.errors <= file.tree.errors);
-            if !syntax::same_tokens(text, &edited) && (!change.gates.is_empty() || parses()) {
+            if let Some(edited) = change.and_then(|change| change.apply_if_it_parses(&file)) {
                 return Ok(Some((edited, &mutator.name)));
             }
         }
         Ok(None)
     }
 
-    fn fill_a_hole(&mut self, text: &str, rng: &mut Rng) -> Result<Option<Change>> {
-        let holes = syntax::holes(text).unwrap_or_default();
-        let Some(((filler, filling), &hole)) = self.model.as_mut().zip(holes.choose(rng)) else {
+    /// The parent's text after the first edit of a program, with the names of its mutators, if that edit is
+    /// led by the parent's errors.
+    fn step_led_by_errors(
+        &mut self,
+        seed: usize,
+        parent: &Parent,
+        rng: &mut Rng,
+    ) -> Result<Option<(String, Vec<&'static str>)>> {
+        let ((of_suggestions, of_aimed), draw) = (SHARES_LED_BY_ERRORS, rng.random::<f64>());
+        // Most seeds of a large corpus are tried once, which is not worth a second compile.
+        let is_led = draw < of_suggestions + of_aimed && self.schedule.has_tried(seed);
+        let Some(diagnose) = self.diagnose.filter(|_| is_led) else {
+            return Ok(None);
+        };
+        let program = Descendant::or_seed(&parent.descendant, &self.trial.seeds[seed]);
+        let errors = match parent.errors.get() {
+            Some(errors) => errors,
+            None => {
+                let errors = diagnose(program)?;
+                parent.errors.get_or_init(|| errors)
+            }
+        };
+        if errors.is_empty() {
+            return Ok(None);
+        }
+        if draw < of_suggestions
+            && let Ok(file) = ParsedFile::new(&program.text)
+            && let Some(change) =
+                diagnosed::follow_suggestions(&mut self.editor(&file, rng), errors)
+            && let Some(text) = change.apply_if_it_parses(&file)
+        {
+            return Ok(Some((text, vec![SUGGESTION])));
+        }
+        let aimed = self.step(&program.text, errors, rng)?;
+        Ok(aimed.map(|(text, mutator)| (text, vec![AT_ERROR, mutator])))
+    }
+
+    fn fill(&mut self, text: &str, hole: Hole, rng: &mut Rng) -> Result<Option<Change>> {
+        let Some((filler, filling)) = self.model.as_mut() else {
             return Ok(None);
         };
         let request = FillRequest {
@@ -190,13 +265,17 @@ impl Fuzzer for Semantic<'_> {
     fn next(&mut self, _: u64) -> Result<Option<Attempt>> {
         let mut rng = self.stream.at(self.attempts).rng();
         self.attempts += 1;
-        let (seed, descendant) = self.schedule.parent(&mut rng);
-        let parent = Descendant::or_seed(&descendant, &self.trial.seeds[seed]);
-        let (mut program, mut mutators) = (parent.clone(), Vec::new());
-        for _ in 0..*STEPS.choose(&mut rng).unwrap_or(&1) {
-            if let Some((text, mutator)) = self.step(&program.text, &mut rng)? {
+        let (seed, parent) = self.schedule.parent(&mut rng);
+        let mut program = Descendant::or_seed(&parent.descendant, &self.trial.seeds[seed]).clone();
+        let (mut steps, mut mutators) = (*STEPS.choose(&mut rng).unwrap_or(&1), Vec::new());
+        if let Some(led) = self.step_led_by_errors(seed, &parent, &mut rng)? {
+            // A second edit would as a rule bring an error of its own.
+            ((program.text, mutators), steps) = (led, 0);
+        }
+        for _ in 0..steps {
+            if let Some((text, mutator)) = self.step(&program.text, &[], &mut rng)? {
                 program.text = text;
-                mutators.push(mutator.to_owned());
+                mutators.push(mutator);
             }
         }
         if syntax::same_tokens(&program.text, &self.trial.seeds[seed].program.text) {
@@ -206,8 +285,8 @@ impl Fuzzer for Semantic<'_> {
         let candidate = Candidate {
             program,
             parent: Some(seed),
-            masked_descendant: descendant,
-            mutators,
+            masked_descendant: parent.descendant.clone(),
+            mutators: mutators.into_iter().map(String::from).collect(),
             ..Candidate::default()
         };
         Ok(Some(Ok(candidate).into()))

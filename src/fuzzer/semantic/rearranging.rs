@@ -9,12 +9,15 @@ use crate::language::rust::gates;
 use crate::language::rust::syntax::{Node, is_keyword};
 
 pub fn delete(editor: &mut Editor) -> Option<Change> {
-    editor.pick(&editor.file.deletions()).map(Change::from)
+    let deletions = editor.file.deletions();
+    editor
+        .place(&deletions, |edit| edit.range.clone())
+        .map(Change::from)
 }
 
 pub fn double(editor: &mut Editor) -> Option<Change> {
     let file = editor.file;
-    let (member, separator) = editor.pick(&file.list_members())?;
+    let (member, separator) = editor.place(&file.list_members(), |own| file.span(own.0))?;
     let copy = [file.text_of(member), separator].concat();
     Some(Edit::insert(file.span(member).start, copy).into())
 }
@@ -22,7 +25,7 @@ pub fn double(editor: &mut Editor) -> Option<Change> {
 /// Two members of one list change places.
 pub fn swap(editor: &mut Editor) -> Option<Change> {
     let file = editor.file;
-    let (one, _) = editor.pick(&file.list_members())?;
+    let (one, _) = editor.place(&file.list_members(), |own| file.span(own.0))?;
     // The order of items means nothing.
     let list = one
         .parent()
@@ -48,7 +51,7 @@ pub fn rename(editor: &mut Editor) -> Option<Change> {
     let file = editor.file;
     let mut places = file.nodes_of(&[NAME, NAME_REF]);
     places.retain(|place| place.ancestors().all(|above| above.kind() != ATTR));
-    let place = editor.pick(&places)?;
+    let place = editor.place(&places, |&own| file.span(own))?;
     if place.kind() == NAME && editor.rng.random_bool(0.7) {
         return None;
     }
@@ -98,7 +101,8 @@ pub fn rename(editor: &mut Editor) -> Option<Change> {
 
 pub fn unqualify(editor: &mut Editor) -> Option<Change> {
     let file = editor.file;
-    Some(Edit::new(file.span(editor.pick(&file.qualifiers())?), "").into())
+    let qualifier = editor.place(&file.qualifiers(), |&own| file.span(own))?;
+    Some(Edit::new(file.span(qualifier), "").into())
 }
 
 /// The types below `within` that are written like `model`.
@@ -164,7 +168,9 @@ pub fn move_item(editor: &mut Editor) -> Option<Change> {
 }
 
 pub fn add_gate(editor: &mut Editor) -> Option<Change> {
-    let gate = editor.pick(gates::FAR_REACHING)?;
+    let gate = editor
+        .pick(gates::FAR_REACHING)
+        .filter(|_| editor.aim.is_none())?;
     (!editor.unusable_gates.contains(gate)).then(|| Change {
         gates: vec![gate.to_owned()],
         ..Change::default()

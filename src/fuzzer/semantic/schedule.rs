@@ -1,16 +1,18 @@
 //! Learns which seeds and mutators pay. It reads verdicts and never a clock, so that a trial repeats.
 
 use std::collections::{BTreeSet, HashSet};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rand::Rng as _;
 use rand::distr::Distribution;
 use rand::distr::weighted::WeightedIndex;
 use rand::seq::IndexedRandom;
 
+use super::SUGGESTION;
 use super::library::{MUTATORS, Method};
 use crate::corpus::Seed;
 use crate::fuzzer::{Descendant, JudgedProgram};
+use crate::language::rust::diagnostics::CompileError;
 use crate::language::rust::syntax;
 use crate::record::{Outcome, Verdict};
 use crate::util::random::Rng;
@@ -34,7 +36,7 @@ const PRIOR_REWARD: f64 = 0.4;
 const PRIOR_TRIES_OF_SEED: f64 = 20.0;
 const PRIOR_TRIES_OF_MUTATOR: f64 = 200.0;
 
-const SHARE_OF_DESCENDANTS: f64 = 0.3;
+const MOST_SHARE_OF_DESCENDANTS: f64 = 0.5;
 const MOST_DESCENDANTS: usize = 16;
 /// A descendant may outgrow its seed by this many bytes.
 const MOST_GROWTH: usize = 1500;
@@ -57,6 +59,14 @@ impl Returns {
     }
 }
 
+/// A program that is mutated: a seed, or one that was made from it.
+#[derive(Default)]
+pub struct Parent {
+    pub descendant: Option<Arc<Descendant>>,
+    /// The compiler is asked for them when they are first needed.
+    pub errors: OnceLock<Vec<CompileError>>,
+}
+
 /// A seed, and the programs made from it that are worth mutating further.
 #[derive(Default)]
 struct Lineage {
@@ -64,7 +74,9 @@ struct Lineage {
     /// What its programs have cost in hangs and in crashes that were already known.
     waste: f64,
     answers: HashSet<blake3::Hash>,
-    descendants: Vec<Arc<Descendant>>,
+    seed: Arc<Parent>,
+    /// Each with its weight.
+    descendants: Vec<(Arc<Parent>, f64)>,
 }
 
 /// How promising each seed looks before it has been tried.
@@ -129,16 +141,22 @@ impl<'a> Schedule<'a> {
         })
     }
 
-    /// A seed, and the descendant of it that is to be mutated in its place, if any.
-    pub fn parent(&mut self, rng: &mut Rng) -> (usize, Option<Arc<Descendant>>) {
+    /// A seed's index, and the program of its lineage that is to be mutated.
+    pub fn parent(&mut self, rng: &mut Rng) -> (usize, Arc<Parent>) {
         let seed = self.weights()[0].sample(rng);
-        let descendant = self.lineages[seed].descendants.choose(rng);
-        (
-            seed,
-            descendant
-                .filter(|_| rng.random_bool(SHARE_OF_DESCENDANTS))
-                .cloned(),
-        )
+        let lineage = &self.lineages[seed];
+        let total: f64 = lineage.descendants.iter().map(|(_, weight)| weight).sum();
+        let descendant = (lineage
+            .descendants
+            .choose_weighted(rng, |(_, weight)| *weight)
+            .ok())
+        .filter(|_| rng.random_bool(MOST_SHARE_OF_DESCENDANTS * total / (total + 1.0)));
+        let parent = descendant.map_or(&lineage.seed, |(parent, _)| parent);
+        (seed, Arc::clone(parent))
+    }
+
+    pub fn has_tried(&self, seed: usize) -> bool {
+        self.lineages[seed].returns.tries > 0.0
     }
 
     /// An index into [`MUTATORS`].
@@ -157,18 +175,28 @@ impl<'a> Schedule<'a> {
             }
         }
         let lineage = &mut self.lineages[seed];
-        lineage.returns.add(reward);
+        // A seed that has given one crash is not much likelier to give another.
+        lineage.returns.add(reward.min(NEW_LINES));
         let is_small =
             candidate.program.text.len() <= self.seeds[seed].program.text.len() + MOST_GROWTH;
+        let is_repaired = candidate.mutators == [SUGGESTION];
         // The mutants of a crash would mostly repeat it.
-        if reward >= NEW_FOR_THE_SEED && verdict.outcome.is_answer() && is_small {
+        if (reward >= NEW_FOR_THE_SEED || is_repaired) && verdict.outcome.is_answer() && is_small {
             if lineage.descendants.len() == MOST_DESCENDANTS {
                 lineage.descendants.remove(0);
             }
-            lineage.descendants.push(Arc::new(Descendant {
+            let descendant = Descendant {
                 index: judged.index,
                 program: candidate.program.clone(),
-            }));
+            };
+            let parent = Parent {
+                descendant: Some(Arc::new(descendant)),
+                ..Parent::default()
+            };
+            // A program with fewer errors gets further into the compiler.
+            let weight =
+                if is_repaired { 4.0 } else { 1.0 } / (1 + verdict.codes.len()).pow(2) as f64;
+            lineage.descendants.push((Arc::new(parent), weight));
         }
     }
 

@@ -32,6 +32,7 @@ fn mutants(
             file: &file,
             donors,
             unusable_gates: &unusable_gates,
+            aim: None,
             rng: &mut Stream::new(index).named(text).rng(),
         };
         change(&mut editor)?.apply(text)
@@ -79,7 +80,7 @@ fn every_mutator_makes_programs_that_parse() {
         .seeds;
     for mutator in MUTATORS
         .iter()
-        .filter(|mutator| !matches!(mutator.method, Method::Model))
+        .filter(|mutator| !["model", "quote"].contains(&&*mutator.name))
     {
         let of_seed = |seed: &Seed| {
             mutants(&seed.program.text, (&seeds, &[]), 3, |editor| {
@@ -153,6 +154,59 @@ fn a_piece_brings_its_items_and_gates_and_takes_the_generics_of_its_place() {
         assert!(graft.contains(needed), "no {needed} in {graft}");
     }
     assert!(!graft.contains("Unused"), "{graft}");
+}
+
+/// What the real compiler has against `text`.
+fn errors_of(text: &str) -> Vec<CompileError> {
+    let slots = std::sync::Arc::new(crate::process::Slots::new(1));
+    let oracle = crate::oracle::Oracle::new(&Default::default(), Path::new("."), slots).unwrap();
+    let mut program = seed(text).program;
+    // The file then begins with a directive, which the places must leave out.
+    program.options.edition = 2018;
+    oracle.errors(&program).unwrap()
+}
+
+#[test]
+fn rustcs_suggestions_are_followed_one_at_a_time_and_together() {
+    let text = "/* é */ fn f(length: u8, _: Rc<u8>) { g(lenght) }\nfn g(_: u8) {}";
+    let errors = errors_of(text);
+    let followed = mutants(text, (&[], &[]), 60, |editor| {
+        diagnosed::follow_suggestions(editor, &errors)
+    });
+    let repairs = |text: &String| (text.contains("use std::rc::Rc;"), !text.contains("lenght"));
+    assert_eq!(
+        BTreeSet::from_iter(followed.iter().map(repairs)),
+        BTreeSet::from([(false, true), (true, false), (true, true)])
+    );
+    let whole = followed.iter().find(|text| repairs(text) == (true, true));
+    assert_eq!(errors_of(whole.unwrap()), []);
+}
+
+#[test]
+fn an_aimed_edit_is_at_a_place_of_the_error_and_can_use_what_it_quotes() {
+    let text = "fn a(_: u8) -> u8 { 1 } fn b(x: i16) -> bool { x } fn c(_: u8) {}";
+    let errors = errors_of(text);
+    let file = ParsedFile::new(text).unwrap();
+    let mut quoted = BTreeSet::new();
+    for index in 0..200 {
+        let rng = &mut Stream::new(index).rng();
+        let mut editor = Editor {
+            file: &file,
+            donors: &[],
+            unusable_gates: &BTreeSet::new(),
+            aim: Aim::at_one_of(&errors, rng),
+            rng,
+        };
+        quoted.extend(diagnosed::quote(&mut editor).and_then(|change| change.apply(text)));
+    }
+    assert!(quoted.contains(&text.replace("bool", "i16")), "{quoted:?}");
+    for mutant in quoted {
+        assert!(
+            mutant.starts_with("fn a(_: u8) -> u8 { 1 } fn b(x: i16) -> "),
+            "{mutant}"
+        );
+        assert!(mutant.ends_with("} fn c(_: u8) {}"), "{mutant}");
+    }
 }
 
 #[test]

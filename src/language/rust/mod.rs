@@ -1,5 +1,6 @@
 //! Rust: its syntax, the directives in rustc's tests, and mutants that keep a program's meaning.
 
+pub mod diagnostics;
 pub mod directives;
 pub mod editing;
 pub mod flags;
