@@ -11,28 +11,42 @@ use crate::language::rust::diagnostics::CompileError;
 use crate::language::rust::editing::{Edit, Site};
 use crate::util::random::Rng;
 
+const SHARE_OF_LINES: f64 = 0.4;
 /// What is put where a suggestion has a comment for the user to replace, such as `/* value */`.
 const STAND_INS: [&str; 4] = ["todo!()", "1", "_", "u8"];
 
-/// One place of one error.
+/// One place of one error, or all of its line, since the cause is often beside the place.
 #[derive(Clone)]
 pub struct Aim<'a> {
     place: Range<usize>,
+    is_line: bool,
     quotes: &'a [String],
 }
 
 impl<'a> Aim<'a> {
-    pub fn at_one_of(errors: &'a [CompileError], rng: &mut Rng) -> Option<Self> {
+    pub fn at_one_of(errors: &'a [CompileError], text: &str, rng: &mut Rng) -> Option<Self> {
         let error = often_the_first(errors, rng)?;
+        let Range { start, end } = *often_the_first(&error.places, rng)?;
+        let line_start = text[..start].rfind('\n').map_or(0, |feed| feed + 1);
+        let line_end = text[end..].find('\n').map_or(text.len(), |feed| end + feed);
+        let is_line = rng.random_bool(SHARE_OF_LINES);
         Some(Self {
-            place: often_the_first(&error.places, rng)?.clone(),
+            place: if is_line {
+                line_start..line_end
+            } else {
+                start..end
+            },
+            is_line,
             quotes: &error.quotes,
         })
     }
 
-    /// From 0 for bytes that are apart from the place, to 1 for the place itself.
+    /// From 0 for bytes that are apart from the place, to 1 for the place itself or any part of a line.
     pub fn closeness(&self, bytes: &Range<usize>) -> f64 {
         let Range { start, end } = self.place;
+        if self.is_line {
+            return f64::from(start <= bytes.start && bytes.end <= end);
+        }
         let shared = (end.min(bytes.end) + 1).saturating_sub(start.max(bytes.start));
         shared as f64 / (end.max(bytes.end) + 1 - start.min(bytes.start)) as f64
     }

@@ -1,6 +1,6 @@
 //! One step of mutation: a parsed program, and what a mutator needs to change it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
 use rand::Rng as _;
@@ -44,6 +44,22 @@ impl From<Edit> for Change {
 impl<'a> Editor<'a> {
     pub fn pick<T: Clone>(&mut self, choices: &[T]) -> Option<T> {
         choices.choose(self.rng).cloned()
+    }
+
+    /// One of the things that the program declares, and more often one that it seldom names. A compiler
+    /// does little with what is never used.
+    pub fn declared<T: Clone>(&mut self, choices: &[T], path: impl Fn(&T) -> &str) -> Option<T> {
+        let mut mentions = HashMap::<&str, f64>::new();
+        for token in self.file.source.all().filter(|_| choices.len() > 1) {
+            *mentions.entry(self.file.source.word(token)).or_default() += 1.0;
+        }
+        let weight = |choice: &T| {
+            let name = path(choice).rsplit("::").next().unwrap_or_default();
+            mentions
+                .get(name)
+                .map_or(1.0, |count| 1.0 / count.min(3.0).powi(2))
+        };
+        choices.choose_weighted(self.rng, weight).ok().cloned()
     }
 
     /// One of the `places` to edit. Each is as likely as the next, unless there is an aim.

@@ -54,6 +54,25 @@ const CODED: [(&str, f64, Code); 14] = [
     ("quote", 8.0, diagnosed::quote),
 ];
 
+/// These keep to what the program has, so at an error they have a chance of getting past it.
+const PLAUSIBLE: [&str; 9] = [
+    "copy",
+    "delete",
+    "lifetime",
+    "near-expression",
+    "near-type",
+    "quote",
+    "rename",
+    "trait",
+    "unqualify",
+];
+
+impl Mutator {
+    pub fn is_plausible(&self) -> bool {
+        PLAUSIBLE.contains(&&*self.name)
+    }
+}
+
 pub struct Mutator {
     pub name: String,
     /// How often it is tried before anything has been learnt.

@@ -36,8 +36,12 @@ use schedule::{Parent, Schedule, SeedPriors};
 const STEPS: [usize; 8] = [1, 1, 1, 1, 2, 2, 2, 3];
 /// How many mutators are tried in one step, since many find no place in a program.
 const TRIES: usize = 48;
-/// Of the programs whose parent has errors, these shares begin with a suggestion, and with an edit at an error.
-const SHARES_LED_BY_ERRORS: (f64, f64) = (0.3, 0.4);
+/// The share of programs that are led by their parent's errors, if it has any.
+const SHARE_LED_BY_ERRORS: f64 = 0.7;
+/// The share of those that follow a suggestion, while there is a new one. The others edit at an error.
+const SHARE_OF_SUGGESTIONS: f64 = 0.6;
+/// At an error, a mutator that is not plausible gets this share of its turns.
+const SHARE_OF_BOLD_TURNS: f64 = 0.2;
 
 /// What a record's `mutators` call those two.
 const SUGGESTION: &str = "suggestion";
@@ -161,9 +165,12 @@ impl<'a> Semantic<'a> {
         let Ok(file) = ParsedFile::new(text) else {
             return Ok(None);
         };
-        let aim = Aim::at_one_of(errors, rng);
+        let aim = Aim::at_one_of(errors, text, rng);
         for _ in 0..TRIES {
             let mutator = &MUTATORS[self.schedule.mutator(rng)];
+            if aim.is_some() && !mutator.is_plausible() && !rng.random_bool(SHARE_OF_BOLD_TURNS) {
+                continue;
+            }
             let mut editor = Editor {
                 aim: aim.clone(),
                 ..self.editor(&file, rng)
@@ -194,9 +201,8 @@ impl<'a> Semantic<'a> {
         parent: &Parent,
         rng: &mut Rng,
     ) -> Result<Option<(String, Vec<&'static str>)>> {
-        let ((of_suggestions, of_aimed), draw) = (SHARES_LED_BY_ERRORS, rng.random::<f64>());
         // Most seeds of a large corpus are tried once, which is not worth a second compile.
-        let is_led = draw < of_suggestions + of_aimed && self.schedule.has_tried(seed);
+        let is_led = rng.random_bool(SHARE_LED_BY_ERRORS) && self.schedule.has_tried(seed);
         let Some(diagnose) = self.diagnose.filter(|_| is_led) else {
             return Ok(None);
         };
@@ -211,11 +217,12 @@ impl<'a> Semantic<'a> {
         if errors.is_empty() {
             return Ok(None);
         }
-        if draw < of_suggestions
+        if rng.random_bool(SHARE_OF_SUGGESTIONS)
             && let Ok(file) = ParsedFile::new(&program.text)
             && let Some(change) =
                 diagnosed::follow_suggestions(&mut self.editor(&file, rng), errors)
             && let Some(text) = change.apply_if_it_parses(&file)
+            && !self.schedule.has_tried_repair(seed, &text)
         {
             return Ok(Some((text, vec![SUGGESTION])));
         }

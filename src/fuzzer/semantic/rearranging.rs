@@ -96,7 +96,7 @@ pub fn rename(editor: &mut Editor) -> Option<Change> {
     choices.sort_unstable();
     choices.dedup();
     choices.retain(|own| *own != name);
-    Some(Edit::new(file.span(place), editor.pick(&choices)?).into())
+    Some(Edit::new(file.span(place), editor.declared(&choices, |own| own)?).into())
 }
 
 pub fn unqualify(editor: &mut Editor) -> Option<Change> {

@@ -33,7 +33,7 @@ const CHECKED: f64 = 0.1;
 
 /// The reward that is expected of an untried choice, and how many tries that guess is worth.
 const PRIOR_REWARD: f64 = 0.4;
-const PRIOR_TRIES_OF_SEED: f64 = 20.0;
+const PRIOR_TRIES_OF_SEED: f64 = 30.0;
 const PRIOR_TRIES_OF_MUTATOR: f64 = 200.0;
 
 const MOST_SHARE_OF_DESCENDANTS: f64 = 0.5;
@@ -74,6 +74,8 @@ struct Lineage {
     /// What its programs have cost in hangs and in crashes that were already known.
     waste: f64,
     answers: HashSet<blake3::Hash>,
+    /// The texts that following a suggestion has given.
+    repairs: HashSet<blake3::Hash>,
     seed: Arc<Parent>,
     /// Each with its weight.
     descendants: Vec<(Arc<Parent>, f64)>,
@@ -155,6 +157,12 @@ impl<'a> Schedule<'a> {
         (seed, Arc::clone(parent))
     }
 
+    pub fn has_tried_repair(&self, seed: usize, text: &str) -> bool {
+        self.lineages[seed]
+            .repairs
+            .contains(&blake3::hash(text.as_bytes()))
+    }
+
     pub fn has_tried(&self, seed: usize) -> bool {
         self.lineages[seed].returns.tries > 0.0
     }
@@ -180,6 +188,9 @@ impl<'a> Schedule<'a> {
         let is_small =
             candidate.program.text.len() <= self.seeds[seed].program.text.len() + MOST_GROWTH;
         let is_repaired = candidate.mutators == [SUGGESTION];
+        lineage
+            .repairs
+            .extend(is_repaired.then(|| blake3::hash(candidate.program.text.as_bytes())));
         // The mutants of a crash would mostly repeat it.
         if (reward >= NEW_FOR_THE_SEED || is_repaired) && verdict.outcome.is_answer() && is_small {
             if lineage.descendants.len() == MOST_DESCENDANTS {

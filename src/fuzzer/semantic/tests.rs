@@ -49,6 +49,7 @@ fn apply(mutator: &library::Mutator, editor: &mut Editor) -> Option<Change> {
 }
 
 const RICH: &str = "
+    use std::fmt::Debug;
     trait Shape<T> { type Out; const SIDES: usize; fn area(&self) -> u8; }
     struct Point { x: u8 }
     const LIMIT: usize = 1;
@@ -184,7 +185,7 @@ fn rustcs_suggestions_are_followed_one_at_a_time_and_together() {
 
 #[test]
 fn an_aimed_edit_is_at_a_place_of_the_error_and_can_use_what_it_quotes() {
-    let text = "fn a(_: u8) -> u8 { 1 } fn b(x: i16) -> bool { x } fn c(_: u8) {}";
+    let text = "fn a(_: u8) -> u8 { 1 }\nfn b(x: i16) -> bool { x }\nfn c(_: u8) {}";
     let errors = errors_of(text);
     let file = ParsedFile::new(text).unwrap();
     let mut quoted = BTreeSet::new();
@@ -194,7 +195,7 @@ fn an_aimed_edit_is_at_a_place_of_the_error_and_can_use_what_it_quotes() {
             file: &file,
             donors: &[],
             unusable_gates: &BTreeSet::new(),
-            aim: Aim::at_one_of(&errors, rng),
+            aim: Aim::at_one_of(&errors, text, rng),
             rng,
         };
         quoted.extend(diagnosed::quote(&mut editor).and_then(|change| change.apply(text)));
@@ -202,10 +203,10 @@ fn an_aimed_edit_is_at_a_place_of_the_error_and_can_use_what_it_quotes() {
     assert!(quoted.contains(&text.replace("bool", "i16")), "{quoted:?}");
     for mutant in quoted {
         assert!(
-            mutant.starts_with("fn a(_: u8) -> u8 { 1 } fn b(x: i16) -> "),
+            mutant.starts_with("fn a(_: u8) -> u8 { 1 }\nfn b(x: "),
             "{mutant}"
         );
-        assert!(mutant.ends_with("} fn c(_: u8) {}"), "{mutant}");
+        assert!(mutant.ends_with("\nfn c(_: u8) {}"), "{mutant}");
     }
 }
 

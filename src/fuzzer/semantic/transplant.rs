@@ -140,9 +140,9 @@ fn needed_items<'d>(
                     .flat_map(words)
                     .any(|word| brought_names.contains(word))
             }
-            (USE, _) => {
-                imported(item, donor).any(|name| wanted.contains(name) && !taken.contains(name))
-            }
+            (USE, _) => donor
+                .imported(item)
+                .any(|name| wanted.contains(name) && !taken.contains(name)),
             (_, name) => {
                 name.is_some_and(|name| wanted.contains(name) && !renames.contains_key(name))
             }
@@ -173,17 +173,6 @@ fn needed_items<'d>(
             return None;
         }
     }
-}
-
-/// The names that a `use` item brings into scope.
-fn imported<'d>(item: Node, donor: &'d ParsedFile) -> impl Iterator<Item = &'d str> {
-    let source = &donor.source;
-    let is_last = |&token: &usize| {
-        source.is_ident(token) && matches!(source.word(token + 1), "," | "}" | ";")
-    };
-    item.tokens()
-        .filter(is_last)
-        .map(|token| source.word(token))
 }
 
 fn renamed(node: Node, donor: &ParsedFile, renames: &Renames) -> Option<String> {

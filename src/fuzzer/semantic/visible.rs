@@ -23,14 +23,15 @@ impl Writer<'_, '_> {
         let (scope, editor) = (&self.scope, &mut *self.editor);
         match name {
             "user_type" => editor
-                .pick(&scope.types)
+                .declared(&scope.types, |own| &own.path)
                 .and_then(|own| self.instance(&own, "")),
             "user_trait" => editor
-                .pick(&scope.traits)
+                .declared(&scope.traits, |own| &own.path)
                 .and_then(|own| self.instance(&own, "")),
-            "user_type_name" => Some(editor.pick(&scope.types)?.path),
-            "user_trait_name" => Some(editor.pick(&scope.traits)?.path),
-            "user_constant" => editor.pick(&scope.constants),
+            "user_type_name" => Some(editor.declared(&scope.types, |own| &own.path)?.path),
+            "user_trait_name" => Some(editor.declared(&scope.traits, |own| &own.path)?.path),
+            "user_constant" => editor.declared(&scope.constants, String::as_str),
+            "imported" => editor.declared(&scope.imports, String::as_str),
             "owner" => editor.pick(&scope.owners),
             "self_type" => scope.has_self_type.then(|| "Self".to_owned()),
             "local" => self.nearby(&scope.locals.clone()),
@@ -40,10 +41,10 @@ impl Writer<'_, '_> {
             "visible_generics" => Some(self.all_generics(true)),
             "visible_arguments" => Some(self.all_generics(false)),
             "function" => editor
-                .pick(&scope.functions)
+                .declared(&scope.functions, |own| &own.path)
                 .and_then(|own| self.function(&own)),
             "call" => {
-                let function = editor.pick(&scope.functions)?;
+                let function = editor.declared(&scope.functions, |own| &own.path)?;
                 Some(self.function(&function)? + &self.arguments(function.arity, "expression")?)
             }
             "constructor" => self.constructor("expression"),

@@ -142,7 +142,7 @@ impl<'e, 'a> Writer<'e, 'a> {
     pub(super) fn nearby(&mut self, names: &[String]) -> Option<String> {
         match self.editor.rng.random_bool(0.3) {
             true => names.last().cloned(),
-            false => self.editor.pick(names),
+            false => self.editor.declared(names, String::as_str),
         }
     }
 }

@@ -75,6 +75,17 @@ impl<'a> ParsedFile<'a> {
         Some(self.text_of(node.child(NAME)?))
     }
 
+    /// The names that a `use` item brings into scope.
+    pub fn imported(&self, item: Node) -> impl Iterator<Item = &'a str> {
+        let source = &self.source;
+        let is_last = |&token: &usize| {
+            source.is_ident(token) && matches!(source.word(token + 1), "," | "}" | ";")
+        };
+        item.tokens()
+            .filter(is_last)
+            .map(|token| source.word(token))
+    }
+
     pub fn nodes_of(&self, kinds: &[SyntaxKind]) -> Vec<Node<'_>> {
         let nodes = self.tree.nodes();
         Vec::from_iter(nodes.filter(|node| kinds.contains(&node.kind())))

@@ -1,5 +1,5 @@
 //! The names that are visible at a place in a program, as far as its syntax tree tells. Macros are
-//! not expanded, and imports are not followed.
+//! not expanded, and imports are known only by name.
 
 use ra_ap_parser::SyntaxKind::{self, *};
 
@@ -55,6 +55,8 @@ pub struct Scope {
     pub functions: Vec<Declaration>,
     /// Constants and statics.
     pub constants: Vec<String>,
+    /// Imported names with a capital, which may be those of types or of traits.
+    pub imports: Vec<String>,
     pub members: Vec<Member>,
     pub constructors: Vec<Constructor>,
     /// Generic parameters, outermost first.
@@ -120,6 +122,13 @@ impl Scope {
         let children = |list| item.child(list).into_iter().flat_map(Node::parts);
         match item.kind() {
             IMPL if !item.has(FOR_KW) => self.declare_members(item, None, file),
+            USE => {
+                let names = file
+                    .imported(item)
+                    .filter(|name| name.starts_with(char::is_uppercase));
+                self.imports
+                    .extend(names.map(|name| format!("{prefix}{name}")));
+            }
             EXTERN_BLOCK => {
                 children(EXTERN_ITEM_LIST).for_each(|own| self.declare(own, prefix, file))
             }
