@@ -30,6 +30,9 @@ fn semantic_with_draws_repeats_at_any_jobs_and_after_a_resume() {
             .count()
     };
     assert!(count("parent_index") > 0 && count("undrawn") > 100 && count("mutators") == 300);
+    for led in ["suggestion", "at-error"] {
+        assert!(records.iter().any(|record| record["mutators"][0] == led));
+    }
     // These are rustc's codes for a feature that it does not know, and for one that it has removed.
     let codes = records
         .iter()
@@ -37,6 +40,25 @@ fn semantic_with_draws_repeats_at_any_jobs_and_after_a_resume() {
     assert!(
         codes.clone().count() > 100 && codes.clone().all(|code| code != "E0635" && code != "E0557")
     );
+}
+
+#[test]
+fn semantic_follows_rustcs_suggestion_unless_it_may_not_read_errors() {
+    let workspace = Workspace::new();
+    workspace.write("seeds/a.rs", "pub fn f(_: BinaryHeap<u8>) {}");
+    let repairs = |setting: &str| {
+        workspace.write("s.toml", format!("trials = 1\nbudget.programs = 64\ncorpus.source = 'seeds'\nfindings.reduce = false\n[[fuzzer]]\nkind = 'semantic'\nread_errors = {setting}"));
+        workspace.run(&format!("run s.toml --out {setting}"), 0);
+        let mut records = workspace.records(setting);
+        records.retain(|record| record["mutators"][0] == "suggestion");
+        records
+    };
+    assert!(
+        repairs("true")
+            .iter()
+            .any(|record| record["outcome"] == "accepted")
+    );
+    assert!(repairs("false").is_empty());
 }
 
 #[test]
