@@ -193,27 +193,36 @@ impl<'a> Semantic<'a> {
         Ok(None)
     }
 
-    /// The parent's text after the first edit of a program, with the names of its mutators, if that edit is
-    /// led by the parent's errors.
-    fn step_led_by_errors(
-        &mut self,
+    /// The parent's errors, or none if they are not to lead this program.
+    fn leading_errors<'p>(
+        &self,
         seed: usize,
-        parent: &Parent,
+        parent: &'p Parent,
         rng: &mut Rng,
-    ) -> Result<Option<(String, Vec<&'static str>)>> {
+    ) -> Result<&'p [CompileError]> {
         // Most seeds of a large corpus are tried once, which is not worth a second compile.
         let is_led = rng.random_bool(SHARE_LED_BY_ERRORS) && self.schedule.has_tried(seed);
         let Some(diagnose) = self.diagnose.filter(|_| is_led) else {
-            return Ok(None);
+            return Ok(&[]);
         };
-        let program = Descendant::or_seed(&parent.descendant, &self.trial.seeds[seed]);
-        let errors = match parent.errors.get() {
-            Some(errors) => errors,
-            None => {
-                let errors = diagnose(program)?;
-                parent.errors.get_or_init(|| errors)
-            }
-        };
+        if let Some(errors) = parent.errors.get() {
+            return Ok(errors);
+        }
+        let errors = diagnose(Descendant::or_seed(
+            &parent.descendant,
+            &self.trial.seeds[seed],
+        ))?;
+        Ok(parent.errors.get_or_init(|| errors))
+    }
+
+    /// The text after an edit that one of `errors` leads to, with the names of its mutators.
+    fn step_led_by(
+        &mut self,
+        errors: &[CompileError],
+        seed: usize,
+        program: &Program,
+        rng: &mut Rng,
+    ) -> Result<Option<(String, Vec<&'static str>)>> {
         if errors.is_empty() {
             return Ok(None);
         }
@@ -275,7 +284,9 @@ impl Fuzzer for Semantic<'_> {
         let (seed, parent) = self.schedule.parent(&mut rng);
         let mut program = Descendant::or_seed(&parent.descendant, &self.trial.seeds[seed]).clone();
         let (mut steps, mut mutators) = (*STEPS.choose(&mut rng).unwrap_or(&1), Vec::new());
-        if let Some(led) = self.step_led_by_errors(seed, &parent, &mut rng)? {
+        let errors = self.leading_errors(seed, &parent, &mut rng)?;
+        let _turn = self.trial.pace.turn()?;
+        if let Some(led) = self.step_led_by(errors, seed, &program, &mut rng)? {
             // A second edit would as a rule bring an error of its own.
             ((program.text, mutators), steps) = (led, 0);
         }
@@ -297,6 +308,11 @@ impl Fuzzer for Semantic<'_> {
             ..Candidate::default()
         };
         Ok(Some(Ok(candidate).into()))
+    }
+
+    /// Asking for errors waits for a slot, which must not be done during a turn.
+    fn paces_itself(&self) -> bool {
+        true
     }
 
     /// An attempt depends only on its number and on feedback, which a resumed trial is given again.
