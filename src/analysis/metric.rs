@@ -94,6 +94,7 @@ pub enum Column {
         heading: &'static str,
     },
     Discards,
+    Times,
 }
 
 /// The values of the fields that an entry leaves out.
@@ -284,6 +285,26 @@ metrics! {
         tested: Tested::Always,
         ..DEFAULTS
     };
+    GENERATE_SECONDS = time("generate_seconds", "generating", |trial| {
+        (!trial.is_cached).then_some(trial.generate_seconds)
+    });
+    COMPILE_SECONDS = time("compile_seconds", "compiling", |trial| Some(trial.compile_seconds));
+    STARTUP_SECONDS = time("startup_seconds", "starting up", |trial| trial.startup_seconds);
+}
+
+const fn time(
+    key: &'static str,
+    label: &'static str,
+    read: fn(&TrialSummary) -> Option<f64>,
+) -> Definition {
+    Definition {
+        key,
+        label,
+        better: Better::Lower,
+        read,
+        column: Some(Column::Times),
+        ..DEFAULTS
+    }
 }
 
 const fn least(share_of_old: f64, at_least: f64) -> Option<LeastChange> {

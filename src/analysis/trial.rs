@@ -29,6 +29,10 @@ pub struct TrialSummary {
     pub signatures: BTreeMap<Novelty, u64>,
     pub discards: Discards,
     pub seconds: f64,
+    /// Both are added up over the programs, and so over the jobs.
+    pub generate_seconds: f64,
+    pub compile_seconds: f64,
+    pub startup_seconds: Option<f64>,
     pub cpu: Option<CpuUse>,
     /// `seconds` or, under a budget of processor time, that time. Every moment within the trial is
     /// on this clock.
@@ -89,6 +93,9 @@ impl TrialSummary {
             signatures: BTreeMap::from(Novelty::ALL.map(|novelty| (novelty, 0))),
             discards: Discards::new(),
             seconds: 0.0,
+            generate_seconds: 0.0,
+            compile_seconds: 0.0,
+            startup_seconds: None,
             cpu: None,
             budget_seconds: 0.0,
             ignored_directives: (0, None),
@@ -149,6 +156,7 @@ impl TrialSummary {
             (summary.status, summary.seconds, summary.error) =
                 (Some(end.status), end.seconds, end.error);
             (summary.cpu, summary.went_fresh) = (end.cpu, end.went_fresh);
+            summary.startup_seconds = end.startup_seconds;
             summary.instrumented_went_fresh = end.instrumented_went_fresh;
         }
         summary.budget_seconds = on_budget_clock(summary.seconds, summary.cpu);
@@ -176,6 +184,8 @@ impl TrialSummary {
             .take()
             .or_else(|| record.ignored_directives.first().cloned());
         self.is_cached |= record.cached;
+        self.generate_seconds += record.generate_seconds;
+        self.compile_seconds += record.compile_seconds;
         *self.outcomes.entry(record.verdict.outcome).or_default() += 1;
         for (place, other) in (1..).zip(&record.other_compilers) {
             *self

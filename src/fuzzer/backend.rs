@@ -1,6 +1,7 @@
 //! The two traits that a kind of fuzzer implements.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use anyhow::Result;
 
@@ -9,7 +10,7 @@ use crate::suite::FuzzerSettings;
 
 /// The [`Fuzzer::patience`] of a fuzzer whose attempts call a model or start a process.
 pub const PATIENCE_OF_SLOW: u64 = 200;
-const PATIENCE_OF_FAST: u64 = 5_000;
+pub const PATIENCE_OF_FAST: u64 = 5_000;
 
 /// A kind of fuzzer, with one row's settings. It starts a [`Fuzzer`] for each trial.
 pub trait Backend: FuzzerSettings {
@@ -53,6 +54,12 @@ pub trait Fuzzer {
     /// on `wanted`.
     fn next(&mut self, wanted: u64) -> Result<Option<Attempt>>;
 
+    /// Gets ready, after any [`Self::skip`] and before the trial's clock starts. Returns how long that
+    /// took, if it is to be reported.
+    fn start_up(&mut self) -> Result<Option<Duration>> {
+        Ok(None)
+    }
+
     /// Moves past one attempt that a resumed trial has already stored. Slow fuzzers override this
     /// to avoid generating the program again.
     fn skip(&mut self) -> Result<()> {
@@ -65,6 +72,14 @@ pub trait Fuzzer {
     /// Called for each program in order, if the fuzzer's capabilities say that it takes feedback.
     /// The trial's last batch is left out. The time that it takes counts against a budget of time.
     fn feedback(&mut self, _program: &JudgedProgram) {}
+
+    /// Whether it can make no further attempt without feedback. That ends the batch early.
+    fn awaits_feedback(&self) -> bool {
+        false
+    }
+
+    /// Follows the [`Self::feedback`] on the last program of a batch.
+    fn end_feedback(&mut self) {}
 
     /// How many attempts in a row may be discarded before the fuzzer counts as exhausted.
     fn patience(&self) -> u64 {

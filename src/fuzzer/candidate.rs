@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use crate::corpus::Seed;
 use crate::language::rust::{directives, syntax};
-use crate::record::{CompileOptions, Discard, Hole, Program, Verdict};
+use crate::record::{CompileOptions, DEFAULT_EDITION, Discard, Hole, Program, Verdict};
+use crate::util::text;
 
 /// One try at making a program.
 pub struct Attempt {
@@ -75,6 +76,17 @@ impl Candidate {
             ignored_directives: ignored.map(|directive| directive.detail).collect(),
             ..Self::default()
         }
+    }
+
+    /// As [`Self::of_file`]. Discarded if it is blank, or no text.
+    pub fn of_bytes(bytes: &[u8]) -> Result<Self, Discard> {
+        let file = text::decode(bytes)
+            .ok()
+            .filter(|file| !file.trim().is_empty());
+        Ok(Self::of_file(
+            &file.ok_or(Discard::NoOutput)?,
+            DEFAULT_EDITION,
+        ))
     }
 
     /// The `parent` seed with its whole text replaced. Discarded if no token differs.

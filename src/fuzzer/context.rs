@@ -44,6 +44,8 @@ pub struct Host<'a> {
 /// What one trial of one row starts from.
 #[derive(Clone, Copy)]
 pub struct TrialContext<'a> {
+    /// From 1.
+    pub number: u32,
     pub seeds: &'a [Seed],
     /// The random stream that all rows share in this trial. It chooses the seeds and holes.
     pub shared: Stream,
@@ -100,6 +102,7 @@ impl<'a> FuzzerContext<'a> {
         host: Host<'b>,
     ) -> TrialContext<'b> {
         TrialContext {
+            number: trial,
             seeds: self.seeds,
             shared: self.stream.named("corpus").at(trial.into()),
             own: self

@@ -6,12 +6,11 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
-use rand::Rng as _;
 
 use super::backend::PATIENCE_OF_SLOW;
 use super::baseline::Baseline;
-use super::placeholders;
-use super::placeholders::INPUT;
+use super::placeholders::{self, CORPUS, INPUT, OUT};
+use super::resident::{Protocol, ResidentFuzzer, ResidentSettings};
 use super::rounds::Rounds;
 use super::tool::{EMPTY_OUTPUT, Output, Tool, ToolSettings, find_tool};
 use super::{
@@ -55,11 +54,12 @@ pub fn command() -> Entry {
         "optional",
         "cache",
         "writes",
+        "protocol",
     ];
     Entry::new(
         "command",
         "Any command that prints a program",
-        &keys,
+        &[&keys[..], &ResidentSettings::KEYS].concat(),
         defaults(None),
     )
 }
@@ -83,6 +83,7 @@ fn defaults(baseline: Option<Baseline>) -> ToolSettings {
         optional: false,
         cache: false,
         deterministic: false,
+        resident: None,
         writes: Vec::new(),
     }
 }
@@ -90,6 +91,16 @@ fn defaults(baseline: Option<Baseline>) -> ToolSettings {
 impl ToolSettings {
     fn lacks_command(&self) -> bool {
         self.baseline.is_none() && self.command.is_empty()
+    }
+
+    fn protocol(&self) -> Protocol {
+        (self.resident.as_ref()).map_or(Protocol::Call, |resident| resident.protocol)
+    }
+
+    /// Whether the command has this placeholder, and its protocol does too.
+    fn takes(&self, placeholder: &str) -> bool {
+        self.protocol().placeholders().contains(&placeholder)
+            && self.command.iter().any(|word| word.contains(placeholder))
     }
 
     fn installed_tool(&self, host: &Host) -> Result<Tool> {
@@ -101,9 +112,11 @@ impl ToolSettings {
 impl FuzzerSettings for ToolSettings {
     fn read(&mut self, section: &Section) -> Result<()> {
         section.set("path", &mut self.path, |value| value.string().map(Some))?;
+        self.resident = ResidentSettings::read(section)?;
+        let protocol = self.protocol();
         section.set("command", &mut self.command, |value| {
             let command = value.words()?;
-            placeholders::check(&command)
+            placeholders::check(&command, protocol)
                 .map_err(|wrong| value.error(wrong.problem, wrong.cure))?;
             Ok(command)
         })?;
@@ -124,13 +137,30 @@ impl FuzzerSettings for ToolSettings {
                 "keep one of them",
             ));
         }
+        if protocol == Protocol::Folder && !self.takes(OUT) {
+            let cure = "put `{out}` in its `command`";
+            return Err(section.error("this fuzzer is not told where to write", cure));
+        }
         Ok(())
+    }
+
+    fn why_ignored(&self, key: &str) -> Option<&'static str> {
+        match (&self.resident, key) {
+            (None, _) if ResidentSettings::KEYS.contains(&key) => {
+                Some("without `protocol = \"stream\"` or `\"folder\"`")
+            }
+            (Some(resident), "verdict_batch") if !resident.verdicts => {
+                Some("without `verdicts = true`")
+            }
+            (Some(_), "cache") => Some("on a command that is started once for a trial"),
+            _ => None,
+        }
     }
 
     fn capabilities(&self) -> Capabilities {
         Capabilities {
             seeds: match self.baseline {
-                _ if self.command.iter().any(|word| word.contains(INPUT)) => SeedUse::Corpus,
+                _ if self.takes(INPUT) || self.takes(CORPUS) => SeedUse::Corpus,
                 Some(_) => SeedUse::None,
                 None => SeedUse::Unread,
             },
@@ -139,6 +169,7 @@ impl FuzzerSettings for ToolSettings {
                 .baseline
                 .as_ref()
                 .is_some_and(|baseline| baseline.custom_mir),
+            takes_feedback: self.resident.as_ref().is_some_and(|own| own.verdicts),
             caches_programs: self.cache,
             ..Capabilities::default()
         }
@@ -148,9 +179,12 @@ impl FuzzerSettings for ToolSettings {
 impl Backend for ToolSettings {
     fn start<'a>(&'a self, trial: TrialContext<'a>) -> Result<Box<dyn Fuzzer + 'a>> {
         let tool = self.installed_tool(&trial.host)?;
+        if let Some(settings) = &self.resident {
+            return Ok(Box::new(ResidentFuzzer::new(tool, settings, trial)));
+        }
         Ok(Box::new(ToolCalls {
             rounds: Rounds::new(
-                if tool.takes_input() {
+                if tool.takes(INPUT) {
                     trial.seeds.len()
                 } else {
                     0
@@ -200,7 +234,7 @@ impl Backend for ToolSettings {
 
     fn take_flags(&mut self, flags: &mut GenerateFlags) -> Result<()> {
         self.command = std::mem::take(&mut flags.command);
-        placeholders::check(&self.command)
+        placeholders::check(&self.command, Protocol::Call)
             .map_err(|wrong| bad_input!("{}; {}", wrong.problem, wrong.cure))?;
         if self.lacks_command() {
             return Err(bad_input!(
@@ -228,8 +262,7 @@ struct ToolCalls<'a> {
 
 impl ToolCalls<'_> {
     fn start_call(&mut self) {
-        // 31 bits, so that the number fits a signed 32-bit seed in any language.
-        let number = self.stream.at(self.calls).rng().random::<u32>() >> 1;
+        let number = placeholders::seed_number(self.stream.at(self.calls));
         self.calls += 1;
         let parent = self.rounds.next().map(|(seed, _)| seed);
         let input = parent.map(|seed| self.seeds[seed].program.clone());

@@ -5,6 +5,7 @@
 mod bytes;
 mod cloze;
 mod external;
+mod folder;
 pub mod library;
 mod mir;
 mod seeds;
@@ -30,6 +31,7 @@ mod pace;
 mod placeholders;
 mod queue;
 pub mod registry;
+mod resident;
 mod rounds;
 mod shortcuts;
 #[cfg(test)]
@@ -63,5 +65,6 @@ fn built_in() -> Vec<Entry> {
         external::rustsmith(),
         external::rustlantis(),
         external::command(),
+        folder::entry(),
     ]
 }

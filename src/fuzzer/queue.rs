@@ -38,11 +38,23 @@ impl<'a> ProgramQueue<'a> {
         }
     }
 
-    pub fn feedback(&mut self, program: &JudgedProgram) -> Result<()> {
+    /// See [`Fuzzer::start_up`].
+    pub fn start_up(&mut self) -> Result<Option<Duration>> {
+        catching_panics(|| self.fuzzer.start_up())
+    }
+
+    pub fn feedback(&mut self, batch: &[JudgedProgram]) -> Result<()> {
         catching_panics(|| {
-            self.fuzzer.feedback(program);
+            batch
+                .iter()
+                .for_each(|program| self.fuzzer.feedback(program));
+            self.fuzzer.end_feedback();
             Ok(())
         })
+    }
+
+    pub fn awaits_feedback(&self) -> bool {
+        self.fuzzer.awaits_feedback()
     }
 
     /// On resume, advances the fuzzer past this record's program and the discards before it.
@@ -61,10 +73,12 @@ impl<'a> ProgramQueue<'a> {
         Ok(())
     }
 
-    /// The next new program, or `None` if there is none or time is up.
+    /// The next new program, or `None` if there is none, time is up or the fuzzer awaits feedback.
     pub fn next(&mut self, wanted: u64) -> Result<Option<QueuedProgram>> {
         let mut time = Duration::ZERO;
-        while self.discards.values().sum::<u64>() < self.fuzzer.patience() {
+        while self.discards.values().sum::<u64>() < self.fuzzer.patience()
+            && !self.awaits_feedback()
+        {
             let attempted = self.attempt(wanted);
             // Whatever comes after the deadline is no part of the trial, even a failure.
             if self.pace.is_over() {

@@ -13,6 +13,7 @@ use super::baseline::Baseline;
 use super::named_files::named_in;
 use super::output_cache::{Entry, Stored};
 use super::placeholders::{INPUT, SEED};
+use super::resident::ResidentSettings;
 use super::{Candidate, NamedFile};
 use crate::process::{self, Exit, Job};
 use crate::record::{DEFAULT_EDITION, MAX_PROGRAM_BYTES, Program, file_hash};
@@ -41,6 +42,9 @@ pub struct ToolSettings {
     /// same output on every run.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub deterministic: bool,
+    /// Set if the command is started once for a trial.
+    #[serde(flatten)]
+    pub resident: Option<ResidentSettings>,
     /// The files on its command line that the tool itself changes. This is not stored, so that it can
     /// be added to the suite of a run that is to be resumed.
     #[serde(skip)]
@@ -74,7 +78,7 @@ pub struct Tool {
     pub executable: PathBuf,
     arguments: Vec<String>,
     baseline: Option<Arc<Baseline>>,
-    timeout: Duration,
+    pub timeout: Duration,
     /// If caching is on, the hashes of the tool's executable and of the files in its arguments.
     cache: Option<Vec<String>>,
     /// The suite's folder, where a `command` runs. Known tools run in a scratch folder.
@@ -154,10 +158,35 @@ fn interpreter_problem(script: &Path) -> Option<String> {
 }
 
 impl Tool {
-    pub fn takes_input(&self) -> bool {
-        self.arguments
-            .iter()
-            .any(|argument| argument.contains(INPUT))
+    pub fn takes(&self, placeholder: &str) -> bool {
+        (self.arguments.iter()).any(|argument| argument.contains(placeholder))
+    }
+
+    /// The tool's command, with each placeholder replaced by its value.
+    pub fn job<'a>(&self, values: &[(&str, String)], scratch: &Path) -> Job<'a> {
+        let folder = if self.baseline.is_some() {
+            scratch
+        } else {
+            &self.folder
+        };
+        let mut job = Job::trusted(self.executable.clone(), folder.to_owned(), self.timeout);
+        let fill_in = |argument: &String| {
+            // A known tool runs elsewhere, so a file beside the suite needs its full path.
+            let beside = self.folder.join(argument);
+            match self.baseline.is_some() && beside.is_file() {
+                true => beside.into(),
+                false => (values.iter())
+                    .fold(argument.clone(), |text, (name, value)| {
+                        text.replace(name, value)
+                    })
+                    .into(),
+            }
+        };
+        job.args = self.arguments.iter().map(fill_in).collect();
+        // The tool's temporary files are then deleted with the scratch folder, even if it is
+        // killed.
+        job.set_env("TMPDIR", scratch);
+        job
     }
 
     pub fn call(
@@ -217,27 +246,11 @@ impl Tool {
         for (name, contents) in self.baseline.iter().flat_map(|baseline| &baseline.files) {
             std::fs::write(scratch.path().join(name), contents)?;
         }
-        let folder = if self.baseline.is_some() {
-            scratch.path()
-        } else {
-            &self.folder
-        };
-        let mut job = Job::trusted(self.executable.clone(), folder.to_owned(), self.timeout);
-        let fill_in = |argument: &String| {
-            // A known tool runs elsewhere, so a file beside the suite needs its full path.
-            let beside = self.folder.join(argument);
-            match self.baseline.is_some() && beside.is_file() {
-                true => beside.into(),
-                false => argument
-                    .replace(SEED, &number.to_string())
-                    .replace(INPUT, &input_path.to_string_lossy())
-                    .into(),
-            }
-        };
-        job.args = self.arguments.iter().map(fill_in).collect();
-        // The tool's temporary files are then deleted with the scratch folder, even if it is
-        // killed.
-        job.set_env("TMPDIR", scratch.path());
+        let input_path = input_path.to_string_lossy().into_owned();
+        let mut job = self.job(
+            &[(SEED, number.to_string()), (INPUT, input_path)],
+            scratch.path(),
+        );
         (job.output, job.cancel) = (MAX_PROGRAM_BYTES as usize, Some(cancel));
         let finished = job.run()?;
         let printed = match text::decode(&finished.stdout) {

@@ -73,7 +73,6 @@ impl Pipes {
     }
 
     /// As [`Self::pump`], but also stops waiting when `other` can be read, and says whether it can.
-    #[cfg(can_preload)]
     pub fn pump_until_readable(
         &mut self,
         other: BorrowedFd,

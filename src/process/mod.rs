@@ -8,6 +8,7 @@ mod cpu_time;
 #[cfg(target_os = "linux")]
 mod landlock;
 mod limits;
+mod resident;
 mod sampling;
 mod signals;
 mod slots;
@@ -33,6 +34,7 @@ use capture::{Capture, Pipes};
 pub use confine::Sandbox;
 use cpu_time::CpuWatch;
 pub use limits::inherited_limits;
+pub use resident::Resident;
 pub use sampling::Sample;
 use sampling::Sampler;
 pub use slots::Slots;

@@ -118,8 +118,14 @@ pub(super) fn began(group: Pid) {
     ledger().running.insert(group.as_raw_pid(), Duration::ZERO);
 }
 
-/// Notes the time that a running group has reported to have used in all.
-#[cfg(can_preload)]
+/// Updates the time of one running group, as a [`Sampler`] does for all.
+pub(super) fn sample_group(group: i32) {
+    for (group, activity) in activity::of_groups(&[group]) {
+        observed(group, activity.used);
+    }
+}
+
+/// Notes the time that a running group has used in all.
 pub(super) fn observed(group: i32, total: Duration) {
     if let Some(used) = ledger().running.get_mut(&group) {
         *used = total.max(*used);

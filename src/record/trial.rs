@@ -233,6 +233,10 @@ pub struct TrialEnd {
     /// Programs recorded, so that a damaged record file is noticed.
     pub programs: u64,
     pub seconds: f64,
+    /// How long a command that is started once took to give its first program, the last time that it
+    /// was started. This is no part of `seconds`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub startup_seconds: Option<f64>,
     #[serde(flatten)]
     pub cpu: Option<CpuUse>,
     /// Attempts that were discarded after the last program.

@@ -142,7 +142,9 @@ impl Document {
         }
         let outcomes = outcomes::table(analysis);
         self.data.push(("outcomes", render::json(&outcomes)));
-        ranking.extend([outcomes, discards]);
+        let times = tables::times(analysis);
+        self.fuzzers = self.fuzzers.joined(&times);
+        ranking.extend([outcomes, times, discards]);
         self.add("Ranking", Vec::new(), ranking);
         let growing = metrics.iter().filter(|metric| metric.growth.is_some());
         self.add(

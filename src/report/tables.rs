@@ -173,7 +173,7 @@ pub fn main_table(analysis: &Analysis) -> Table {
             .any(|trial| trial.fuzzer == *name && trial.is_cached)
         {
             table.notes.push(format!(
-                "{name} took programs from the cache; those trials have no speed."
+                "{name} took programs from the cache or a folder; those trials have no speed."
             ));
         }
         table.notes.extend(ignored_directives(analysis, name));
@@ -253,6 +253,26 @@ pub fn discards(analysis: &Analysis) -> Table {
             analysis,
             metric,
             &metric.label.replace('_', " "),
+        );
+    }
+    table
+}
+
+pub fn times(analysis: &Analysis) -> Table {
+    let mut table = by_fuzzer(
+        "Seconds spent, over all jobs: median over trials (least–most)",
+        analysis,
+    );
+    for metric in Metric::all().filter(|metric| metric.column == Some(Column::Times)) {
+        let is_shown = analysis
+            .trials
+            .iter()
+            .any(|trial| metric.of(trial).is_some());
+        add_spreads(
+            &mut table,
+            analysis,
+            metric,
+            if is_shown { metric.label } else { "" },
         );
     }
     table

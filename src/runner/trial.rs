@@ -1,6 +1,7 @@
 //! One trial: the fuzzer generates on this thread while workers compile what it has given.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Error, Result};
 
@@ -53,6 +54,7 @@ struct Compiled {
 #[derive(Default)]
 struct Progress {
     programs: u64,
+    startup: Option<Duration>,
     is_exhausted: bool,
     /// Time ran out with programs still waiting.
     was_cut: bool,
@@ -103,6 +105,9 @@ impl Trial<'_> {
             .catch_up(&mut queue, &mut measuring, &mut progress.batch, &clock)
             .err();
         let limit = self.row.program_limit(self.budget).unwrap_or(u64::MAX);
+        if progress.error.is_none() && progress.programs < limit && !clock.is_late() {
+            progress.error = queue.start_up().map(|time| progress.startup = time).err();
+        }
         clock.run_during(|| {
             let mut goes_on = progress.error.is_none();
             while goes_on {
@@ -183,9 +188,7 @@ impl Trial<'_> {
             })?;
         }
         match goes_on && self.row.capabilities().takes_feedback {
-            true => programs
-                .iter()
-                .try_for_each(|judged| queue.feedback(judged)),
+            true => queue.feedback(&programs),
             false => Ok(()),
         }
     }
@@ -218,7 +221,7 @@ impl Trial<'_> {
             let next = (progress.watched.note_changes(self.folder).and(next))
                 .map_err(|error| fuzzer_error = Some(error))
                 .ok()?;
-            progress.is_exhausted = next.is_none() && !is_late();
+            progress.is_exhausted = next.is_none() && !is_late() && !queue.awaits_feedback();
             let queued = next?;
             if let Some(room) = &mut room {
                 room.take(&queued.candidate);
@@ -268,6 +271,7 @@ impl Trial<'_> {
             status,
             programs: progress.programs,
             seconds: spent.seconds,
+            startup_seconds: progress.startup.map(|time| time.as_secs_f64()),
             cpu: spent.cpu,
             went_fresh: self.judging.compiler.why_it_went_fresh().map(String::from),
             instrumented_went_fresh: (self.coverage)

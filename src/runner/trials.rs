@@ -40,6 +40,7 @@ pub fn fail(folder: &TrialFolder, error: &Error) -> Result<TrialEnd> {
         status: TrialStatus::Failed,
         programs: writer.resume_point.programs,
         seconds: writer.resume_point.seconds,
+        startup_seconds: None,
         cpu: writer.resume_point.cpu,
         discards: Discards::new(),
         error: Some(format!("{error:#}")),

@@ -182,10 +182,10 @@ fn refuse_cache_with_time_budget(root: &Section, suite: &Suite) -> Result<()> {
     ) {
         (Budget::Time(_) | Budget::Cpu(_), Some(row), Some(budget)) => Err(budget.error(
             format!(
-                "`{}` caches its programs, which a budget of time cannot allow for",
+                "`{}` caches its programs or has them made beforehand, which a budget of time cannot allow for",
                 row.name
             ),
-            "remove its `cache`, or give a budget of `programs`",
+            "give a budget of `programs`, or remove its `cache`",
         )),
         _ => Ok(()),
     }

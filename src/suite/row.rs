@@ -49,6 +49,11 @@ pub trait FuzzerSettings: Any + DynClone + erased_serde::Serialize + Send + Sync
         None
     }
 
+    /// How many trials it has programs for, if that is limited.
+    fn most_trials(&self) -> Option<u32> {
+        None
+    }
+
     /// If these settings leave `key` without effect, the words that follow "has no effect" in the
     /// error that refuses it.
     fn why_ignored(&self, _key: &str) -> Option<&'static str> {
@@ -74,7 +79,7 @@ pub struct Capabilities {
     pub works_in_batches: bool,
     /// Its programs need rustc's internal features, which then do not make a crash unreportable.
     pub uses_internal_features: bool,
-    /// The fuzzer may take programs from a cache, at no cost in time.
+    /// The fuzzer may take programs from a cache or a folder, at no cost in time.
     pub caches_programs: bool,
 }
 
@@ -240,6 +245,11 @@ impl FuzzerRow {
             Paper::get().name_in(value).map(Some)
         })?;
         row.settings.read(section)?;
+        row.max_trials = row
+            .max_trials
+            .into_iter()
+            .chain(row.settings.most_trials())
+            .min();
         Ok(row)
     }
 }

@@ -31,6 +31,7 @@ mod models;
 mod mutants;
 mod oracle;
 mod pairing;
+mod protocols;
 mod rankings;
 mod real_rustc;
 mod reports;
