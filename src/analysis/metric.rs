@@ -6,6 +6,7 @@ use std::ops::Deref;
 use super::clusters::{Clusters, Tries};
 use super::trial::{Moment, TrialSummary};
 use crate::record::{Discard, Novelty};
+use crate::util::error::suggest;
 
 pub struct Definition {
     /// The metric's name in JSON and CSV.
@@ -127,7 +128,7 @@ macro_rules! metrics {
     };
 }
 
-// Order matters: the first metric that a run tests is the one that ranks its rows.
+// Order matters: the first metric that a run tests ranks its rows, unless its suite names one.
 metrics! {
     TARGETS_FOUND = Definition {
         key: "targets_found",
@@ -340,6 +341,17 @@ pub struct Metric(&'static Definition);
 impl Metric {
     pub fn of(self, trial: &TrialSummary) -> Option<f64> {
         (self.read)(trial)
+    }
+
+    /// The metric that a user may rank and judge by under this key.
+    pub fn named(key: &str) -> Result<Self, String> {
+        let (key, choices) = (key.trim().to_lowercase().replace('-', "_"), || {
+            Self::all().filter(|metric| metric.least_change.is_some())
+        });
+        choices().find(|metric| metric.key == key).ok_or_else(|| {
+            let keys = Vec::from_iter(choices().map(|metric| metric.key));
+            format!("there is no metric `{key}`; {}", suggest(&key, &keys))
+        })
     }
 
     pub fn is_share(self) -> bool {

@@ -160,10 +160,15 @@ impl Analysis {
             }
             Tested::Never => false,
         };
-        Metric::all()
-            .filter(|&metric| self.has(metric))
-            .filter(is_tested)
-            .collect()
+        let chosen = self.chosen_metric();
+        let others = Metric::all().filter(|&metric| self.has(metric) && Some(metric) != chosen);
+        chosen.into_iter().chain(others.filter(is_tested)).collect()
+    }
+
+    /// The suite's `metric`.
+    pub fn chosen_metric(&self) -> Option<Metric> {
+        let metric = Metric::named(self.manifest.suite.metric.as_ref()?).ok();
+        metric.filter(|&metric| self.has(metric))
     }
 
     /// The median and range over the trials that a fuzzer's figures rest on.

@@ -3,8 +3,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::output::{self, Exit};
-use crate::analysis::Analysis;
-use crate::analysis::regression::{Decision, compare, compare_runs};
+use crate::analysis::regression::{Criteria, Decision, compare, compare_runs};
+use crate::analysis::{Analysis, Metric};
 use crate::report::{self, ComparisonFormat};
 use crate::store::Store;
 
@@ -22,6 +22,9 @@ pub struct Args {
     /// The least change that counts, in percent of the old value [default: one for each metric]
     #[arg(long, value_name = "PERCENT", value_parser = percent)]
     minimum: Option<f64>,
+    /// Judge only this metric, such as targets_found or lines_covered [default: NEW's `metric`, or all]
+    #[arg(long, value_name = "NAME", value_parser = Metric::named)]
+    metric: Option<Metric>,
     #[arg(long, default_value = "table", ignore_case = true)]
     format: Format,
     /// The same as --format json
@@ -57,15 +60,19 @@ impl Args {
             store.manifest.signature_version = versions[0].min(versions[1]);
         }
         let (old, new) = (Analysis::of(&stores[0])?, Analysis::of(&stores[1])?);
+        let criteria = Criteria {
+            minimum: self.minimum,
+            metric: self.metric,
+        };
         let mut comparison = match self.old_fuzzer.as_ref().or(self.new_fuzzer.as_ref()) {
             Some(name) => {
                 let pair = [
                     stores[0].position_of(name)?,
                     stores[1].position_of(self.new_fuzzer.as_ref().unwrap_or(name))?,
                 ];
-                compare(&old, &new, &[pair], self.minimum)
+                compare(&old, &new, &[pair], criteria)
             }
-            None => compare_runs(&old, &new, self.minimum),
+            None => compare_runs(&old, &new, criteria),
         };
         if versions[0] != versions[1] {
             comparison.notes.push(

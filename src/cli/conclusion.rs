@@ -6,6 +6,7 @@ use anyhow::{Result, bail};
 
 use super::output::{self, remark};
 use crate::analysis::Analysis;
+use crate::analysis::findings::FindingDetails;
 use crate::report::{self, Report};
 use crate::store::Store;
 use crate::util::text::counted;
@@ -27,11 +28,13 @@ pub fn conclude(store: &Store, out: &Path) -> Result<()> {
             output::quoted(out)
         ));
     }
-    if findings
-        .iter()
-        .any(|finding| finding.status() == "new" && finding.reduced.is_none())
-    {
-        remark("add --reduce to it to make them small");
+    let is_unreduced =
+        |finding: &&FindingDetails| finding.status() == "new" && finding.reduced.is_none();
+    if let Some(finding) = findings.iter().find(is_unreduced) {
+        remark(format_args!(
+            "add --reduce to it to make them small; that needs {}, which --rustc can name",
+            finding.compiler.version
+        ));
     }
     remark(format_args!(
         "results are in {}; open {PAGE} there for the plots",

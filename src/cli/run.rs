@@ -5,9 +5,10 @@ use anyhow::Result;
 use super::conclusion::conclude;
 use super::options::Jobs;
 use super::output::{self, remark};
+use crate::analysis::{Metric, Needs};
 use crate::fuzzer::registry;
 use crate::runner::slurm::{self, Order};
-use crate::runner::{Part, resume};
+use crate::runner::{Part, Plan, resume};
 use crate::store::{self, FolderLock};
 use crate::suite::SuiteFile;
 use crate::util::error::{BadInput, bad_input};
@@ -67,6 +68,34 @@ fn fraction(text: &str) -> Result<f64, &'static str> {
         .ok_or("write a fraction above 0 and up to 1, such as 0.01, 1% or 1/100")
 }
 
+/// Fails unless the run will measure the suite's `metric`.
+fn check_metric(plan: &Plan) -> Result<(), String> {
+    let Some(metric) = plan
+        .suite
+        .metric
+        .as_deref()
+        .map(Metric::named)
+        .transpose()?
+    else {
+        return Ok(());
+    };
+    let mut corpora = plan.own_corpora.values().chain([&plan.corpus]);
+    let lacking = match metric.needs {
+        Needs::Coverage | Needs::SeedCoverage if plan.meter.is_none() => {
+            "`coverage.enabled = true`"
+        }
+        Needs::Focus if plan.focus.is_none() => "a `coverage.focus`",
+        Needs::Targets if corpora.all(|corpus| corpus.near_misses.is_empty()) => {
+            "a corpus from `clozebench setup bugs`"
+        }
+        _ => return Ok(()),
+    };
+    Err(format!(
+        "`{}` needs {lacking}; add that, or name another metric",
+        metric.key
+    ))
+}
+
 impl Args {
     pub fn run(self) -> Result<()> {
         let file = SuiteFile::read(&self.suite, self.scale, self.model.clone())?;
@@ -98,6 +127,8 @@ impl Args {
             )?,
             false => study.plan(suite, jobs.unwrap_or(self.jobs.count()))?,
         };
+        check_metric(&plan)
+            .map_err(|problem| bad_input!("{}: `metric`: {problem}", self.suite.display()))?;
         output::warn_if_unconfined(&plan.oracle);
         if self.dry_run {
             resume::check_plan(&plan, &out)?;

@@ -5,6 +5,7 @@ use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 
@@ -17,8 +18,8 @@ use crate::process::Slots;
 use crate::record::Program;
 use crate::util::random::Stream;
 
-/// Compiles a program, and gives its errors.
-pub type Diagnose<'a> = &'a (dyn Fn(&Program) -> Result<Vec<CompileError>> + Sync);
+/// Compiles a program, and gives its errors and the time of that compile.
+pub type Diagnose<'a> = &'a (dyn Fn(&Program) -> Result<(Vec<CompileError>, Duration)> + Sync);
 
 /// What all the trials on one corpus share.
 pub struct FuzzerContext<'a> {

@@ -11,7 +11,7 @@ use super::{
     Attempt, Backend, Candidate, Entry, Fuzzer, GenerateFlags, Host, ToolHashes, TrialContext,
 };
 use crate::process;
-use crate::record::{MAX_PROGRAM_BYTES, file_hash, short_hash};
+use crate::record::{Discard, MAX_PROGRAM_BYTES, file_hash, short_hash};
 use crate::suite::{Capabilities, FuzzerSettings, Section, SeedUse, Value};
 use crate::util::error::bad_input;
 use crate::util::{interrupt, text};
@@ -126,7 +126,13 @@ impl Fuzzer for Files<'_> {
         let Some(file) = self.0.next() else {
             return Ok(None);
         };
-        let candidate = Candidate::of_bytes(&text::read_bytes(file, MAX_PROGRAM_BYTES)?);
+        let candidate = match file
+            .metadata()
+            .is_ok_and(|own| own.len() > MAX_PROGRAM_BYTES)
+        {
+            true => Err(Discard::NoOutput),
+            false => Candidate::of_bytes(&text::read_bytes(file, MAX_PROGRAM_BYTES)?),
+        };
         Ok(Some(Attempt {
             result: candidate.map(|own| Candidate {
                 cached: true,

@@ -17,6 +17,8 @@ pub struct ProgramQueue<'a> {
     seen: HashSet<u128>,
     /// The attempts that were discarded since the last program.
     pub discards: Discards,
+    /// The time that they took.
+    time: Duration,
 }
 
 pub struct QueuedProgram {
@@ -35,6 +37,7 @@ impl<'a> ProgramQueue<'a> {
             pace,
             seen: HashSet::new(),
             discards: Discards::new(),
+            time: Duration::ZERO,
         }
     }
 
@@ -75,7 +78,6 @@ impl<'a> ProgramQueue<'a> {
 
     /// The next new program, or `None` if there is none, time is up or the fuzzer awaits feedback.
     pub fn next(&mut self, wanted: u64) -> Result<Option<QueuedProgram>> {
-        let mut time = Duration::ZERO;
         while self.discards.values().sum::<u64>() < self.fuzzer.patience()
             && !self.awaits_feedback()
         {
@@ -85,7 +87,7 @@ impl<'a> ProgramQueue<'a> {
                 break;
             }
             let Some(attempt) = attempted? else { break };
-            time += attempt.time.unwrap_or_default();
+            self.time += attempt.time.unwrap_or_default();
             let discard = match attempt.result {
                 Ok(candidate) => {
                     let hash = candidate.program.hash();
@@ -94,7 +96,7 @@ impl<'a> ProgramQueue<'a> {
                             candidate,
                             hash,
                             discards: std::mem::take(&mut self.discards),
-                            time,
+                            time: std::mem::take(&mut self.time),
                         }));
                     }
                     Discard::Duplicate

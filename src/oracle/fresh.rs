@@ -121,14 +121,18 @@ impl Oracle {
         Ok(self.build(program, &self.settings, internals)?.0)
     }
 
-    /// What the compiler has against a program. A descriptor's compiler gives none.
-    pub fn errors(&self, program: &Program) -> Result<Vec<CompileError>> {
+    /// What the compiler has against a program, and how long the compile took. A descriptor's compiler
+    /// is not asked.
+    pub fn errors(&self, program: &Program) -> Result<(Vec<CompileError>, Duration)> {
         if self.compiler.descriptor.is_some() {
-            return Ok(Vec::new());
+            return Ok(Default::default());
         }
         let mut invocation = self.invocation(program, &self.settings);
         let (finished, _) = self.compile_as_binary_or_library(&mut invocation)?;
-        Ok(diagnostics::errors(program, &finished.stderr))
+        Ok((
+            diagnostics::errors(program, &finished.stderr),
+            finished.elapsed,
+        ))
     }
 
     /// Judges with the flags and the `emit` of `settings`, and keeps what the compiler wrote.

@@ -19,6 +19,9 @@ pub struct ResolvedSuite {
     pub trials: u32,
     /// The name of the row that the others are tested against.
     pub reference: String,
+    /// The key of the metric that ranks the rows, if the suite chose it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub metric: Option<String>,
     pub budget: Budget,
     pub compiler: CompilerSettings,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

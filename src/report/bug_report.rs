@@ -1,11 +1,27 @@
 //! A finding as an issue for rust-lang/rust, in the sections of its template for an ICE.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::escape;
 use super::findings::{compilers_tried, replayed};
 use crate::analysis::findings::FindingDetails;
+use crate::util::text::listed;
 
 /// The limit on each block of output, since a GitHub issue holds at most 65,536 characters.
 const OUTPUT_BYTES: usize = 16_000;
+const MOST_KNOWN: usize = 5;
+
+/// An error that reports a bug, a panic, or a panic as compilers before 1.73 print it.
+static MESSAGE: LazyLock<Regex> = LazyLock::new(|| {
+    let patterns = [
+        r"^error: internal compiler error(?:\[E\d+\])?: (?:\S+\.rs:\d+:\d+: )?(.+)",
+        r"^thread '[^']*'(?: \(\d+\))? panicked at \S+:\n(.+)",
+        r"^thread '[^']*' panicked at '(.+?)(?:', \S+)?$",
+    ];
+    Regex::new(&format!("(?m){}", patterns.join("|"))).expect("the patterns are constants")
+});
 
 /// A Markdown code block, whose fence is longer than any run of backticks in `text`.
 fn fenced(language: &str, text: &str) -> String {
@@ -22,6 +38,14 @@ fn shortened(text: &str) -> String {
     }
 }
 
+/// The first line of what rustc said as it failed, without the place in its own source.
+fn panic_message(stderr: &str) -> Option<&str> {
+    let messages = MESSAGE.captures(stderr)?;
+    let message = messages.iter().skip(1).flatten().next()?.as_str().trim();
+    // A bug that rustc has reported as an error is then thrown without a message.
+    (message != "Box<dyn Any>").then_some(message)
+}
+
 pub fn bug_report(finding: &FindingDetails) -> String {
     let FindingDetails {
         summary,
@@ -30,7 +54,9 @@ pub fn bug_report(finding: &FindingDetails) -> String {
         ..
     } = finding;
     let [program, command, stderr] = finding.smallest();
-    let mut cautions = Vec::from_iter(
+    let fixed_in = triage.versions().and_then(|versions| versions.fixed_in);
+    let mut cautions = Vec::from_iter(fixed_in.map(|release| format!("It is fixed in {release}.")));
+    cautions.extend(
         summary
             .unreportable_because
             .iter()
@@ -40,12 +66,11 @@ pub fn bug_report(finding: &FindingDetails) -> String {
         (finding.status() == "inherited")
             .then(|| "Its seed has the same signature, so it may well be known.".to_owned()),
     );
+    let mut known = Vec::from_iter(triage.known_as.iter().take(MOST_KNOWN).cloned());
+    let more = triage.known_as.len() - known.len();
+    known.extend((more > 0).then(|| format!("{more} more")));
     cautions.extend(
-        triage
-            .known_as
-            .iter()
-            .take(5)
-            .map(|name| format!("It has the signature of {name}.")),
+        (!known.is_empty()).then(|| format!("It has the signature of {}.", listed(&known))),
     );
     cautions.extend(
         finding
@@ -59,7 +84,10 @@ pub fn bug_report(finding: &FindingDetails) -> String {
         }),
     );
     let brief = format!("{}\nhost: {}", compiler.version, compiler.host);
-    let mut parts = vec![format!("# {}\n", escape::markdown(&summary.signature))];
+    let title = panic_message(stderr).map_or(summary.signature.clone(), |message| {
+        format!("ICE: {message:.200}")
+    });
+    let mut parts = vec![format!("# {}\n", escape::markdown(&title))];
     parts.extend(
         cautions
             .iter()
@@ -71,6 +99,7 @@ pub fn bug_report(finding: &FindingDetails) -> String {
         "Saved as `program.rs`:\n".to_owned(),
         fenced("sh", command),
         "### Meta\n".to_owned(),
+        format!("Signature: {}\n", escape::markdown(&summary.signature)),
         "`rustc --version --verbose`:\n".to_owned(),
         fenced("", triage.version.as_ref().unwrap_or(&brief)),
     ]);
@@ -117,6 +146,29 @@ pub fn bug_report(finding: &FindingDetails) -> String {
 mod tests {
     use proptest::prelude::*;
     use pulldown_cmark::{Event, Parser};
+
+    #[test]
+    fn the_title_is_what_rustc_said_in_any_of_its_forms() {
+        let thrown =
+            "\n\nthread 'rustc' (7) panicked at compiler/a/src/lib.rs:1:2:\nBox<dyn Any>\n";
+        let reported =
+            format!("error: internal compiler error: compiler/b/src/c.rs:90:9: no `T`{thrown}");
+        for (stderr, message) in [
+            (&*reported, Some("no `T`")),
+            (thrown, None),
+            (
+                "3 | // error: internal compiler error: x\nthread 'rustc' panicked at a.rs:1:2:\nno `T`\nnote",
+                Some("no `T`"),
+            ),
+            (
+                "thread 'rustc' panicked at 'no `T`', a.rs:1:2\nnote",
+                Some("no `T`"),
+            ),
+            ("error: rustc interrupted by SIGSEGV", None),
+        ] {
+            assert_eq!(super::panic_message(stderr), message, "{stderr}");
+        }
+    }
 
     proptest! {
         #![proptest_config(crate::util::testing::seeded_cases(200))]

@@ -22,7 +22,11 @@ pub fn series(analysis: &Analysis) -> Vec<Vec<usize>> {
 }
 
 pub fn metrics(analysis: &Analysis) -> Vec<Metric> {
-    [analysis.tested_metrics(), vec![Metric::SHARE_USABLE]].concat()
+    let mut metrics = analysis.tested_metrics();
+    if !metrics.contains(&Metric::SHARE_USABLE) {
+        metrics.push(Metric::SHARE_USABLE);
+    }
+    metrics
 }
 
 /// Each checkpoint's row, with the decision of `compare` against the previous checkpoint.
@@ -30,7 +34,15 @@ pub fn decisions(analysis: &Analysis) -> Vec<(usize, Option<Decision>)> {
     let step = |pair: &[usize]| {
         (
             pair[1],
-            Some(regression::compare(analysis, analysis, &[[pair[0], pair[1]]], None).decision),
+            Some(
+                regression::compare(
+                    analysis,
+                    analysis,
+                    &[[pair[0], pair[1]]],
+                    Default::default(),
+                )
+                .decision,
+            ),
         )
     };
     series(analysis)

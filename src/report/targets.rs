@@ -35,7 +35,7 @@ pub fn fact(analysis: &Analysis) -> Option<String> {
 /// How many targets the whole run found, or why they do not rank its rows.
 pub fn sentence(analysis: &Analysis) -> Option<String> {
     let targets = analysis.manifest.targets.as_ref()?;
-    if !targets.are_enough_to_rank() {
+    if !targets.are_enough_to_rank() && analysis.chosen_metric().is_none() {
         return Some(format!(
             "This compiler has {} of the {}, too few to rank by, so the rows are ranked by {} instead.",
             targets.alive.len(),

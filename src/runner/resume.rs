@@ -15,6 +15,7 @@ use crate::record::{
 use crate::store::Store;
 use crate::suite::{FuzzerRow, Suite};
 use crate::util::error::bad_input;
+use crate::util::settings::changes;
 
 fn refusal(out: &Path, change: &str) -> Error {
     bad_input!(
@@ -247,51 +248,5 @@ fn add_later_defaults(earlier: &mut Value, now: &Value, defaults: &Value) {
             None if *value == defaults[key] => drop(earlier.insert(key.clone(), value.clone())),
             None => {}
         }
-    }
-}
-
-/// Each setting that differs, in words.
-fn changes(path: &str, old: &Value, new: &Value) -> Vec<String> {
-    let below = |key: &str| {
-        if path.is_empty() {
-            key.to_owned()
-        } else {
-            format!("{path}.{key}")
-        }
-    };
-    let names = |rows: &[Value]| {
-        rows.iter()
-            .map(|row| row["name"].as_str().map(String::from))
-            .collect::<Option<Vec<_>>>()
-    };
-    let told = |old: &Value, new: &Value| {
-        let word = |value: &Value| {
-            if value.is_null() {
-                "not set".to_owned()
-            } else {
-                value.to_string()
-            }
-        };
-        vec![format!("`{path}` was {} and is {}", word(old), word(new))]
-    };
-    match (old, new) {
-        _ if old == new => Vec::new(),
-        (Value::Object(before), Value::Object(after)) => {
-            let keys = before
-                .keys()
-                .chain(after.keys().filter(|key| !before.contains_key(*key)));
-            keys.flat_map(|key| changes(&below(key), &old[key], &new[key]))
-                .collect()
-        }
-        (Value::Array(before), Value::Array(after)) => match (names(before), names(after)) {
-            (Some(was), Some(is)) if was == is => was
-                .iter()
-                .zip(before.iter().zip(after))
-                .flat_map(|(name, (old, new))| changes(&below(name), old, new))
-                .collect(),
-            (Some(was), Some(is)) => told(&json!(was), &json!(is)),
-            _ => told(old, new),
-        },
-        _ => told(old, new),
     }
 }

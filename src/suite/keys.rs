@@ -5,6 +5,7 @@ pub const ROOT: &[&str] = &[
     "seed",
     "trials",
     "reference",
+    "metric",
     "budget",
     "compiler",
     "corpus",

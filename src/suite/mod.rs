@@ -52,6 +52,8 @@ pub struct Suite {
     pub seed: u64,
     pub trials: u32,
     pub reference: String,
+    /// As written. `run` checks it, since only the analysis knows the metrics.
+    pub metric: Option<String>,
     pub budget: Budget,
     pub compiler: CompilerSettings,
     pub other_compilers: Vec<CompilerSettings>,
@@ -83,6 +85,7 @@ impl Suite {
             seed: self.seed,
             trials: self.trials,
             reference: self.reference.clone(),
+            metric: self.metric.clone(),
             budget: self.budget,
             compiler: self.compiler.clone(),
             other_compilers: self.other_compilers.clone(),

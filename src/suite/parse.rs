@@ -35,6 +35,7 @@ pub fn suite(path: &Path, text: &str, schemas: &[&FuzzerSchema]) -> Result<Suite
         seed: 1,
         trials: 5,
         reference: fuzzers[0].name.clone(),
+        metric: None,
         budget: Budget::Programs(100),
         compiler: CompilerSettings::default(),
         other_compilers: Vec::new(),
@@ -55,6 +56,9 @@ pub fn suite(path: &Path, text: &str, schemas: &[&FuzzerSchema]) -> Result<Suite
     root.set("seed", &mut suite.seed, |value| value.integer(0..=u64::MAX))?;
     root.set("trials", &mut suite.trials, |value| {
         value.integer(1..=10_000)
+    })?;
+    root.set("metric", &mut suite.metric, |value| {
+        value.string().map(Some)
     })?;
     root.set("reference", &mut suite.reference, |value| {
         reference(value, &suite.fuzzers)

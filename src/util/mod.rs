@@ -8,6 +8,7 @@ pub mod http;
 pub mod interrupt;
 pub mod progress;
 pub mod random;
+pub mod settings;
 #[cfg(test)]
 pub mod testing;
 pub mod text;

@@ -184,3 +184,51 @@ fn a_run_that_was_cut_short_or_lost_a_fuzzer_does_not_pass() {
         "finished 1 of its 2 trials",
     );
 }
+
+#[test]
+fn a_chosen_metric_alone_ranks_and_is_judged_and_changed_settings_are_named() {
+    let workspace = Workspace::new();
+    let suite = |top: &str, body: &str| {
+        format!(
+            "trials = 2\nbudget.programs = 12\n{top}\n[[fuzzer]]\nname = 'mine'\nkind = 'command'\ncommand = ['echo', 'fn f{{seed}}() {body}']
+             [[fuzzer]]\nname = 'other'\nkind = 'command'\ncommand = ['echo', 'fn g{{seed}}() -> u8 {{}}']"
+        )
+    };
+    run(&workspace, "old", &suite("", "{}"));
+    run(
+        &workspace,
+        "new",
+        &suite("metric = 'Share-Accepted'", "{ let }"),
+    );
+    let verdict = |out| workspace.report(out)["verdict"].to_string();
+    assert_has(
+        &verdict("old"),
+        "By distinct error codes, other has the highest",
+    );
+    assert_has(&verdict("new"), "By programs accepted");
+
+    let judged = |line, code| {
+        let comparison = compare(&workspace, line, code);
+        assert_has(&comparison["notes"].to_string(), "`mine.command` was");
+        Vec::from_iter(
+            comparison["metrics"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|row| row["metric"].clone()),
+        )
+    };
+    assert_eq!(judged("old new", 3), ["share_accepted"; 2]);
+    assert_eq!(judged("old new --metric new_bugs", 0), ["new_bugs"; 2]);
+    assert_eq!(
+        compare(&workspace, "old new --metric lines_covered", 4)["verdict"],
+        "incomparable"
+    );
+    for (metric, advice) in [
+        ("error_code", "did you mean `error_codes`?"),
+        ("lines_covered", "coverage.enabled"),
+    ] {
+        workspace.write("suite.toml", suite(&format!("metric = '{metric}'"), "{}"));
+        assert_has(&workspace.run("run suite.toml", 2).stderr, advice);
+    }
+}

@@ -243,3 +243,16 @@ fn a_folder_is_one_trial_or_one_for_each_subfolder_and_every_crash_counts() {
         "loose.rs is in no subfolder",
     );
 }
+
+#[test]
+fn work_that_is_all_done_at_start_up_is_refused_under_a_budget_of_time() {
+    let workspace = workspace(
+        "trials = 1\nbudget.time = '5s'",
+        &command("folder", "{out}"),
+        "cd \"$1\"; mkdir d; for n in a b; do echo \"fn $n() {}\" > d/$n.rs; done; sleep 1.5",
+    );
+    assert_has(
+        &workspace.run("run s.toml --out out", 1).stderr,
+        "cannot count its work",
+    );
+}

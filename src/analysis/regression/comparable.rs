@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::analysis::{Analysis, Needs};
 use crate::record::{Budget, CompilerSettings, Manifest};
 use crate::util::choice::Choice;
+use crate::util::settings::changes;
 use crate::util::text::counted;
 
 /// Whether both runs measured what a metric `needs`, against the same seeds if those matter.
@@ -180,4 +181,20 @@ pub fn differences(old: &Analysis, new: &Analysis, pairs: &[[usize; 2]]) -> Vec<
         }
     }
     found
+}
+
+/// The settings in which the rows of these `pairs` differ, which may be why their results do.
+pub fn changed_settings(old: &Analysis, new: &Analysis, pairs: &[[usize; 2]]) -> Vec<String> {
+    let settings = |run: &Analysis, row: usize| {
+        let mut settings = json!(run.manifest.suite.rows.get(row));
+        settings["name"] = Value::Null;
+        settings
+    };
+    let of_pair = |&[before, after]: &[usize; 2]| {
+        let name = &new.fuzzers[after].info.name;
+        changes(name, &settings(old, before), &settings(new, after))
+    };
+    let [before, after] = [old, new].map(|run| json!(run.manifest.suite.seed));
+    let of_rows = pairs.iter().flat_map(of_pair);
+    of_rows.chain(changes("seed", &before, &after)).collect()
 }

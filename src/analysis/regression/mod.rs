@@ -10,7 +10,7 @@ use super::{Analysis, Better, LeastChange, Metric, Needs, Paired, Samples, Side}
 use crate::record::Estimate;
 use crate::stats::{self, Test};
 use crate::util::text::listed;
-use comparable::{differences, is_measured_alike};
+use comparable::{changed_settings, differences, is_measured_alike};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -20,6 +20,15 @@ pub enum Decision {
     Equivalent,
     Inconclusive,
     Incomparable,
+}
+
+/// What is judged, where that is not the default.
+#[derive(Clone, Copy, Default)]
+pub struct Criteria {
+    /// The least change that counts, as a share of the old value, for every metric.
+    pub minimum: Option<f64>,
+    /// The one metric to judge, in place of the new suite's, or of all.
+    pub metric: Option<Metric>,
 }
 
 pub struct Comparison {
@@ -155,9 +164,9 @@ impl Change {
 }
 
 /// Compares every row that the two runs share, and notes those that only one of them has.
-pub fn compare_runs(old: &Analysis, new: &Analysis, minimum: Option<f64>) -> Comparison {
+pub fn compare_runs(old: &Analysis, new: &Analysis, criteria: Criteria) -> Comparison {
     let pairs = matching_rows(old, new);
-    let mut comparison = compare(old, new, &pairs, minimum);
+    let mut comparison = compare(old, new, &pairs, criteria);
     if pairs.is_empty() {
         comparison.decision = Decision::Incomparable;
         comparison.differences.push("fuzzers: the runs have none of the same name; name two with --old-fuzzer and --new-fuzzer".into());
@@ -224,12 +233,12 @@ fn matching_rows(old: &Analysis, new: &Analysis) -> Vec<[usize; 2]> {
     pairs
 }
 
-/// `pairs` are rows of `old` and of `new`. `minimum` is a share of the old value, for every metric.
+/// `pairs` are rows of `old` and of `new`.
 pub fn compare(
     old: &Analysis,
     new: &Analysis,
     pairs: &[[usize; 2]],
-    minimum: Option<f64>,
+    criteria: Criteria,
 ) -> Comparison {
     let mut comparison = Comparison {
         decision: Decision::Incomparable,
@@ -237,6 +246,13 @@ pub fn compare(
         changes: Vec::new(),
         notes: Vec::new(),
     };
+    let chosen = criteria.metric.or(new.chosen_metric());
+    if let Some(metric) = chosen.filter(|metric| !is_measured_alike(old, new, metric.needs)) {
+        let key = metric.key;
+        (comparison.differences).push(format!(
+            "metric: the runs did not both measure `{key}`, or not in the same way"
+        ));
+    }
     if !comparison.differences.is_empty() {
         return comparison;
     }
@@ -247,7 +263,9 @@ pub fn compare(
         comparison.notes.extend(warning);
     }
     let (mut has_broken, mut has_gaps) = (false, false);
-    let measured = Metric::all().filter(|metric| is_measured_alike(old, new, metric.needs));
+    let measured = Metric::all()
+        .filter(|metric| chosen.is_none_or(|chosen| chosen == *metric))
+        .filter(|metric| is_measured_alike(old, new, metric.needs));
     let judged = Vec::from_iter(measured.filter_map(|metric| Some((metric, metric.least_change?))));
     for &[before, after] in pairs {
         let (was, is) = (&old.fuzzers[before], &new.fuzzers[after]);
@@ -286,7 +304,7 @@ pub fn compare(
             continue;
         }
         let (sides, comparisons) = ([(old, before), (new, after)], judged.len() * pairs.len());
-        let change = |&judged| Change::of(sides, judged, minimum, comparisons);
+        let change = |&judged| Change::of(sides, judged, criteria.minimum, comparisons);
         comparison.changes.extend(judged.iter().map(change));
     }
     stats::holm(
@@ -295,11 +313,16 @@ pub fn compare(
             .iter_mut()
             .filter_map(|change| change.test.as_mut()),
     );
-    if (old.coverage.is_some() || new.coverage.is_some())
+    if chosen.is_none()
+        && (old.coverage.is_some() || new.coverage.is_some())
         && !is_measured_alike(old, new, Needs::SeedCoverage)
     {
         comparison.notes.push("Lines beyond the seeds are not compared: one run has no coverage, or the runs have other seeds.".into());
     }
+    let changed = changed_settings(old, new, pairs);
+    (comparison.notes).extend(
+        (!changed.is_empty()).then(|| format!("Settings that differ: {}.", changed.join("; "))),
+    );
     let has = |decision| {
         comparison
             .changes

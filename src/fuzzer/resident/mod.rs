@@ -23,12 +23,17 @@ use inbox::{Arrivals, FolderInbox, Inbox, StreamInbox};
 pub use settings::{Protocol, ResidentSettings};
 use verdicts::VerdictLines;
 
+/// The longest that a command may take to give all its programs at once, under a budget of time.
+const FREE_WORK: Duration = Duration::from_secs(1);
+
 pub struct ResidentFuzzer<'a> {
     tool: Tool,
     settings: &'a ResidentSettings,
     trial: TrialContext<'a>,
     /// The attempts that the trial had made before it was resumed.
     skipped: u64,
+    /// How many of those gave a program.
+    stored: u64,
     state: State,
     arrivals: Arrivals,
     has_given: bool,
@@ -55,6 +60,7 @@ impl<'a> ResidentFuzzer<'a> {
             settings,
             trial,
             skipped: 0,
+            stored: 0,
             state: State::NotStarted,
             arrivals: Arrivals::new(),
             has_given: false,
@@ -103,17 +109,25 @@ impl<'a> ResidentFuzzer<'a> {
 
     /// Lets the fuzzer run until a program has arrived or it has ended. Returns how long that took.
     fn work(&mut self, limit: Duration, key: &str) -> Result<Duration> {
-        let State::Running(running) = &mut self.state else {
-            return Ok(Duration::ZERO);
-        };
-        let (Running { process, inbox, .. }, arrivals) = (&mut **running, &mut self.arrivals);
-        inbox.receive(arrivals)?;
-        if !arrivals.is_empty() {
-            return Ok(Duration::ZERO);
-        }
         let (_slot, started) = (self.trial.slots.one(), clock::now());
-        process.set_paused(false);
-        while arrivals.is_empty() {
+        self.set_paused(false);
+        let waited = self.wait_for_a_program(limit, key);
+        self.set_paused(true);
+        waited.map(|()| clock::since(started))
+    }
+
+    fn set_paused(&self, is_paused: bool) {
+        if let State::Running(running) = &self.state {
+            running.process.set_paused(is_paused);
+        }
+    }
+
+    /// `key` is the one that sets `limit`.
+    fn wait_for_a_program(&mut self, limit: Duration, key: &str) -> Result<()> {
+        let started = clock::now();
+        while let State::Running(running) = &mut self.state
+            && self.arrivals.is_empty()
+        {
             self.trial.pace.check()?;
             if clock::since(started) > limit {
                 let limit = humantime::format_duration(limit);
@@ -122,19 +136,17 @@ impl<'a> ResidentFuzzer<'a> {
                     self.cure()
                 );
             }
-            process.wait_for(inbox.signal())?;
-            let ending = process.ending()?;
-            inbox.receive(arrivals)?;
+            running.process.wait_for(running.inbox.signal())?;
+            let ending = running.process.ending()?;
+            running.inbox.receive(&mut self.arrivals)?;
             if let Some(ending) = ending {
                 if ending.exit == Exit::Code(0) {
-                    inbox.receive_rest(arrivals)?;
+                    running.inbox.receive_rest(&mut self.arrivals)?;
                 }
                 self.state = State::Ended(ending);
-                return Ok(clock::since(started));
             }
         }
-        process.set_paused(true);
-        Ok(clock::since(started))
+        Ok(())
     }
 
     fn cure(&self) -> String {
@@ -163,15 +175,26 @@ impl Fuzzer for ResidentFuzzer<'_> {
         }
         self.state = State::Running(Box::new(self.launch()?));
         let time = self.work(self.settings.start_timeout, "start_timeout")?;
-        if let State::Running(running) = &self.state {
-            running.process.set_paused(true);
-            running.process.account_for_time();
+        match &self.state {
+            State::Running(running) => running.process.account_for_time(),
+            _ if self.trial.pace.has_deadline && self.arrivals.len() > 1 && time > FREE_WORK => {
+                bail!(
+                    "it gave all its programs as it ended, so a budget of time cannot count its work; {}, or give a budget of `programs`",
+                    self.cure()
+                )
+            }
+            _ => {}
         }
         Ok(Some(time))
     }
 
     fn next(&mut self, _: u64) -> Result<Option<Attempt>> {
         self.start_up()?;
+        if let State::Running(running) = &mut self.state
+            && self.arrivals.is_empty()
+        {
+            running.inbox.receive(&mut self.arrivals)?;
+        }
         let time = match self.arrivals.is_empty() {
             true => self.work(self.tool.timeout, "timeout")?,
             false => Duration::ZERO,
@@ -199,8 +222,14 @@ impl Fuzzer for ResidentFuzzer<'_> {
         Ok(())
     }
 
+    fn note_skipped(&mut self, _: &str) {
+        self.stored += 1;
+    }
+
     fn feedback(&mut self, program: &JudgedProgram) {
-        self.send(|verdicts| verdicts.up_to(program));
+        if program.index >= self.stored {
+            self.send(|verdicts| verdicts.up_to(program));
+        }
     }
 
     fn awaits_feedback(&self) -> bool {

@@ -32,8 +32,7 @@ impl VerdictLines {
         waiting > 0 && (self.answered + waiting).is_multiple_of(self.batch)
     }
 
-    /// The line of `judged`, after those of the attempts that were discarded before it. There is none
-    /// for a program from before a resume.
+    /// The line of `judged`, after those of the attempts that were discarded before it.
     pub fn up_to(&mut self, judged: &JudgedProgram) -> Vec<String> {
         let hash = Some(judged.candidate.program.hash());
         let Some(discarded) = self.unanswered.iter().position(|own| *own == hash) else {

@@ -12,6 +12,8 @@ mod transplant;
 mod visible;
 mod writer;
 
+use std::time::Duration;
+
 use anyhow::{Context, Result};
 use rand::Rng as _;
 use rand::seq::IndexedRandom;
@@ -26,6 +28,7 @@ use crate::language::rust::syntax::{self, ParsedFile};
 use crate::model::{FillRequest, Filler, Shortcuts};
 use crate::record::{Discard, Hole, Program};
 use crate::suite::{Capabilities, Endpoint, Filling, FuzzerSettings, ModelChoice, Section, Value};
+use crate::util::clock;
 use crate::util::random::{Rng, Stream};
 use diagnosed::Aim;
 use editor::{Change, Editor};
@@ -40,10 +43,10 @@ const TRIES: usize = 48;
 const SHARE_LED_BY_ERRORS: f64 = 0.7;
 /// The share of those that follow a suggestion, while there is a new one. The others edit at an error.
 const SHARE_OF_SUGGESTIONS: f64 = 0.6;
-/// At an error, a mutator that is not plausible gets this share of its turns.
-const SHARE_OF_BOLD_TURNS: f64 = 0.2;
+/// At an error, a mutator that is not [plausible](library::Mutator::is_plausible) is used this often when drawn.
+const CHANCE_OF_IMPLAUSIBLE: f64 = 0.2;
 
-/// What a record's `mutators` call those two.
+/// The names in a record's `mutators` for following a suggestion, and for editing at an error.
 const SUGGESTION: &str = "suggestion";
 const AT_ERROR: &str = "at-error";
 
@@ -168,7 +171,7 @@ impl<'a> Semantic<'a> {
         let aim = Aim::at_one_of(errors, text, rng);
         for _ in 0..TRIES {
             let mutator = &MUTATORS[self.schedule.mutator(rng)];
-            if aim.is_some() && !mutator.is_plausible() && !rng.random_bool(SHARE_OF_BOLD_TURNS) {
+            if aim.is_some() && !mutator.is_plausible() && !rng.random_bool(CHANCE_OF_IMPLAUSIBLE) {
                 continue;
             }
             let mut editor = Editor {
@@ -193,26 +196,26 @@ impl<'a> Semantic<'a> {
         Ok(None)
     }
 
-    /// The parent's errors, or none if they are not to lead this program.
+    /// The parent's errors, or none if they are not to lead this program, and the time of any compile.
     fn leading_errors<'p>(
         &self,
         seed: usize,
         parent: &'p Parent,
         rng: &mut Rng,
-    ) -> Result<&'p [CompileError]> {
+    ) -> Result<(&'p [CompileError], Duration)> {
         // Most seeds of a large corpus are tried once, which is not worth a second compile.
         let is_led = rng.random_bool(SHARE_LED_BY_ERRORS) && self.schedule.has_tried(seed);
         let Some(diagnose) = self.diagnose.filter(|_| is_led) else {
-            return Ok(&[]);
+            return Ok((&[], Duration::ZERO));
         };
         if let Some(errors) = parent.errors.get() {
-            return Ok(errors);
+            return Ok((errors, Duration::ZERO));
         }
-        let errors = diagnose(Descendant::or_seed(
+        let (errors, time) = diagnose(Descendant::or_seed(
             &parent.descendant,
             &self.trial.seeds[seed],
         ))?;
-        Ok(parent.errors.get_or_init(|| errors))
+        Ok((parent.errors.get_or_init(|| errors), time))
     }
 
     /// The text after an edit that one of `errors` leads to, with the names of its mutators.
@@ -237,6 +240,38 @@ impl<'a> Semantic<'a> {
         }
         let aimed = self.step(&program.text, errors, rng)?;
         Ok(aimed.map(|(text, mutator)| (text, vec![AT_ERROR, mutator])))
+    }
+
+    fn mutate(
+        &mut self,
+        (seed, parent): (usize, &Parent),
+        errors: &[CompileError],
+        rng: &mut Rng,
+    ) -> Result<Result<Candidate, Discard>> {
+        let mut program = Descendant::or_seed(&parent.descendant, &self.trial.seeds[seed]).clone();
+        let (mut steps, mut mutators) = (*STEPS.choose(rng).unwrap_or(&1), Vec::new());
+        if let Some(led) = self.step_led_by(errors, seed, &program, rng)? {
+            // A second edit would as a rule bring an error of its own.
+            ((program.text, mutators), steps) = (led, 0);
+        }
+        for _ in 0..steps {
+            if let Some((text, mutator)) = self.step(&program.text, &[], rng)? {
+                program.text = text;
+                mutators.push(mutator);
+            }
+        }
+        if syntax::same_tokens(&program.text, &self.trial.seeds[seed].program.text) {
+            return Ok(Err(Discard::Unchanged));
+        }
+        fit_edition(&mut program);
+        let candidate = Candidate {
+            program,
+            parent: Some(seed),
+            masked_descendant: parent.descendant.clone(),
+            mutators: mutators.into_iter().map(String::from).collect(),
+            ..Candidate::default()
+        };
+        Ok(Ok(candidate))
     }
 
     fn fill(&mut self, text: &str, hole: Hole, rng: &mut Rng) -> Result<Option<Change>> {
@@ -282,32 +317,12 @@ impl Fuzzer for Semantic<'_> {
         let mut rng = self.stream.at(self.attempts).rng();
         self.attempts += 1;
         let (seed, parent) = self.schedule.parent(&mut rng);
-        let mut program = Descendant::or_seed(&parent.descendant, &self.trial.seeds[seed]).clone();
-        let (mut steps, mut mutators) = (*STEPS.choose(&mut rng).unwrap_or(&1), Vec::new());
-        let errors = self.leading_errors(seed, &parent, &mut rng)?;
-        let _turn = self.trial.pace.turn()?;
-        if let Some(led) = self.step_led_by(errors, seed, &program, &mut rng)? {
-            // A second edit would as a rule bring an error of its own.
-            ((program.text, mutators), steps) = (led, 0);
-        }
-        for _ in 0..steps {
-            if let Some((text, mutator)) = self.step(&program.text, &[], &mut rng)? {
-                program.text = text;
-                mutators.push(mutator);
-            }
-        }
-        if syntax::same_tokens(&program.text, &self.trial.seeds[seed].program.text) {
-            return Ok(Some(Err(Discard::Unchanged).into()));
-        }
-        fit_edition(&mut program);
-        let candidate = Candidate {
-            program,
-            parent: Some(seed),
-            masked_descendant: parent.descendant.clone(),
-            mutators: mutators.into_iter().map(String::from).collect(),
-            ..Candidate::default()
-        };
-        Ok(Some(Ok(candidate).into()))
+        let (errors, compile_time) = self.leading_errors(seed, &parent, &mut rng)?;
+        // Waiting for a slot or a turn is not time spent generating.
+        let (_turn, started) = (self.trial.pace.turn()?, clock::now());
+        let result = self.mutate((seed, &parent), errors, &mut rng)?;
+        let time = Some(compile_time + clock::since(started));
+        Ok(Some(Attempt { result, time }))
     }
 
     /// Asking for errors waits for a slot, which must not be done during a turn.

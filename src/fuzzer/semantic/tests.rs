@@ -164,7 +164,7 @@ fn errors_of(text: &str) -> Vec<CompileError> {
     let mut program = seed(text).program;
     // The file then begins with a directive, which the places must leave out.
     program.options.edition = 2018;
-    oracle.errors(&program).unwrap()
+    oracle.errors(&program).unwrap().0
 }
 
 #[test]

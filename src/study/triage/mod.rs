@@ -169,7 +169,7 @@ impl TriageSteps<'_> {
         match compilers.find(|(_, (info, _))| info.version == version) {
             Some((place, (_, stored))) => Ok((place, oracle(stored)?)),
             None => Err(bad_input!(
-                "the run used {}, not {version}; name that compiler with --rustc",
+                "the run used {}, not {version}; name that compiler with --rustc, by its path or as `+TOOLCHAIN`",
                 text::listed(&Vec::from_iter(
                     manifest.compilers().map(|info| &info.version)
                 ))
