@@ -53,7 +53,7 @@ fn assert_same_as_uninterrupted(workspace: &Workspace) {
         let mut trials = workspace.trials(results);
         trials
             .iter_mut()
-            .for_each(|trial| drop(trial.remove("seconds")));
+            .for_each(|trial| trial.retain(|column, _| !column.ends_with("seconds")));
         (
             trials,
             Vec::from_iter(files.map(|file| blake3::hash(&std::fs::read(file.path()).unwrap()))),
