@@ -106,8 +106,8 @@ fn open(choice: DeviceChoice) -> Result<Vec<Device>> {
         open(0).map_err(|error| bad_input!("no `{feature}` device can be used ({error}); check the driver, or use device \"cpu\""))
     };
     let cuda = || {
-        let first = gpu("cuda", cuda_is_available(), Device::new_cuda)?;
-        let others = (1..).map_while(|ordinal| Device::new_cuda(ordinal).ok());
+        let first = gpu("cuda", cuda_is_available(), open_cuda)?;
+        let others = (1..).map_while(|ordinal| open_cuda(ordinal).ok());
         Ok([first].into_iter().chain(others).collect())
     };
     let metal = || gpu("metal", metal_is_available(), Device::new_metal).map(|device| vec![device]);
@@ -117,6 +117,17 @@ fn open(choice: DeviceChoice) -> Result<Vec<Device>> {
         DeviceChoice::Cuda => cuda(),
         DeviceChoice::Metal => metal(),
     }
+}
+
+/// candle's default is a stream for each thread, which would leave our threads' work in no order.
+fn open_cuda(ordinal: usize) -> candle_core::Result<Device> {
+    let device = Device::new_cuda_with_stream(ordinal)?;
+    #[cfg(feature = "cuda")]
+    // SAFETY: all of the device's work is on that one stream, so none has to wait for an event.
+    unsafe {
+        device.as_cuda_device()?.disable_event_tracking();
+    }
+    Ok(device)
 }
 
 /// candle passes the driver's errors on as text.
