@@ -245,11 +245,12 @@ impl<'a> Semantic<'a> {
     fn mutate(
         &mut self,
         (seed, parent): (usize, &Parent),
+        mut steps: usize,
         errors: &[CompileError],
         rng: &mut Rng,
     ) -> Result<Result<Candidate, Discard>> {
         let mut program = Descendant::or_seed(&parent.descendant, &self.trial.seeds[seed]).clone();
-        let (mut steps, mut mutators) = (*STEPS.choose(rng).unwrap_or(&1), Vec::new());
+        let mut mutators = Vec::new();
         if let Some(led) = self.step_led_by(errors, seed, &program, rng)? {
             // A second edit would as a rule bring an error of its own.
             ((program.text, mutators), steps) = (led, 0);
@@ -317,10 +318,11 @@ impl Fuzzer for Semantic<'_> {
         let mut rng = self.stream.at(self.attempts).rng();
         self.attempts += 1;
         let (seed, parent) = self.schedule.parent(&mut rng);
+        let steps = *STEPS.choose(&mut rng).unwrap_or(&1);
         let (errors, compile_time) = self.leading_errors(seed, &parent, &mut rng)?;
         // Waiting for a slot or a turn is not time spent generating.
         let (_turn, started) = (self.trial.pace.turn()?, clock::now());
-        let result = self.mutate((seed, &parent), errors, &mut rng)?;
+        let result = self.mutate((seed, &parent), steps, errors, &mut rng)?;
         let time = Some(compile_time + clock::since(started));
         Ok(Some(Attempt { result, time }))
     }
