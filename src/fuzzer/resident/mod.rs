@@ -110,7 +110,6 @@ impl<'a> ResidentFuzzer<'a> {
     /// Lets the fuzzer run until a program has arrived or it has ended. Returns how long that took.
     fn work(&mut self, limit: Duration, key: &str) -> Result<Duration> {
         let (_slot, started) = (self.trial.slots.one(), clock::now());
-        self.set_paused(false);
         let waited = self.wait_for_a_program(limit, key);
         self.set_paused(true);
         waited.map(|()| clock::since(started))
@@ -136,6 +135,8 @@ impl<'a> ResidentFuzzer<'a> {
                     self.cure()
                 );
             }
+            // Each time, in case a child that was being forked has missed the signal.
+            running.process.set_paused(false);
             running.process.wait_for(running.inbox.signal())?;
             let ending = running.process.ending()?;
             running.inbox.receive(&mut self.arrivals)?;
