@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 use sha2::{Digest, Sha256};
 
-use super::{CRASH_TESTS, Corpus, Dialect, MAX_SEED_BYTES, Seed, UI_TESTS};
+use super::{CRASH_TESTS, Corpus, Dialect, MAX_SEED_BYTES, UI_TESTS};
 use crate::util::error::bad_input;
 use crate::util::{cache, http, interrupt, progress};
 
@@ -146,11 +146,12 @@ impl Archive {
         Ok(corpus)
     }
 
-    /// `tests/crashes`, and the ordinary tests beside it.
-    pub fn read_crash_tests(&self) -> Result<(Corpus, Vec<Seed>)> {
+    /// `tests/crashes`, without the copies of ordinary tests.
+    pub fn read_crash_tests(&self) -> Result<Corpus> {
         let [tests, crashes] = self.read_folders([&UI_TESTS, &[CRASH_TESTS]])?;
-        let crashes = self.require(as_crash_tests(crashes), CRASH_TESTS)?;
-        Ok((crashes, tests.seeds))
+        let mut crashes = self.require(as_crash_tests(crashes), CRASH_TESTS)?;
+        crashes.drop_copies_of(&tests.seeds);
+        Ok(crashes)
     }
 
     fn require(&self, mut corpus: Corpus, folder: &str) -> Result<Corpus> {

@@ -49,11 +49,10 @@ impl Args {
         let source = (self.from).map_or_else(|| official_source(&oracle.compiler.release), Ok)?;
         let name = &self.name.unwrap_or_else(|| default_name(&source));
         check_name(name)?;
-        let ((mut crashes, tests), from) = match fetch_archive(&source, self.sha256.as_deref())? {
+        let (crashes, from) = match fetch_archive(&source, self.sha256.as_deref())? {
             Some(archive) => (archive.read_crash_tests()?, archive.origin()),
-            None => (bugs::crashes_in(&source, &here()?)?, origin(&source)),
+            None => (bugs::originals_in(&source, &here()?)?, origin(&source)),
         };
-        crashes.drop_copies_of(&tests);
         let origin = format!("near misses of {from}, on {}", oracle.compiler.version);
         refuse_to_replace(name, &origin, self.replace)?;
         let corpus = bugs::near_misses(crashes, &oracle, self.seed)?;

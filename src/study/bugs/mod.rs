@@ -16,7 +16,7 @@ use crate::runner::{in_order, screening};
 use crate::util::choice::Choice;
 use crate::util::progress;
 use crate::util::random::Stream;
-pub use source::crashes_in;
+pub use source::{crashes_in, originals_in};
 
 const GREATEST_DISTANCE: usize = 3;
 /// The number of possible edits grows with the square of a program's size.

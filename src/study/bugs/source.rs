@@ -9,24 +9,37 @@ use crate::language::rust::directives;
 use crate::process;
 use crate::store::{Findings, Store};
 
+/// The crashes of `source` that may become targets.
+pub fn originals_in(source: &str, base: &Path) -> Result<Corpus> {
+    let (mut crashes, path) = (crashes_in(source, base)?, process::resolve(source, base));
+    let may_have_tests = match path.join(CRASH_TESTS).is_dir() {
+        true => holds_ui_tests(&path),
+        false => !Store::is_at(&path),
+    };
+    if may_have_tests {
+        let whole = Corpus::load(&[source.to_owned()], base)?;
+        // Otherwise its seeds are the crashes themselves.
+        if !whole.crash_tests.is_empty() {
+            crashes.drop_copies_of(&whole.seeds);
+        }
+    }
+    Ok(crashes)
+}
+
 /// The programs of `source` that may crash a compiler: a run's findings, the `tests/crashes` of a
-/// checkout, the crashes that came with a stored corpus, or else all of its seeds. The ordinary
-/// tests beside a `tests/crashes` come second.
-pub fn crashes_in(source: &str, base: &Path) -> Result<(Corpus, Vec<Seed>)> {
+/// checkout, the crashes that came with a stored corpus, or else all of its seeds.
+pub fn crashes_in(source: &str, base: &Path) -> Result<Corpus> {
     let path = process::resolve(source, base);
     if Store::is_at(&path) {
-        return Ok((findings_of(&Store::open(&path)?), Vec::new()));
+        return Ok(findings_of(&Store::open(&path)?));
     }
-    let load = |source: &str, base| Corpus::load(&[source.to_owned()], base);
     if path.join(CRASH_TESTS).is_dir() {
-        let tests = holds_ui_tests(&path).then(|| load(source, base));
-        let tests = tests.transpose()?.unwrap_or_default().seeds;
-        return Ok((load(CRASH_TESTS, &path)?, tests));
+        return Corpus::load(&[CRASH_TESTS.to_owned()], &path);
     }
-    let (mut corpus, mut tests) = (load(source, base)?, Vec::new());
+    let mut corpus = Corpus::load(&[source.to_owned()], base)?;
     if !corpus.crash_tests.is_empty() {
-        tests = std::mem::replace(&mut corpus.seeds, std::mem::take(&mut corpus.crash_tests));
-        corpus.skipped.clear();
+        (corpus.seeds, corpus.skipped) =
+            (std::mem::take(&mut corpus.crash_tests), Default::default());
     } else if !corpus.near_misses.is_empty() {
         let near_misses = std::mem::take(&mut corpus.near_misses);
         for seed in &mut corpus.seeds {
@@ -35,7 +48,7 @@ pub fn crashes_in(source: &str, base: &Path) -> Result<(Corpus, Vec<Seed>)> {
             }
         }
     }
-    Ok((corpus, tests))
+    Ok(corpus)
 }
 
 /// The reduced program of each finding, if it has one.

@@ -41,7 +41,7 @@ pub fn add_known(
             known.add(&finding.signature, is_own_build, &name_of_run(&store));
         }
     }
-    let crashes = bugs::crashes_in(source, base)?.0.seeds;
+    let crashes = bugs::crashes_in(source, base)?.seeds;
     if source.eq_ignore_ascii_case(RUSTC_TESTS) && crashes.iter().all(|own| !own.crash_test) {
         eprintln!(
             "warning: the corpus `{source}` has no tests/crashes, so those bugs will count as new; if its release has that folder, run `clozebench setup corpus` again"
