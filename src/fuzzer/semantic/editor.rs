@@ -1,5 +1,6 @@
 //! One step of mutation: a parsed program, and what a mutator needs to change it.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
@@ -22,6 +23,8 @@ pub struct Editor<'a> {
     pub unusable_gates: &'a BTreeSet<String>,
     /// If it is set, only places near it are edited.
     pub aim: Option<Aim<'a>>,
+    /// How often the file has each word, counted when that is first needed.
+    pub mentions: OnceCell<HashMap<&'a str, f64>>,
     pub rng: &'a mut Rng,
 }
 
@@ -49,10 +52,13 @@ impl<'a> Editor<'a> {
     /// One of the things that the program declares, and more often one that it seldom names. A compiler
     /// does little with what is never used.
     pub fn declared<T: Clone>(&mut self, choices: &[T], path: impl Fn(&T) -> &str) -> Option<T> {
-        let mut mentions = HashMap::<&str, f64>::new();
-        for token in self.file.source.all().filter(|_| choices.len() > 1) {
-            *mentions.entry(self.file.source.word(token)).or_default() += 1.0;
-        }
+        let mentions = self.mentions.get_or_init(|| {
+            let mut mentions = HashMap::new();
+            for token in self.file.source.all() {
+                *mentions.entry(self.file.source.word(token)).or_default() += 1.0;
+            }
+            mentions
+        });
         let weight = |choice: &T| {
             let name = path(choice).rsplit("::").next().unwrap_or_default();
             mentions

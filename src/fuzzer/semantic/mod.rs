@@ -154,6 +154,7 @@ impl<'a> Semantic<'a> {
             donors: self.trial.seeds,
             unusable_gates: self.trial.unusable_gates,
             aim: None,
+            mentions: Default::default(),
             rng,
         }
     }

@@ -30,6 +30,8 @@ const NEW_CODE: f64 = 2.0;
 const NEW_FOR_THE_SEED: f64 = 1.0;
 /// For a program that got past name resolution.
 const CHECKED: f64 = 0.1;
+/// A seed that has given one crash is not much likelier to give another.
+const MOST_REWARD_OF_SEED: f64 = 4.0;
 
 /// The reward that is expected of an untried choice, and how many tries that guess is worth.
 const PRIOR_REWARD: f64 = 0.4;
@@ -183,8 +185,7 @@ impl<'a> Schedule<'a> {
             }
         }
         let lineage = &mut self.lineages[seed];
-        // A seed that has given one crash is not much likelier to give another.
-        lineage.returns.add(reward.min(NEW_LINES));
+        lineage.returns.add(reward.min(MOST_REWARD_OF_SEED));
         let is_small =
             candidate.program.text.len() <= self.seeds[seed].program.text.len() + MOST_GROWTH;
         let is_repaired = candidate.mutators == [SUGGESTION];

@@ -33,6 +33,7 @@ fn mutants(
             donors,
             unusable_gates: &unusable_gates,
             aim: None,
+            mentions: Default::default(),
             rng: &mut Stream::new(index).named(text).rng(),
         };
         change(&mut editor)?.apply(text)
@@ -196,6 +197,7 @@ fn an_aimed_edit_is_at_a_place_of_the_error_and_can_use_what_it_quotes() {
             donors: &[],
             unusable_gates: &BTreeSet::new(),
             aim: Aim::at_one_of(&errors, text, rng),
+            mentions: Default::default(),
             rng,
         };
         quoted.extend(diagnosed::quote(&mut editor).and_then(|change| change.apply(text)));
