@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::{Analysis, SignatureSummary};
 use crate::language::rust::{gates, syntax};
-use crate::record::{CompilerInfo, Evidence, Novelty, Program, Record, Triage};
+use crate::record::{CompilerInfo, Evidence, Program, Record, Triage};
 use crate::store::Store;
 
 /// Parts of the names of crates, queries and passes. The first row with a match counts.
@@ -45,7 +45,7 @@ pub struct FindingDetails<'a> {
     /// For a miscompilation, the other compilers whose builds were compared with `compiler`'s.
     pub compared_with: Vec<&'a CompilerInfo>,
     pub evidence: Evidence,
-    pub triage: Triage,
+    pub triage: &'a Triage,
     pub reduced: Option<String>,
     pub bug_report: PathBuf,
 }
@@ -56,7 +56,7 @@ pub fn all<'a>(analysis: &'a Analysis, store: &Store) -> Result<Vec<FindingDetai
     for summary in &analysis.signatures {
         let signature = &summary.signature;
         if let Some((record, evidence)) = findings.get(signature) {
-            let triage = findings.triage(signature)?;
+            let triage = &summary.triage;
             let (place, compiler) = analysis.manifest.compiler_of(&record);
             let compared_with = analysis
                 .manifest
@@ -81,14 +81,6 @@ pub fn all<'a>(analysis: &'a Analysis, store: &Store) -> Result<Vec<FindingDetai
 }
 
 impl FindingDetails<'_> {
-    /// The name of the novelty, or "known" for a new signature that matches a known crash.
-    pub fn status(&self) -> &'static str {
-        match self.summary.novelty {
-            Novelty::New if !self.triage.known_as.is_empty() => "known",
-            novelty => novelty.name(),
-        }
-    }
-
     /// The smallest program with the signature, the command that compiles it, and its stderr.
     pub fn smallest(&self) -> [&str; 3] {
         match self.reduced.as_ref().zip(self.triage.reduced.as_ref()) {
@@ -112,13 +104,6 @@ impl FindingDetails<'_> {
             .flat_map(syntax::features)
             .chain(gates::enabled_in(&Program::from_file(program)))
             .collect()
-    }
-
-    pub fn component(&self) -> &'static str {
-        match self.record.verdict.outcome.is_from_execution() {
-            true => "wrong code",
-            false => component(&self.summary.signature),
-        }
     }
 }
 

@@ -173,7 +173,7 @@ metrics! {
     NEW_SIGNATURES = Definition {
         key: "new_bugs",
         label: "new signatures",
-        read: |trial| Some(trial.signatures[&Novelty::New] as f64),
+        read: |trial| Some(trial.sightings.count(Novelty::New) as f64),
         least_change: least(0.1, 0.1),
         // Most trials find none, so the median would stay at zero and hide a regression.
         centre: Centre::Mean,
@@ -225,7 +225,7 @@ metrics! {
     INHERITED_SIGNATURES = Definition {
         key: "inherited_bugs",
         label: "inherited signatures",
-        read: |trial| Some(trial.signatures[&Novelty::Inherited] as f64),
+        read: |trial| Some(trial.sightings.count(Novelty::Inherited) as f64),
         column: main_table(5, "inherited"),
         ..DEFAULTS
     };
@@ -240,7 +240,7 @@ metrics! {
     UNREPORTABLE_SIGNATURES = Definition {
         key: "unreportable_bugs",
         label: "unreportable signatures",
-        read: |trial| Some(trial.signatures[&Novelty::Unreportable] as f64),
+        read: |trial| Some(trial.sightings.count(Novelty::Unreportable) as f64),
         column: main_table(6, "unreportable"),
         ..DEFAULTS
     };
@@ -291,6 +291,13 @@ metrics! {
     });
     COMPILE_SECONDS = time("compile_seconds", "compiling", |trial| Some(trial.compile_seconds));
     STARTUP_SECONDS = time("startup_seconds", "starting up", |trial| trial.startup_seconds);
+    SIGNATURES_FOUND = Definition {
+        key: "signatures_found",
+        label: "new and known signatures",
+        read: |trial| Some(trial.sightings.found().count() as f64),
+        growth: Some(|trial, moment| trial.signatures_at(moment) as f64),
+        ..DEFAULTS
+    };
 }
 
 const fn time(

@@ -2,6 +2,7 @@
 //! any machine.
 
 mod aliases;
+pub mod bugs;
 pub mod claims;
 mod clusters;
 pub mod contamination;
@@ -9,12 +10,15 @@ mod contrast;
 mod corpora;
 mod coverage;
 pub mod findings;
+pub mod frames;
 mod fuzzer;
 mod metric;
 mod paired;
 mod ranking;
 pub mod regression;
 mod samples;
+mod sightings;
+mod signatures;
 mod starvation;
 mod survival;
 mod targets;
@@ -24,7 +28,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use crate::record::{Budget, Manifest, Novelty, Probe, Record, Targets};
+use crate::record::{Budget, Manifest, Probe, Record, Targets};
 use crate::stats::Spread;
 use crate::store::Store;
 pub use contrast::{Contrast, Pairing, Significance};
@@ -34,6 +38,8 @@ use metric::Tested;
 pub use metric::{Better, Centre, Column, LeastChange, Metric, Needs, Scale};
 pub use paired::Paired;
 use samples::{Samples, Side};
+pub use signatures::SignatureSummary;
+use signatures::tally;
 pub use targets::TargetResult;
 pub use trial::{Moment, TrialSummary};
 
@@ -48,17 +54,19 @@ pub struct Analysis {
     pub probes: Vec<Probe>,
 }
 
-pub struct SignatureSummary {
-    pub signature: String,
-    /// The best novelty among the programs that gave this signature.
-    pub novelty: Novelty,
-    pub unreportable_because: Option<String>,
-    /// How many programs gave this signature, by fuzzer and novelty.
-    pub programs: BTreeMap<(String, Novelty), u64>,
-}
-
 impl Analysis {
     pub fn of(store: &Store) -> Result<Self> {
+        Self::before_triage(store)?.triaged(store)
+    }
+
+    pub fn triaged(mut self, store: &Store) -> Result<Self> {
+        self.apply_triage(store)?;
+        self.count_other_known();
+        Ok(self)
+    }
+
+    /// Counts signatures as the run recorded them.
+    pub fn before_triage(store: &Store) -> Result<Self> {
         let (manifest, coverage) = (store.manifest.clone(), Coverage::open(store)?);
         let (mut trials, mut fuzzers, mut signatures) = (Vec::new(), Vec::new(), BTreeMap::new());
         let mut aliases = aliases::Aliases::default();
@@ -94,14 +102,16 @@ impl Analysis {
         }
         let mut signatures: Vec<SignatureSummary> = signatures.into_values().collect();
         signatures.sort_by_key(|signature| signature.novelty);
-        Ok(Self {
+        let mut analysis = Self {
             manifest,
             trials,
             fuzzers,
             signatures,
             coverage,
             probes: store.probes()?,
-        })
+        };
+        analysis.count_other_known();
+        Ok(analysis)
     }
 
     /// A row's finished trials, which are the only ones that statistical tests use.
@@ -140,7 +150,10 @@ impl Analysis {
         match (metric.needs, &self.coverage) {
             (Needs::Records, _) => true,
             (Needs::Targets, _) => self.manifest.targets.is_some(),
-            (Needs::KnownSignatures, _) => self.manifest.known.len() > self.targets().len(),
+            (Needs::KnownSignatures, _) => {
+                self.manifest.known.len() > self.targets().len()
+                    || self.trials.iter().any(|trial| trial.other_known > 0)
+            }
             (Needs::Focus, Some(coverage)) => coverage.focus.is_some(),
             (_, coverage) => coverage.is_some(),
         }
@@ -213,26 +226,4 @@ impl Analysis {
             .filter(|trial| trial.is_finished())
             .count()
     }
-}
-
-fn tally(signatures: &mut BTreeMap<String, SignatureSummary>, record: &Record) {
-    let (Some(signature), Some(novelty)) = (&record.verdict.signature, record.novelty()) else {
-        return;
-    };
-    let reason = || record.verdict.unreportable_because.clone();
-    let summary = signatures
-        .entry(signature.clone())
-        .or_insert_with(|| SignatureSummary {
-            signature: signature.clone(),
-            novelty,
-            unreportable_because: reason(),
-            programs: BTreeMap::new(),
-        });
-    if novelty < summary.novelty {
-        (summary.novelty, summary.unreportable_because) = (novelty, reason());
-    }
-    *summary
-        .programs
-        .entry((record.fuzzer.clone(), novelty))
-        .or_default() += 1;
 }

@@ -14,14 +14,19 @@ pub struct FirstSignature {
 }
 
 impl Analysis {
-    pub fn first_signature(&self, row: usize) -> FirstSignature {
-        let on_clock = |(programs, seconds): (u64, f64)| match self.has_time_budget() {
+    /// Of so many programs and seconds, the figure that the budget counts.
+    pub(super) fn on_budget_clock(&self, (programs, seconds): (u64, f64)) -> f64 {
+        match self.has_time_budget() {
             true => seconds,
             false => programs as f64,
-        };
+        }
+    }
+
+    pub fn first_signature(&self, row: usize) -> FirstSignature {
+        let on_clock = |effort| self.on_budget_clock(effort);
         let waits = waits(
             &self.finished(row),
-            |trial| trial.first_new.map(on_clock),
+            |trial| trial.sightings.first_new().map(on_clock),
             |trial| on_clock((trial.programs, trial.budget_seconds)),
         );
         FirstSignature {

@@ -6,10 +6,9 @@ use anyhow::Result;
 
 use super::clusters::Clusters;
 use super::coverage::{Coverage, Point, TimedOutcomes, TrialCoverage};
+use super::sightings::{Sighting, Sightings};
 use super::targets::TrialTargets;
-use crate::record::{
-    Budget, CpuUse, Discard, Discards, Manifest, Novelty, Outcome, Record, Targets, TrialStatus,
-};
+use crate::record::{Budget, CpuUse, Discard, Discards, Manifest, Outcome, Record, TrialStatus};
 use crate::store::TrialFolder;
 
 pub struct TrialSummary {
@@ -25,8 +24,7 @@ pub struct TrialSummary {
     pub outcomes: BTreeMap<Outcome, u64>,
     /// The outcomes on the other compilers, keyed by their index in the suite.
     pub other_outcomes: BTreeMap<(usize, Outcome), u64>,
-    /// Distinct signatures, each counted once, under its best novelty.
-    pub signatures: BTreeMap<Novelty, u64>,
+    pub sightings: Sightings,
     pub discards: Discards,
     pub seconds: f64,
     /// Both are added up over the programs, and so over the jobs.
@@ -44,8 +42,6 @@ pub struct TrialSummary {
     pub coverage: Option<TrialCoverage>,
     /// For each error code, the programs and the seconds that it took to meet it.
     pub codes_after: Vec<(u64, f64)>,
-    /// The programs and the seconds that it took to meet a new signature.
-    pub first_new: Option<(u64, f64)>,
     pub targets: TrialTargets,
     /// The known signatures that are not targets.
     pub other_known: u64,
@@ -90,7 +86,7 @@ impl TrialSummary {
             programs: 0,
             outcomes: BTreeMap::from(Outcome::ALL.map(|outcome| (outcome, 0))),
             other_outcomes: BTreeMap::new(),
-            signatures: BTreeMap::from(Novelty::ALL.map(|novelty| (novelty, 0))),
+            sightings: Sightings::default(),
             discards: Discards::new(),
             seconds: 0.0,
             generate_seconds: 0.0,
@@ -102,13 +98,11 @@ impl TrialSummary {
             is_cached: false,
             coverage: None,
             codes_after: Vec::new(),
-            first_new: None,
             other_known: 0,
             targets: TrialTargets::new(manifest.targets.as_ref()),
             clusters: Clusters::new(trial, holes_per_seed),
         };
-        let (mut codes, mut strongest, mut timed_outcomes) =
-            (HashSet::new(), BTreeMap::new(), TimedOutcomes::new());
+        let (mut codes, mut timed_outcomes) = (HashSet::new(), TimedOutcomes::new());
         let on_budget_clock = |seconds: f64, cpu: Option<CpuUse>| match (manifest.suite.budget, cpu)
         {
             (Budget::Cpu(_), Some(cpu)) => cpu.cpu_seconds,
@@ -127,11 +121,12 @@ impl TrialSummary {
                 else {
                     continue;
                 };
-                let held = strongest.entry(signature).or_insert(novelty);
-                *held = novelty.min(*held);
-                summary.first_new = summary
-                    .first_new
-                    .or((novelty == Novelty::New).then_some(effort));
+                let sighting = Sighting {
+                    novelty,
+                    programs: 1,
+                    first: effort,
+                };
+                summary.sightings.add(signature, sighting);
             }
             timed_outcomes.extend(coverage.map(|_| (seconds, record.verdict.outcome)));
             let new_codes = record
@@ -142,15 +137,6 @@ impl TrialSummary {
             summary.codes_after.extend(new_codes.map(|_| effort));
             Ok(())
         })?;
-        for (signature, novelty) in strongest {
-            let is_target = |targets: &Targets| {
-                targets.include(&signature, manifest.other_compilers.is_empty())
-            };
-            summary.other_known += u64::from(
-                novelty == Novelty::Known && !manifest.targets.as_ref().is_some_and(is_target),
-            );
-            *summary.signatures.entry(novelty).or_default() += 1;
-        }
         if let Some(end) = end {
             summary.count_discards(&end.discards);
             (summary.status, summary.seconds, summary.error) =
@@ -219,6 +205,13 @@ impl TrialSummary {
     pub fn error_codes_at(&self, moment: Moment) -> usize {
         let is_met = |&&(programs, seconds): &&(u64, f64)| moment.is_after(programs, Some(seconds));
         self.codes_after.iter().filter(is_met).count()
+    }
+
+    pub fn signatures_at(&self, moment: Moment) -> usize {
+        let found = self.sightings.found();
+        found
+            .filter(|&(programs, seconds)| moment.is_after(programs, Some(seconds)))
+            .count()
     }
 
     pub fn targets_at(&self, moment: Moment) -> usize {

@@ -8,7 +8,7 @@ use super::conclusion::conclude;
 use super::output::{quoted, remark};
 use crate::runner::Plan;
 use crate::runner::slurm::{self, Order};
-use crate::store::FolderLock;
+use crate::store::{FolderLock, extension};
 use crate::study;
 use crate::util::interrupt;
 use crate::util::text::counted;
@@ -25,6 +25,10 @@ impl Args {
         let order = Order::require(&self.results)?;
         let suite = order.suite()?;
         let plan = slurm::plan(study::of(&suite), &suite, order.jobs)?;
+        let base = extension::extended_by(&self.results);
+        let _base_lock = base
+            .map(|base| FolderLock::acquire(base, true))
+            .transpose()?;
         let _lock = FolderLock::acquire(&self.results, true)?;
         follow(&plan, &order, &self.results, false)
     }
@@ -48,7 +52,7 @@ pub fn follow(plan: &Plan, order: &Order, out: &Path, detach: bool) -> Result<()
             quoted(out)
         ));
     }
-    ran?.map_or(Ok(()), |store| conclude(&store, out))
+    ran?.map_or(Ok(()), conclude)
 }
 
 #[derive(clap::Args)]

@@ -3,7 +3,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::output::{self, Exit};
-use crate::analysis::regression::{Criteria, Decision, compare, compare_runs};
+use crate::analysis::bugs::AcrossRuns;
+use crate::analysis::regression::{Comparison, Criteria, Decision, compare, compare_runs};
 use crate::analysis::{Analysis, Metric};
 use crate::report::{self, ComparisonFormat};
 use crate::store::Store;
@@ -13,6 +14,13 @@ pub struct Args {
     /// The results folder to hold the other to
     old: PathBuf,
     new: PathBuf,
+    #[command(flatten)]
+    judging: Judging,
+}
+
+/// The options that `compare` and `gate` share.
+#[derive(clap::Args)]
+pub struct Judging {
     /// Compare only this fuzzer of OLD
     #[arg(long, value_name = "NAME")]
     old_fuzzer: Option<String>,
@@ -51,7 +59,25 @@ fn percent(text: &str) -> Result<f64, &'static str> {
 
 impl Args {
     pub fn run(self) -> Result<()> {
-        let mut stores = [Store::open(&self.old)?, Store::open(&self.new)?];
+        let stores = [Store::open(&self.old)?, Store::open(&self.new)?];
+        self.judging.announce(&self.judging.compare(stores, None)?)
+    }
+}
+
+pub struct Compared {
+    pub comparison: Comparison,
+    signatures: Option<AcrossRuns>,
+}
+
+impl Judging {
+    /// The old fuzzer and the new one, if the user chose them.
+    pub fn fuzzers(&self) -> Option<[&str; 2]> {
+        let old = self.old_fuzzer.as_ref().or(self.new_fuzzer.as_ref())?;
+        Some([old, self.new_fuzzer.as_ref().unwrap_or(old)])
+    }
+
+    /// The old run comes first. `look` is as in [`Criteria`].
+    pub fn compare(&self, mut stores: [Store; 2], look: Option<u32>) -> Result<Compared> {
         // Finer signatures would pass for more bugs, so both runs are counted by the older rules.
         let versions = stores
             .each_ref()
@@ -59,34 +85,57 @@ impl Args {
         for store in &mut stores {
             store.manifest.signature_version = versions[0].min(versions[1]);
         }
-        let (old, new) = (Analysis::of(&stores[0])?, Analysis::of(&stores[1])?);
+        // Triage of one run alone would pass for a loss or a gain.
+        let [old, new] = stores.each_ref().map(Analysis::before_triage);
+        let (old, new) = (old?, new?);
         let criteria = Criteria {
             minimum: self.minimum,
             metric: self.metric,
+            look,
         };
-        let mut comparison = match self.old_fuzzer.as_ref().or(self.new_fuzzer.as_ref()) {
-            Some(name) => {
-                let pair = [
-                    stores[0].position_of(name)?,
-                    stores[1].position_of(self.new_fuzzer.as_ref().unwrap_or(name))?,
-                ];
+        let mut comparison = match self.fuzzers() {
+            Some([was, is]) => {
+                let pair = [stores[0].position_of(was)?, stores[1].position_of(is)?];
                 compare(&old, &new, &[pair], criteria)
             }
             None => compare_runs(&old, &new, criteria),
         };
+        let signatures = (comparison.decision != Decision::Incomparable)
+            .then(|| AcrossRuns::of([&old, &new], &comparison.pairs))
+            .transpose()?;
         if versions[0] != versions[1] {
             comparison.notes.push(
                 "One run has the coarser signatures of version 1, so both are counted by those."
                     .into(),
             );
         }
+        let is_recounted = |(run, store): (Analysis, &Store)| {
+            run.triaged(store).is_ok_and(|run| run.is_recounted())
+        };
+        if [old, new].into_iter().zip(&stores).any(is_recounted) {
+            (comparison.notes)
+                .push("Signatures are counted as they were found, before triage.".into());
+        }
+        Ok(Compared {
+            comparison,
+            signatures,
+        })
+    }
+
+    /// Prints the comparison, and gives the exit code of its verdict.
+    pub fn announce(&self, compared: &Compared) -> Result<()> {
         let format = match (self.json, self.format) {
             (true, _) | (_, Format::Json) => ComparisonFormat::Json,
             (_, Format::Md) => ComparisonFormat::Markdown,
             (_, Format::Table) => ComparisonFormat::Terminal,
         };
+        let Compared {
+            comparison,
+            signatures,
+        } = compared;
         let printed = output::print(report::comparison(
-            &comparison,
+            comparison,
+            signatures.as_ref(),
             format,
             output::terminal_width(),
         ));

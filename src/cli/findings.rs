@@ -3,12 +3,13 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use super::conclusion;
 use super::options::{CompilerChoice, Jobs, choice, here};
 use super::output::{self, remark};
 use crate::analysis::Analysis;
 use crate::analysis::findings::{self, FindingDetails};
 use crate::record::Confinement;
-use crate::report;
+use crate::report::{self, Report};
 use crate::store::Store;
 use crate::study::triage::{LocalCompiler, TriageSteps};
 use crate::util::{text, units};
@@ -67,10 +68,16 @@ impl Args {
             },
             on_compiler: output::warn_if_unconfined,
         };
+        // A mistake in the user's notes should show before the slow work.
+        store.triage_notes()?;
         steps.run(&store, &self.results)?;
         let analysis = Analysis::of(&store)?;
         let findings = findings::all(&analysis, &store)?;
-        if let Err(error) = write_bug_reports(&findings) {
+        let written = match conclusion::has_reports(&self.results) {
+            true => conclusion::write_reports(&store, &analysis, &Report::new(&analysis)?),
+            false => write_bug_reports(&findings),
+        };
+        if let Err(error) = written {
             remark(format_args!("warning: {error:#}"));
         }
         if findings.len() < analysis.signatures.len() {

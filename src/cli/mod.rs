@@ -7,11 +7,14 @@ mod conclusion;
 mod coverage;
 mod doctor;
 mod dry_run;
+mod export;
 mod fill;
 mod findings;
+mod gate;
 mod generate;
 mod holes;
 mod init;
+mod merge;
 mod mutate;
 mod options;
 mod output;
@@ -60,8 +63,14 @@ enum Command {
     Task(cluster::Task),
     /// Draw the tables of stored results again
     Report(report::Args),
+    /// Write the trials, findings and growth of runs as tidy tables, for a notebook
+    Export(export::Args),
+    /// Join runs into one
+    Merge(merge::Args),
     /// Say whether a run is worse than an earlier one
     Compare(compare::Args),
+    /// Run two suites, trial after trial, until it is clear whether the new one is worse
+    Gate(gate::Args),
     /// List what a run found, each with a bug report; replay it, and match it with known crashes
     Findings(findings::Args),
     /// Shrink a program while it breaks the compiler in the same way
@@ -126,6 +135,9 @@ pub fn main() -> ExitCode {
         Command::Completions { shell } => completions(shell),
         Command::Report(args) => args.run(),
         Command::Compare(args) => args.run(),
+        Command::Gate(args) => args.run(),
+        Command::Export(args) => args.run(),
+        Command::Merge(args) => args.run(),
         Command::Mutate(args) => args.run(),
         Command::Findings(args) => args.run(),
         Command::Reduce(args) => args.run(),

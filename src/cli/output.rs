@@ -54,11 +54,13 @@ pub fn quoted(path: &Path) -> String {
     shlex::try_quote(&text).map_or_else(|_| text.to_string(), String::from)
 }
 
+/// The terminal's width or, if the output goes elsewhere, that of the variable `COLUMNS`.
 pub fn terminal_width() -> Option<u16> {
-    std::io::stdout()
-        .is_terminal()
-        .then(|| comfy_table::Table::new().width())?
-        .filter(|&width| width > 0)
+    let width = match std::io::stdout().is_terminal() {
+        true => comfy_table::Table::new().width(),
+        false => std::env::var("COLUMNS").ok()?.parse().ok(),
+    };
+    width.filter(|&width| width > 0)
 }
 
 pub fn warn_if_unconfined(oracle: &Oracle) {

@@ -8,8 +8,8 @@ use super::output::{self, remark};
 use crate::analysis::{Metric, Needs};
 use crate::fuzzer::registry;
 use crate::runner::slurm::{self, Order};
-use crate::runner::{Part, Plan, resume};
-use crate::store::{self, FolderLock};
+use crate::runner::{Part, Plan, join, resume};
+use crate::store::{self, FolderLock, Store, extension};
 use crate::suite::SuiteFile;
 use crate::util::error::{BadInput, bad_input};
 use crate::util::text;
@@ -29,6 +29,9 @@ pub struct Args {
     /// Go on with the run in --out, or without that with the suite's latest in results/
     #[arg(long)]
     resume: bool,
+    /// Add the suite's further rows, trials or budget to that run, and run only what is missing
+    #[arg(long)]
+    extend: bool,
     /// Check the suite and print its plan, without downloading a model or fuzzing
     #[arg(long)]
     dry_run: bool,
@@ -69,7 +72,7 @@ fn fraction(text: &str) -> Result<f64, &'static str> {
 }
 
 /// Fails unless the run will measure the suite's `metric`.
-fn check_metric(plan: &Plan) -> Result<(), String> {
+pub fn check_metric(plan: &Plan) -> Result<(), String> {
     let Some(metric) = plan
         .suite
         .metric
@@ -101,14 +104,27 @@ impl Args {
         let file = SuiteFile::read(&self.suite, self.scale, self.model.clone())?;
         let suite = file.suite(&registry::schemas())?;
         let study = study::of(&suite);
-        let latest = || latest_folder(&suite.name).filter(|_| self.resume);
+        let goes_on = self.resume || self.extend;
+        let latest = || latest_folder(&suite.name).filter(|_| goes_on);
         let out = self
             .out
             .clone()
             .or_else(latest)
             .unwrap_or_else(|| fresh_folder(&suite.name));
-        FolderLock::check(&out, self.resume)?;
-        let earlier = Order::read(&out)?;
+        FolderLock::check(&out, goes_on)?;
+        if goes_on {
+            extension::recover(&out)?;
+        }
+        if self.extend && !Store::is_at(&out) {
+            return Err(bad_input!(
+                "{} holds no run to extend; name a results folder with --out, or leave --extend out",
+                out.display()
+            ));
+        }
+        let earlier = match self.extend {
+            true => Order::read(&extension::folder(&out))?.or(Order::read(&out)?),
+            false => Order::read(&out)?,
+        };
         let on_slurm = self
             .executor
             .map_or(earlier.is_some(), |executor| executor == Executor::Slurm);
@@ -118,7 +134,10 @@ impl Args {
             ));
         }
         let jobs = self.jobs.given().or(suite.slurm.cpus.filter(|_| on_slurm));
-        let jobs = resume::check_suite(&suite, jobs, &out)?;
+        let jobs = match self.extend {
+            true => join::check_extension(&suite, jobs, &out)?,
+            false => resume::check_suite(&suite, jobs, &out)?,
+        };
         let plan = match on_slurm {
             true => slurm::plan(
                 study,
@@ -144,8 +163,9 @@ impl Args {
         if let Some(warning) = plan.lack_of_power() {
             remark(report::printable(&format!("warning: {warning}")));
         }
-        let _lock = FolderLock::acquire(&out, self.resume)?;
-        match (self.resume, store::has_run(&out)) {
+        let _lock = FolderLock::acquire(&out, goes_on)?;
+        match (goes_on, store::has_run(&out)) {
+            _ if self.extend => remark(format_args!("extending {}", out.display())),
             (true, true) => remark(format_args!("resuming {}", out.display())),
             (true, false) => remark(format_args!(
                 "{} holds no run yet, so it begins now",
@@ -153,18 +173,25 @@ impl Args {
             )),
             (false, _) => {}
         }
+        let out = if self.extend {
+            begin_extension(&out)?
+        } else {
+            out
+        };
+        let _extension_lock = self
+            .extend
+            .then(|| FolderLock::acquire(&out, false))
+            .transpose()?;
         if on_slurm {
             let order = Order::new(file, &plan.suite, plan.oracle.jobs(), &out)?;
             return super::cluster::follow(&plan, &order, &out, self.detach);
         }
         slurm::check_idle(&out)?;
         text::remove_unfinished_writes(&out);
-        let ran = study
-            .run(plan, &out, Part::Whole)
-            .and_then(|store| conclude(&store, &out));
+        let ran = study.run(plan, &out, Part::Whole).and_then(conclude);
         let is_resumable =
             |error: &anyhow::Error| !error.is::<BadInput>() && !error.is::<output::OutputClosed>();
-        if ran.as_ref().is_err_and(is_resumable) && store::has_run(&out) {
+        if ran.as_ref().is_err_and(is_resumable) && store::has_run(&out) && !self.extend {
             remark(format_args!(
                 "to go on, give the same command with `--resume --out {}`",
                 output::quoted(&out)
@@ -174,7 +201,15 @@ impl Args {
     }
 }
 
-fn fresh_folder(name: &str) -> PathBuf {
+/// Returns the empty folder in which to extend the run in `base`, which the caller has locked.
+pub fn begin_extension(base: &Path) -> Result<PathBuf> {
+    let folder = extension::folder(base);
+    slurm::check_idle(base)?;
+    slurm::check_idle(&folder)?;
+    extension::begin(base).map(|()| folder)
+}
+
+pub fn fresh_folder(name: &str) -> PathBuf {
     let now = humantime::format_rfc3339_seconds(std::time::SystemTime::now())
         .to_string()
         .replace(['-', ':'], "");

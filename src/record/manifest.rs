@@ -36,6 +36,9 @@ pub struct Manifest {
     pub corpus: CorpusInfo,
     pub fuzzers: Vec<FuzzerInfo>,
     pub hardware: Hardware,
+    /// If the run was extended or merged: where else some of its trials ran.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub also_ran_on: Vec<Machine>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub coverage: Option<super::CoverageInfo>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -72,6 +75,16 @@ impl Manifest {
             "the row `{}` lacks a key that says how it masks",
             row.name
         ))
+    }
+
+    /// Every machine that ran some of the trials, with the manifest's own first.
+    pub fn machines(&self) -> Vec<Machine> {
+        let own = Machine {
+            hardware: self.hardware.clone(),
+            jobs: self.jobs,
+            clozebench_hash: self.clozebench_hash.clone(),
+        };
+        [own].into_iter().chain(self.also_ran_on.clone()).collect()
     }
 
     pub fn compilers(&self) -> impl Iterator<Item = &CompilerInfo> {
@@ -224,4 +237,12 @@ pub struct Hardware {
     pub cpu: String,
     pub cores: usize,
     pub memory_bytes: Option<u64>,
+}
+
+/// A computer, how much of it a run used, and the build of clozebench that ran there.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Machine {
+    pub hardware: Hardware,
+    pub jobs: usize,
+    pub clozebench_hash: Option<String>,
 }

@@ -1,5 +1,6 @@
 //! Plain data that is stored. Field names here are a promise: see docs/results.md.
 
+mod conditions;
 mod contamination;
 mod coverage;
 mod cpu;
@@ -19,6 +20,7 @@ mod triage;
 mod trial;
 mod verdict;
 
+pub use conditions::Difference;
 pub use contamination::{ContaminationInfo, Mutants, OperatorSurvey, Probe, Variant};
 pub use coverage::{
     Amounts, ByCrate, CoverageInfo, FocusInfo, FocusTable, LineTable, Noise, ProgramCoverage,
@@ -31,7 +33,8 @@ pub use hash::{file_hash, own_hash, short_hash};
 pub use hole::{Hole, HoleKind};
 pub use known::{KnownSignatures, portable};
 pub use manifest::{
-    CompilerInfo, CorpusInfo, FuzzerInfo, Hardware, Manifest, ModelInfo, Role, Skips, Tuned,
+    CompilerInfo, CorpusInfo, FuzzerInfo, Hardware, Machine, Manifest, ModelInfo, Role, Skips,
+    Tuned,
 };
 pub use program::{CompileOptions, DEFAULT_EDITION, MAX_PROGRAM_BYTES, Program};
 pub use row::{MaskUnit, Masking, ResolvedRow, Sampling, ShortcutSettings, Unclosed};

@@ -19,6 +19,9 @@ pub struct Triage {
     pub reduced_replays: Vec<Replay>,
     /// The known crashes and earlier runs that have the same signature.
     pub known_as: Vec<String>,
+    /// Whether it has been set against known crashes, whatever came of that.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub checked_for_known: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -90,6 +93,14 @@ impl Replay {
 }
 
 impl Triage {
+    /// Whether it holds work that would have to be done again for another program.
+    pub fn holds_work(&self) -> bool {
+        self.reduced.is_some()
+            || self.checked_for_known
+            || !self.known_as.is_empty()
+            || !self.replays.is_empty()
+    }
+
     /// `None` until the finding has been replayed. A release is affected if either the program as
     /// found or the reduced one breaks it.
     pub fn versions(&self) -> Option<Versions<'_>> {

@@ -4,14 +4,14 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::bugs::first_few;
 use super::escape;
 use super::findings::{compilers_tried, replayed};
 use crate::analysis::findings::FindingDetails;
-use crate::util::text::listed;
+use crate::record::Novelty;
 
 /// The limit on each block of output, since a GitHub issue holds at most 65,536 characters.
 const OUTPUT_BYTES: usize = 16_000;
-const MOST_KNOWN: usize = 5;
 
 /// An error that reports a bug, a panic, or a panic as compilers before 1.73 print it.
 static MESSAGE: LazyLock<Regex> = LazyLock::new(|| {
@@ -63,15 +63,14 @@ pub fn bug_report(finding: &FindingDetails) -> String {
             .map(|reason| format!("Not for reporting: {reason}.")),
     );
     cautions.extend(
-        (finding.status() == "inherited")
+        (summary.status == Novelty::Inherited)
             .then(|| "Its seed has the same signature, so it may well be known.".to_owned()),
     );
-    let mut known = Vec::from_iter(triage.known_as.iter().take(MOST_KNOWN).cloned());
-    let more = triage.known_as.len() - known.len();
-    known.extend((more > 0).then(|| format!("{more} more")));
+    let known = &triage.known_as;
     cautions.extend(
-        (!known.is_empty()).then(|| format!("It has the signature of {}.", listed(&known))),
+        (!known.is_empty()).then(|| format!("It has the signature of {}.", first_few(known))),
     );
+    cautions.extend(summary.issue.map(|issue| format!("It is issue {issue}.")));
     cautions.extend(
         finding
             .reduced

@@ -1,20 +1,29 @@
 //! A whole report, apart from any way of drawing it.
 
+use std::collections::HashSet;
+
+use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::figures::Figure;
 use super::table::Table;
 use super::{
-    checkpoints, contamination, coverage, outcomes, paper, render, significance, summary, tables,
-    targets,
+    bugs, checkpoints, contamination, coverage, outcomes, paper, render, significance, summary,
+    tables, targets,
 };
 use crate::analysis::{Analysis, Metric, claims};
 use crate::record::FORMAT_VERSION;
+
+/// The title of the chapter on signatures.
+pub const FINDINGS: &str = "Findings";
 
 pub struct Document {
     pub title: String,
     pub summary: Vec<String>,
     pub facts: Vec<String>,
+    /// What a reader must know of the rows, whichever table they are in.
+    pub notes: Vec<String>,
+    /// Each table has all the notes that it needs to stand alone.
     pub chapters: Vec<Chapter>,
     /// One row for each fuzzer, for CSV and JSON.
     pub fuzzers: Table,
@@ -22,6 +31,7 @@ pub struct Document {
     data: Vec<(&'static str, Value)>,
 }
 
+#[derive(Clone)]
 pub struct Chapter {
     pub title: &'static str,
     pub figures: Vec<Figure>,
@@ -29,40 +39,44 @@ pub struct Chapter {
 }
 
 impl Document {
-    pub fn of(analysis: &Analysis, by_crate: bool) -> Self {
+    pub fn of(analysis: &Analysis) -> Result<Self> {
         let (claims, decisions) = (claims::tested(analysis), checkpoints::decisions(analysis));
+        let (summary, mut notes) = (
+            summary::sentences(analysis, &decisions, &claims),
+            tables::row_notes(analysis),
+        );
+        notes.retain(|note| !summary.contains(note));
         let mut document = Self {
             title: analysis.manifest.name.clone(),
-            summary: summary::sentences(analysis, &decisions, &claims),
+            summary,
             facts: tables::facts(analysis),
+            notes,
             chapters: Vec::new(),
             fuzzers: Table::default(),
             data: Vec::new(),
         };
-        document.add_main_chapters(analysis, by_crate);
+        document.add_main_chapters(analysis);
         document.add_targets(analysis);
         let (ablations, as_data) = significance::ablations(analysis);
         document.data.push(("ablations", render::json(&as_data)));
-        document.add("Ablations", Vec::new(), vec![ablations]);
+        document.add("Ablations", Vec::new(), vec![ablations.named("ablations")]);
         let probed = [
-            contamination::memorisation(analysis),
-            contamination::measures(analysis),
-            contamination::misleading(analysis),
+            contamination::memorisation(analysis).named("memorisation"),
+            contamination::measures(analysis).named("memorisation-measures"),
+            contamination::misleading(analysis).named("misleading"),
         ];
         document.group(
             "contamination",
             ["verdicts", "measures", "misleading"],
             &probed,
         );
+        let operators = contamination::operators(analysis).named("operators");
         document.add(
             "Contamination",
             Vec::new(),
-            probed
-                .into_iter()
-                .chain([contamination::operators(analysis).into_detail()])
-                .collect(),
+            probed.into_iter().chain([operators]).collect(),
         );
-        let history = checkpoints::history(analysis, &decisions);
+        let history = checkpoints::history(analysis, &decisions).named("checkpoints");
         document.data.push(("checkpoints", render::json(&history)));
         let across_steps = checkpoints::metrics(analysis)
             .into_iter()
@@ -70,52 +84,37 @@ impl Document {
             .map(Figure::History);
         document.add("Checkpoints", across_steps.collect(), vec![history]);
         let beside = [
-            paper::figures(analysis),
-            paper::set_up(analysis),
-            paper::claims(analysis, &claims),
+            paper::figures(analysis).named("paper"),
+            paper::set_up(analysis).named("paper-differences"),
+            paper::claims(analysis, &claims).named("paper-claims"),
         ];
         document.group("paper", ["figures", "differences", "claims"], &beside);
         document.add("The paper", Vec::new(), beside.into());
-        let (survival, signatures) = (
-            significance::survival(analysis),
-            tables::signatures(analysis, false),
-        );
-        document.data.extend([
-            ("survival", render::json(&survival)),
-            (
-                "signatures",
-                render::json(&tables::signatures(analysis, true)),
-            ),
-        ]);
-        match analysis.tested_metrics().contains(&Metric::NEW_SIGNATURES) {
-            true => document.add(
-                "Findings",
-                vec![Figure::Survival],
-                vec![survival, signatures],
-            ),
-            false => document.add("Findings", Vec::new(), vec![signatures]),
-        }
-        document
+        document.add_findings(analysis)?;
+        Ok(document)
     }
 
-    fn add_main_chapters(&mut self, analysis: &Analysis, by_crate: bool) {
+    fn add_main_chapters(&mut self, analysis: &Analysis) {
         let (metrics, coverage) = (analysis.tested_metrics(), coverage::Tables::of(analysis));
-        let (main_table, discards) = (tables::main_table(analysis), tables::discards(analysis));
-        let rankings: Vec<[Table; 2]> = metrics
-            .iter()
-            .map(|&metric| significance::ranking(analysis, metric))
-            .collect();
-        let paired = significance::paired(analysis);
-        self.data.push((
-            "tests",
-            rankings
-                .iter()
-                .flatten()
-                .flat_map(Table::data_rows)
-                .map(Value::from_iter)
-                .collect(),
-        ));
+        let main_table = tables::main_table(analysis).named("comparison");
+        let discards = tables::discards(analysis).named("discards");
+        let ranking_by = |metric: &Metric| {
+            let suffix = if *metric == metrics[0] {
+                String::new()
+            } else {
+                format!("-{}", metric.key)
+            };
+            let [ranked, others] = significance::ranking(analysis, *metric);
+            [
+                ranked.named(&format!("ranking{suffix}")),
+                others.named(&format!("not-ranked{suffix}")),
+            ]
+        };
+        let rankings = Vec::from_iter(metrics.iter().map(ranking_by));
+        let paired = significance::paired(analysis).named("paired");
+        let tests = rankings.iter().flatten().flat_map(Table::data_rows);
         self.data.extend([
+            ("tests", tests.map(Value::from_iter).collect()),
             ("paired", render::json(&paired)),
             (
                 "coverage",
@@ -128,21 +127,27 @@ impl Document {
             Vec::from_iter(rankings.next().into_iter().flatten().chain([main_table])),
             Vec::new(),
         );
-        let mut pairs = vec![significance::matrix(analysis, metrics[0]).into_detail()];
+        let mut pairs = vec![significance::matrix(analysis, metrics[0]).named("a12")];
         if let Some(coverage) = &coverage {
             let (summary, differences) = (coverage.summary(), coverage.differences());
             self.fuzzers = self.fuzzers.joined(&summary).joined(&differences);
-            ranking.push(summary);
+            ranking.push(summary.named("coverage"));
             if let Some(focus) = coverage.focus() {
                 self.fuzzers = self.fuzzers.joined(&focus);
-                ranking.push(focus);
+                ranking.push(focus.named("focus"));
             }
-            growth.extend([coverage.growth(), coverage.efforts()]);
-            pairs.extend([differences, coverage.pairwise()]);
+            growth.extend([
+                coverage.growth().named("coverage-growth"),
+                coverage.efforts().named("coverage-levels"),
+            ]);
+            pairs.extend([
+                differences.named("coverage-differences"),
+                coverage.pairwise().named("coverage-pairs"),
+            ]);
         }
-        let outcomes = outcomes::table(analysis);
+        let outcomes = outcomes::table(analysis).named("outcomes");
         self.data.push(("outcomes", render::json(&outcomes)));
-        let times = tables::times(analysis);
+        let times = tables::times(analysis).named("times");
         self.fuzzers = self.fuzzers.joined(&times);
         ranking.extend([outcomes, times, discards]);
         self.add("Ranking", Vec::new(), ranking);
@@ -155,17 +160,10 @@ impl Document {
         self.add(
             "Spread over trials",
             metrics.iter().copied().map(Figure::Boxes).collect(),
-            rankings
-                .flatten()
-                .chain([paired])
-                .map(Table::into_detail)
-                .collect(),
+            rankings.flatten().chain([paired]).collect(),
         );
         self.add("Pairs", Vec::new(), pairs);
-        let crates = coverage.map(|coverage| Table {
-            is_detail: !by_crate,
-            ..coverage.crates()
-        });
+        let crates = coverage.map(|coverage| coverage.crates().named("crates"));
         self.add(
             "Coverage by crate",
             Vec::new(),
@@ -180,7 +178,71 @@ impl Document {
             ("target_groups", render::json(&groups_data)),
             ("targets", render::json(&matrix_data)),
         ]);
-        self.add("Known bugs", Vec::new(), vec![groups, matrix]);
+        self.add(
+            "Known bugs",
+            Vec::new(),
+            vec![groups.named("target-groups"), matrix.named("targets")],
+        );
+    }
+
+    fn add_findings(&mut self, analysis: &Analysis) -> Result<()> {
+        let (bugs, mut signatures) = (analysis.bugs()?, Vec::from_iter(&analysis.signatures));
+        let (by_row, (overlap, pairs)) = (
+            bugs::by_row(analysis, &bugs),
+            bugs::overlap(analysis, &bugs),
+        );
+        let survival = significance::survival(analysis);
+        self.data.extend([
+            ("survival", render::json(&survival)),
+            (
+                "signatures",
+                render::json(&bugs::signatures(analysis, &signatures)),
+            ),
+            (
+                "finders",
+                render::json(&bugs::finders(analysis, &bugs, &signatures)),
+            ),
+            ("bugs", render::json(&by_row)),
+            ("overlap", render::json(&pairs)),
+        ]);
+        // Targets have a table of their own.
+        signatures.retain(|own| !analysis.is_target(&own.signature));
+        let (mut figures, mut tables) = (Vec::new(), Vec::new());
+        if bugs.rows.iter().any(|row| row.signatures > 0) {
+            figures.push(Figure::Growth(Metric::SIGNATURES_FOUND));
+            tables.extend([by_row.named("bugs"), overlap.named("overlap")]);
+        }
+        tables.extend([
+            bugs::signatures(analysis, &signatures).named("signatures"),
+            bugs::finders(analysis, &bugs, &signatures).named("finders"),
+        ]);
+        if analysis.tested_metrics().contains(&Metric::NEW_SIGNATURES) {
+            figures.push(Figure::Survival);
+            tables.push(survival.named("survival"));
+        }
+        // Plots are of finished trials.
+        figures.retain(|_| analysis.finished_trials() > 0);
+        self.add(FINDINGS, figures, tables);
+        Ok(())
+    }
+
+    /// The `chapters`, without the notes that the top of the report or an earlier table has.
+    pub fn with_each_note_once<'a>(
+        &self,
+        chapters: impl IntoIterator<Item = &'a Chapter>,
+    ) -> Vec<Chapter> {
+        let mut said: HashSet<String> = self.summary.iter().chain(&self.notes).cloned().collect();
+        let mut chapters = Vec::from_iter(chapters.into_iter().cloned());
+        for table in chapters.iter_mut().flat_map(|chapter| &mut chapter.tables) {
+            table.notes.retain(|note| said.insert(note.clone()));
+        }
+        chapters
+    }
+
+    /// The tables as a whole report has them, one after another.
+    pub fn tables_in_sequence(&self) -> impl Iterator<Item = Table> + use<> {
+        let chapters = self.with_each_note_once(&self.chapters).into_iter();
+        chapters.flat_map(|chapter| chapter.tables)
     }
 
     fn add(&mut self, title: &'static str, figures: Vec<Figure>, mut tables: Vec<Table>) {
@@ -217,6 +279,7 @@ impl Document {
             "name": self.title,
             "finished": analysis.finished_trials() == analysis.planned_trials(),
             "verdict": self.summary,
+            "notes": self.notes,
             "fuzzers": render::json(&self.fuzzers),
             "trials": render::json(&tables::trials(analysis)),
         });

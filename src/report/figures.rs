@@ -1,8 +1,6 @@
 //! What each plot shows.
 
-use anyhow::Result;
-
-use super::plot::{self, Axes, Curve};
+use super::plot::{Curve, Plot};
 use super::table::heading;
 use super::{checkpoints, significance};
 use crate::analysis::{Analysis, Metric, Moment, TrialSummary};
@@ -60,7 +58,7 @@ impl Figure {
         }
     }
 
-    pub fn svg(self, analysis: &Analysis) -> Result<String> {
+    pub fn plot(self, analysis: &Analysis) -> Plot {
         let rows = || (0..analysis.fuzzers.len()).filter(|&row| !analysis.finished(row).is_empty());
         let name = |row: usize| analysis.fuzzers[row].info.name.clone();
         let values = |row, metric| {
@@ -76,13 +74,11 @@ impl Figure {
                     name: name(row),
                     points: growth(analysis, row, metric),
                 });
-                plot::curves(
-                    &curves.collect::<Vec<_>>(),
-                    &Axes {
-                        x: significance::wait_unit(analysis),
-                        y: &heading(metric),
-                    },
-                )
+                Plot::Curves {
+                    curves: curves.collect(),
+                    x: significance::wait_unit(analysis),
+                    y: heading(metric),
+                }
             }
             Self::Boxes(metric) => {
                 // A plot is copied out without the notes, so each label gives its row's cap.
@@ -96,7 +92,10 @@ impl Figure {
                 let boxes = rows
                     .into_iter()
                     .map(|row| (label(row), values(row, metric)));
-                plot::boxes(&Vec::from_iter(boxes), &heading(metric))
+                Plot::Boxes {
+                    rows: boxes.collect(),
+                    axis: heading(metric),
+                }
             }
             Self::History(metric) => {
                 let role = |row: usize| &analysis.fuzzers[row].info.role;
@@ -114,30 +113,26 @@ impl Figure {
                         points: rows.iter().zip(1..).filter_map(point).collect(),
                     }
                 };
-                plot::curves(
-                    &series.iter().map(curve).collect::<Vec<_>>(),
-                    &Axes {
-                        x: if has_steps {
-                            "training step"
-                        } else {
-                            "checkpoint"
-                        },
-                        y: &heading(metric),
+                Plot::Curves {
+                    curves: series.iter().map(curve).collect(),
+                    x: if has_steps {
+                        "training step"
+                    } else {
+                        "checkpoint"
                     },
-                )
+                    y: heading(metric),
+                }
             }
             Self::Survival => {
                 let curves = rows().map(|row| Curve {
                     name: name(row),
                     points: survival_curve(analysis, row),
                 });
-                plot::curves(
-                    &curves.collect::<Vec<_>>(),
-                    &Axes {
-                        x: significance::wait_unit(analysis),
-                        y: "trials still without one, %",
-                    },
-                )
+                Plot::Curves {
+                    curves: curves.collect(),
+                    x: significance::wait_unit(analysis),
+                    y: "trials still without one, %".into(),
+                }
             }
         }
     }

@@ -4,17 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
+use super::bugs::triage_notes;
 use super::table::Table;
 use super::tables::plain;
 use crate::analysis::findings::FindingDetails;
-use crate::record::{Replay, across_builds};
-use crate::store::Findings;
-
-const STATUSES: [&str; 4] = ["new", "known", "inherited", "unreportable"];
-
-fn name(finding: &FindingDetails) -> String {
-    Findings::name(&finding.summary.signature)
-}
+use crate::record::{Novelty, Replay, across_builds};
 
 pub fn json(finding: &FindingDetails) -> Value {
     let FindingDetails {
@@ -25,15 +19,15 @@ pub fn json(finding: &FindingDetails) -> Value {
     } = finding;
     let versions = triage.versions();
     json!({
-        "finding": name(finding),
+        "finding": finding.summary.name(),
         "signature": summary.signature,
         "outcome": record.verdict.outcome,
-        "status": finding.status(),
+        "status": finding.summary.status.name(),
         "novelty": summary.novelty,
         "reportable": record.verdict.reportable,
         "unreportable_because": summary.unreportable_because,
         "known_as": triage.known_as,
-        "component": finding.component(),
+        "component": finding.summary.component,
         "features": finding.features(),
         "compiler": finding.compiler.version,
         "fuzzers": BTreeSet::from_iter(summary.programs.keys().map(|(fuzzer, _)| fuzzer)),
@@ -44,17 +38,31 @@ pub fn json(finding: &FindingDetails) -> Value {
         "first_affected": versions.as_ref().map(|versions| versions.first_affected),
         "still_there": versions.as_ref().and_then(|versions| versions.is_still_there),
         "fixed_in": versions.and_then(|versions| versions.fixed_in),
+        "issue": summary.issue,
+        "merged": summary.merged,
         "report": finding.bug_report.to_string_lossy(),
     })
 }
 
 pub fn tables(findings: &[FindingDetails]) -> Vec<Table> {
     let mut list = Table::titled("Findings");
-    list.add("", "in findings/", findings, |finding| plain(name(finding)));
-    list.add("", "status", findings, |finding| plain(finding.status()));
-    list.add("", "component", findings, |finding| {
-        plain(finding.component())
+    list.add("", "in findings/", findings, |finding| {
+        plain(finding.summary.name())
     });
+    list.add("", "status", findings, |finding| {
+        plain(finding.summary.status.name())
+    });
+    list.add("", "component", findings, |finding| {
+        plain(finding.summary.component)
+    });
+    if findings
+        .iter()
+        .any(|finding| finding.summary.issue.is_some())
+    {
+        list.add("", "issue", findings, |finding| {
+            plain(finding.summary.issue)
+        });
+    }
     list.add("", "programs", findings, |finding| {
         plain(finding.summary.programs.values().sum::<u64>())
     });
@@ -64,16 +72,11 @@ pub fn tables(findings: &[FindingDetails]) -> Vec<Table> {
     list.add("", "signature", findings, |finding| {
         plain(&*finding.summary.signature)
     });
-    let known = findings
-        .iter()
-        .filter(|finding| !finding.triage.known_as.is_empty());
-    list.notes.extend(known.map(|finding| {
-        format!(
-            "{} has the signature of {}.",
-            name(finding),
-            finding.triage.known_as.join(", ")
-        )
-    }));
+    list.notes.extend(
+        findings
+            .iter()
+            .flat_map(|finding| triage_notes(finding.summary)),
+    );
     list.notes
         .push("Each folder has a bug report, report.md. Nothing has been sent anywhere.".into());
     let gates = |finding: &FindingDetails| match finding.features() {
@@ -83,7 +86,7 @@ pub fn tables(findings: &[FindingDetails]) -> Vec<Table> {
     let mut tables = vec![
         list,
         grouped("component", findings, |finding| {
-            vec![finding.component().to_owned()]
+            vec![finding.summary.component.to_owned()]
         }),
         grouped("feature gate", findings, gates),
         versions(findings),
@@ -100,14 +103,17 @@ fn grouped(
     let mut groups = BTreeMap::<String, Vec<&str>>::new();
     for finding in findings {
         for group in groups_of(finding) {
-            groups.entry(group).or_default().push(finding.status());
+            groups
+                .entry(group)
+                .or_default()
+                .push(finding.summary.status.name());
         }
     }
     let mut rows = Vec::from_iter(groups);
     rows.sort_by_key(|(_, statuses)| std::cmp::Reverse(statuses.len()));
     let mut table = Table::titled(format!("Signatures by {heading}"));
     table.add("", heading, &rows, |(group, _)| plain(&**group));
-    for status in STATUSES {
+    for status in Novelty::ALL.map(Novelty::name) {
         table.add("", status, &rows, |(_, statuses)| {
             plain(statuses.iter().filter(|&&own| own == status).count())
         });
@@ -159,7 +165,7 @@ fn versions(findings: &[FindingDetails]) -> Table {
     let tried = compilers_tried(findings);
     let mut table = Table::titled("Affected versions");
     table.add("", "in findings/", &rows, |(finding, _)| {
-        plain(name(finding))
+        plain(finding.summary.name())
     });
     for compiler in &tried {
         let same_release = tried

@@ -3,9 +3,10 @@
 use anyhow::Result;
 use minijinja::{Environment, Value, context};
 
-use super::document::{Chapter, Document};
+use super::document::{Chapter, Document, FINDINGS};
+use super::svg;
 use super::table::Table;
-use crate::analysis::Analysis;
+use crate::analysis::{Analysis, SignatureSummary};
 use crate::record::{Hole, Program};
 use crate::store::{Findings, Store};
 
@@ -17,7 +18,7 @@ pub fn page(document: &Document, analysis: &Analysis, store: Option<&Store>) -> 
     let chapter = |chapter: &Chapter| {
         let figure = |figure: &super::figures::Figure| {
             anyhow::Ok(
-                context! { caption => figure.caption(), svg => Value::from_safe_string(figure.svg(analysis)?) },
+                context! { caption => figure.caption(), svg => Value::from_safe_string(svg::draw(&figure.plot(analysis))?) },
             )
         };
         let figures = chapter
@@ -26,13 +27,16 @@ pub fn page(document: &Document, analysis: &Analysis, store: Option<&Store>) -> 
             .map(figure)
             .collect::<Result<Vec<_>>>()?;
         anyhow::Ok(
-            context! { title => chapter.title, figures, tables => chapter.tables.iter().map(table).collect::<Vec<_>>() },
+            context! { title => chapter.title, has_findings => chapter.title == FINDINGS, figures, tables => chapter.tables.iter().map(table).collect::<Vec<_>>() },
         )
     };
     let findings = analysis
         .signatures
         .iter()
-        .filter_map(|found| finding(&store?.findings(), &found.signature));
+        .filter_map(|found| finding(&store?.findings(), found));
+    let (first, others): (Vec<_>, Vec<_>) =
+        (document.chapters.iter()).partition(|own| own.title == FINDINGS);
+    let chapters = document.with_each_note_once(first.into_iter().chain(others));
     let mut environment = Environment::new();
     // minijinja turns on HTML escaping because the name ends in `.html`.
     environment.add_template("page.html", include_str!("page.html"))?;
@@ -40,7 +44,8 @@ pub fn page(document: &Document, analysis: &Analysis, store: Option<&Store>) -> 
         title => document.title.clone(),
         verdict => document.summary.clone(),
         facts => document.facts.clone(),
-        chapters => document.chapters.iter().map(chapter).collect::<Result<Vec<_>>>()?,
+        notes => document.notes.clone(),
+        chapters => chapters.iter().map(chapter).collect::<Result<Vec<_>>>()?,
         findings => findings.collect::<Vec<_>>(),
     })? + "\n")
 }
@@ -50,7 +55,7 @@ fn table(table: &Table) -> Value {
     let numeric: Vec<bool> = (0..headings.len())
         .map(|column| table.is_numeric(column))
         .collect();
-    context! { title => table.title.clone(), headings => Vec::from_iter(headings.into_iter().map(String::from)), rows, numeric, notes => table.notes.clone() }
+    context! { name => table.name.clone(), title => table.title.clone(), headings => Vec::from_iter(headings.into_iter().map(String::from)), rows, numeric, notes => table.notes.clone() }
 }
 
 fn head(text: &str) -> String {
@@ -71,16 +76,21 @@ fn tail(text: &str) -> String {
     }
 }
 
-fn finding(findings: &Findings, signature: &str) -> Option<Value> {
-    let (record, evidence) = findings.get(signature)?;
+fn finding(findings: &Findings, summary: &SignatureSummary) -> Option<Value> {
+    let (record, evidence) = findings.get(&summary.signature)?;
+    let reduced = findings
+        .reduced(&summary.signature)
+        .filter(|_| summary.triage.reduced.is_some());
     let parts = record
         .hole
         .zip(evidence.parent.as_deref())
         .and_then(|(hole, parent)| split(&evidence.program, parent, hole));
     let [before, fill, was, after] = parts.unwrap_or(["", "", "", &evidence.program]);
     Some(context! {
-        name => Findings::name(signature),
-        signature => signature,
+        name => summary.name(),
+        signature => summary.signature.clone(),
+        status => summary.status.name(),
+        reduced => reduced.as_deref().map(head),
         fuzzer => record.fuzzer,
         parent => record.parent,
         has_fill => parts.is_some(),

@@ -1,35 +1,10 @@
-//! A [`Table`] in each format.
+//! A [`Table`] as Markdown, CSV and JSON.
 
 use anyhow::Result;
-use comfy_table::{ContentArrangement, presets};
 use serde_json::Value;
 
-use super::escape::{self, printable};
+use super::escape;
 use super::table::Table;
-
-/// With a `width`, cells wrap to fit it.
-pub fn terminal(table: &Table, width: Option<u16>) -> String {
-    let (headings, rows) = table.display_rows();
-    let mut drawn = comfy_table::Table::new();
-    drawn
-        .load_style(presets::UTF8_FULL_CONDENSED)
-        .set_header(headings);
-    drawn.add_rows(
-        rows.iter()
-            .map(|row| row.iter().map(|cell| printable(cell))),
-    );
-    if let Some(width) = width {
-        drawn
-            .set_content_arrangement(ContentArrangement::Dynamic)
-            .set_width(width);
-    }
-    let notes: String = table
-        .notes
-        .iter()
-        .map(|note| printable(note) + "\n")
-        .collect();
-    format!("{}\n{drawn}\n{notes}", printable(&table.title))
-}
 
 pub fn markdown(table: &Table) -> String {
     let (headings, rows) = table.display_rows();
@@ -58,7 +33,9 @@ pub fn markdown(table: &Table) -> String {
 pub fn csv(table: &Table) -> Result<String> {
     let (rows, mut writer) = (table.data_rows(), csv::Writer::from_writer(Vec::new()));
     match rows.first() {
-        Some(first) => writer.write_record(first.iter().map(|(key, _)| key))?,
+        Some(first) => {
+            writer.write_record(first.iter().map(|(key, _)| escape::spreadsheet(key)))?
+        }
         None => writer.write_record(table.columns.iter().flat_map(|column| &column.key))?,
     }
     for row in rows {

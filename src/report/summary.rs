@@ -4,7 +4,7 @@ use super::table::Unit;
 use crate::analysis::claims::{ClaimStatus, TestedClaim};
 use crate::analysis::contamination::{Gap, Indicator, Memorisation, models};
 use crate::analysis::regression::Decision;
-use crate::analysis::{Analysis, Better, Metric, Significance};
+use crate::analysis::{Analysis, Better, Metric, SignatureSummary, Significance};
 use crate::record::{Novelty, Variant};
 use crate::util::text::{counted, listed};
 
@@ -21,18 +21,7 @@ pub fn sentences(
     sentences.extend(leader(analysis));
     sentences.extend(against_reference(analysis));
     sentences.extend(super::targets::sentence(analysis));
-    let new = analysis
-        .signatures
-        .iter()
-        .filter(|found| found.novelty == Novelty::New)
-        .count();
-    sentences.push(match new {
-        0 => "No fuzzer found a new signature.".into(),
-        _ => format!(
-            "The run found {}; a signature is not yet a confirmed bug.",
-            counted(new, "new signature")
-        ),
-    });
+    sentences.extend(signatures(analysis));
     sentences.extend(models(&analysis.probes).into_iter().map(|model| {
         match Gap::of(
             &analysis.probes,
@@ -88,6 +77,37 @@ pub fn sentences(
         });
         sentences.push(format!("The paper's claims: {}.", listed(&counts)));
     }
+    sentences
+}
+
+fn signatures(analysis: &Analysis) -> Vec<String> {
+    let count = |has: &dyn Fn(&SignatureSummary) -> bool| {
+        analysis.signatures.iter().filter(|own| has(own)).count()
+    };
+    let new = count(&|own| own.status == Novelty::New);
+    let mut sentences = vec![match new {
+        0 => "No fuzzer found a new signature.".into(),
+        _ => format!(
+            "The run found {}; a signature is not yet a confirmed bug.",
+            counted(new, "new signature")
+        ),
+    }];
+    let fixed = count(&|own| {
+        own.status == Novelty::New
+            && own
+                .triage
+                .versions()
+                .is_some_and(|versions| versions.fixed_in.is_some())
+    });
+    sentences
+        .extend((fixed > 0).then(|| format!("A newer compiler has the fix for {fixed} of them.")));
+    let known = count(&|own| own.status == Novelty::Known && !analysis.is_target(&own.signature));
+    sentences
+        .extend((known > 0).then(|| format!("It also met {}.", counted(known, "known signature"))));
+    let unchecked = analysis.left_out_of_triage();
+    sentences.extend((unchecked > 0).then(|| {
+        format!("Triage is incomplete: `findings --known` has not seen {unchecked} of the new signatures, so run it again before comparing fuzzers.")
+    }));
     sentences
 }
 

@@ -8,12 +8,12 @@ use crate::stats::{ALPHA, Spread};
 
 #[derive(Clone, Default)]
 pub struct Table {
+    /// In a report, what `--table` and its LaTeX label call it.
+    pub name: String,
     pub title: String,
     pub columns: Vec<Column>,
     pub rows: Vec<Vec<Cell>>,
     pub notes: Vec<String>,
-    /// A detail table is left out of terminal output.
-    pub is_detail: bool,
 }
 
 #[derive(Clone)]
@@ -140,11 +140,20 @@ impl Table {
         self.push(key, heading, rows.iter().map(cell));
     }
 
-    pub fn into_detail(self) -> Self {
-        Self {
-            is_detail: true,
-            ..self
+    pub fn named(self, name: &str) -> Self {
+        let name = name.replace('_', "-");
+        Self { name, ..self }
+    }
+
+    /// A table that is only displayed takes its headings as keys, so that it can be exported alone.
+    pub fn with_keys(&self) -> Self {
+        let mut table = self.clone();
+        if self.columns.iter().flat_map(|column| &column.key).count() <= 1 {
+            for column in &mut table.columns {
+                column.key = column.key.take().or(column.heading.clone());
+            }
         }
+        table
     }
 
     /// This table, plus the keyed columns that it lacks from `other`, which must have the same

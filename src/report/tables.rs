@@ -1,12 +1,13 @@
 //! The tables of a run.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::processor;
 use super::table::{Cell, Table, Unit};
-use crate::analysis::{Analysis, Column, FuzzerSummary, Metric, SignatureSummary, TrialSummary};
-use crate::record::{Differential, Discard, Draw, FuzzerInfo, Novelty, Outcome, TrialStatus};
-use crate::store::Findings;
+use crate::analysis::{Analysis, Column, FuzzerSummary, Metric, TrialSummary};
+use crate::record::{
+    Differential, Discard, Draw, FuzzerInfo, Machine, Manifest, Novelty, Outcome, TrialStatus,
+};
 use crate::util::choice::Choice;
 use crate::util::text::{counted, listed};
 
@@ -43,6 +44,31 @@ fn modes(analysis: &Analysis) -> Option<String> {
     (!modes.is_empty()).then_some(fact)
 }
 
+/// What differs between the parts of a run that was extended or merged.
+fn other_machines(manifest: &Manifest) -> Vec<String> {
+    let mut facts = Vec::new();
+    for Machine {
+        hardware,
+        jobs,
+        clozebench_hash,
+    } in &manifest.also_ran_on
+    {
+        if (&hardware.cpu, *jobs) != (&manifest.hardware.cpu, manifest.jobs) {
+            let jobs = counted(*jobs, "job");
+            facts.push(format!(
+                "some trials ran with {jobs} on {}, so speeds cannot be compared",
+                hardware.cpu
+            ));
+        }
+        if *clozebench_hash != manifest.clozebench_hash {
+            facts.push("some trials were run by another build of clozebench".into());
+        }
+    }
+    facts.sort();
+    facts.dedup();
+    facts
+}
+
 /// What was run, and on what.
 pub fn facts(analysis: &Analysis) -> Vec<String> {
     let manifest = &analysis.manifest;
@@ -64,6 +90,7 @@ pub fn facts(analysis: &Analysis) -> Vec<String> {
             counted(manifest.jobs, "job")
         ),
     ];
+    facts.extend(other_machines(&analysis.manifest));
     facts.extend(modes(analysis));
     facts.extend(manifest.draw.as_ref().map(Draw::describe));
     facts.extend(super::targets::fact(analysis));
@@ -159,11 +186,18 @@ pub fn main_table(analysis: &Analysis) -> Table {
         "new, inherited and unreportable count distinct signatures, which are not confirmed bugs."
             .into(),
     );
-    for fuzzer in fuzzers {
+    table.notes.extend(trial_notes(analysis));
+    table
+}
+
+/// What became of each row's trials, where that was not as planned.
+pub(super) fn trial_notes(analysis: &Analysis) -> Vec<String> {
+    let mut notes = Vec::new();
+    for fuzzer in &analysis.fuzzers {
         let name = &fuzzer.info.name;
         if fuzzer.exhausted > 0 {
             let trials = counted(fuzzer.exhausted, "trial");
-            table.notes.push(format!(
+            notes.push(format!(
                 "{name} had nothing more to give, and ended {trials} early."
             ));
         }
@@ -172,13 +206,13 @@ pub fn main_table(analysis: &Analysis) -> Table {
             .iter()
             .any(|trial| trial.fuzzer == *name && trial.is_cached)
         {
-            table.notes.push(format!(
+            notes.push(format!(
                 "{name} took programs from the cache or a folder; those trials have no speed."
             ));
         }
-        table.notes.extend(ignored_directives(analysis, name));
+        notes.extend(ignored_directives(analysis, name));
         if fuzzer.is_partial {
-            table.notes.push(format!(
+            notes.push(format!(
                 "{name} finished no trial: its figures are those of one that was cut short."
             ));
         }
@@ -187,13 +221,13 @@ pub fn main_table(analysis: &Analysis) -> Table {
             .iter()
             .find_map(|trial| trial.error.as_ref().filter(|_| trial.fuzzer == *name))
         {
-            table.notes.push(format!(
+            notes.push(format!(
                 "{name} failed {}, not scored: {error}",
                 counted(fuzzer.failed, "trial")
             ));
         }
     }
-    table
+    notes
 }
 
 fn ignored_directives(analysis: &Analysis, name: &str) -> Option<String> {
@@ -232,7 +266,7 @@ pub(super) fn trials_in_words(fuzzer: &FuzzerSummary) -> Cell {
     }
 }
 
-fn status(fuzzer: &FuzzerSummary) -> &'static str {
+pub(super) fn status(fuzzer: &FuzzerSummary) -> &'static str {
     match fuzzer.scored.len() {
         _ if !fuzzer.info.installed => "not installed",
         _ if fuzzer.is_partial => "partial",
@@ -401,58 +435,6 @@ pub(super) fn model_notes(analysis: &Analysis) -> Vec<String> {
     users.into_iter().map(note).collect()
 }
 
-pub fn signatures(analysis: &Analysis, with_known: bool) -> Table {
-    let found = || {
-        analysis
-            .signatures
-            .iter()
-            .filter(|found| with_known || found.novelty != Novelty::Known)
-    };
-    let mut table = Table {
-        title: "Signatures, over all trials".into(),
-        notes: model_notes(analysis),
-        ..Table::default()
-    };
-    table.push(
-        "finding",
-        "in findings/",
-        found().map(|found| plain(Findings::name(&found.signature))),
-    );
-    table.push(
-        "novelty",
-        "counts as",
-        found().map(|found| plain(found.novelty.name())),
-    );
-    let as_data = |found: &SignatureSummary| {
-        let entry = |((fuzzer, novelty), count)| json!({"fuzzer": fuzzer, "novelty": novelty, "programs": count});
-        plain(Value::from_iter(
-            found.programs.clone().into_iter().map(entry),
-        ))
-    };
-    table.push("found_by", "", found().map(as_data));
-    let as_text = |found: &SignatureSummary| {
-        let entries = found.programs.iter().map(|((fuzzer, novelty), count)| {
-            match *novelty == found.novelty {
-                true => format!("{fuzzer}: {count}"),
-                false => format!("{fuzzer}: {count} {}", novelty.name()),
-            }
-        });
-        plain(entries.collect::<Vec<_>>().join(", "))
-    };
-    table.push("", "programs", found().map(as_text));
-    table.push(
-        "signature",
-        "signature",
-        found().map(|found| plain(&*found.signature)),
-    );
-    table.push(
-        "unreportable_because",
-        "",
-        found().map(|found| plain(found.unreportable_because.as_deref())),
-    );
-    table
-}
-
 /// A failed trial's counts are what it recorded before failing; `status` tells it apart.
 pub fn trials(analysis: &Analysis) -> Table {
     let mut table = Table::default();
@@ -483,7 +465,7 @@ pub fn trials(analysis: &Analysis) -> Table {
     };
     for novelty in [Novelty::New, Novelty::Inherited, Novelty::Unreportable] {
         column(&format!("{}_bugs", novelty.name()), &|trial| {
-            score(trial, trial.signatures[&novelty])
+            score(trial, trial.sightings.count(novelty))
         });
     }
     column("error_codes", &|trial| {

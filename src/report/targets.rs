@@ -149,7 +149,7 @@ pub fn matrix(analysis: &Analysis) -> (Table, Table) {
     data.add("steps_in_cpu_seconds", "", &results, |result| {
         plain(json!(result.cpu_seconds.0))
     });
-    (table.into_detail(), data)
+    (table, data)
 }
 
 /// Such as `7/10 (412, 3.1 s)`.

@@ -77,6 +77,7 @@ pub fn new(
         corpus: corpora.all[0].info.clone(),
         fuzzers,
         hardware: hardware::describe(),
+        also_ran_on: Vec::new(),
         coverage: None,
         contamination: None,
         mutant_findings: Vec::new(),

@@ -143,8 +143,11 @@ impl<'a> Measuring<'a> {
     }
 
     pub fn end(self) -> Result<()> {
-        self.writer
-            .end(&self.tally.amounts(), self.tally.counters())
+        self.writer.end(
+            &self.tally.amounts(),
+            self.tally.counters(),
+            &self.so_far.rewarded,
+        )
     }
 }
 

@@ -6,6 +6,7 @@ mod clock;
 mod drawing;
 mod focus;
 mod hardware;
+pub mod join;
 mod judging;
 pub mod manifest;
 mod measuring;

@@ -12,15 +12,16 @@ use crate::oracle::CompilerSet;
 use crate::record::{
     Budget, CompileMode, CompilerInfo, CorpusInfo, FuzzerInfo, Manifest, ResolvedSuite, own_hash,
 };
-use crate::store::Store;
+use crate::store::{Store, extension};
 use crate::suite::{FuzzerRow, Suite};
 use crate::util::error::bad_input;
 use crate::util::settings::changes;
 
-fn refusal(out: &Path, change: &str) -> Error {
+pub(super) fn refusal(out: &Path, change: &str) -> Error {
+    let (verb, run) = extension::extended_by(out).map_or(("resume", out), |base| ("extend", base));
     bad_input!(
-        "cannot resume {}: {change}; put it back, or begin a new run with another --out",
-        out.display()
+        "cannot {verb} {}: {change}; put it back, or begin a new run with another --out",
+        run.display()
     )
 }
 
@@ -32,13 +33,21 @@ pub fn check_suite(suite: &Suite, jobs: Option<usize>, out: &Path) -> Result<Opt
     }
     let manifest = Store::open(out)?.manifest;
     check_resolved(&manifest.suite, suite, out)?;
+    jobs_to_go_on_with(&manifest, jobs, out)
+}
+
+pub(super) fn jobs_to_go_on_with(
+    manifest: &Manifest,
+    jobs: Option<usize>,
+    out: &Path,
+) -> Result<Option<usize>> {
     if manifest.clozebench_hash != own_hash().ok() {
         eprintln!(
             "warning: another build of clozebench ({}) began this run, and its fuzzers may have given other programs",
             manifest.clozebench_version
         );
     }
-    match (suite.budget, jobs) {
+    match (manifest.suite.budget, jobs) {
         (Budget::Programs(_) | Budget::Cpu(_) | Budget::UntilStopped, _) => Ok(jobs),
         (Budget::Time(_), Some(jobs)) if jobs != manifest.jobs => Err(refusal(
             out,
@@ -56,17 +65,14 @@ pub(super) fn check_resolved(earlier: &ResolvedSuite, suite: &Suite, out: &Path)
     let (mut earlier, now) = (json!(earlier), json!(suite.resolved()?));
     let stored_rows = earlier["fuzzer"].as_array_mut().into_iter().flatten();
     for (was, row) in stored_rows.zip(&suite.fuzzers) {
-        if let Some(entry) = registry::named(row.kind) {
-            let defaults = FuzzerRow::new(&entry.schema).resolved()?;
-            add_later_defaults(was, &json!(row.resolved()?), &json!(defaults));
-        }
+        add_later_defaults(was, &json!(row.resolved()?), &defaults_of(row.kind)?);
     }
     match changes("", &earlier, &now) {
         changes if changes.is_empty() => Ok(()),
         changes => Err(refusal(
             out,
             &format!(
-                "the suite has changed: {}",
+                "the suite has changed: {} (--extend takes further rows, trials and budget)",
                 changes[..changes.len().min(5)].join("; ")
             ),
         )),
@@ -200,20 +206,27 @@ pub fn check_inputs(
         if let Some((was, is)) = was.corpus.as_ref().zip(is.corpus.as_ref()) {
             same_corpus(was, is)?;
         }
-        let identity = |info: &FuzzerInfo| json!({"installed": info.installed, "the executable's hash": info.tool_hash, "model": info.model, "mutants": is.mutants.as_ref().and(info.mutants.as_ref())});
-        if let Some(change) = changes("", &identity(was), &identity(is)).first() {
-            return Err(refusal(
-                out,
-                &format!("the fuzzer `{}` has changed: {change}", is.name),
-            ));
+        if let Some(change) = change_of_fuzzer(store, was, is)? {
+            return Err(refusal(out, &change));
         }
-        check_named_files(store, was, is, out)?;
     }
     Ok(())
 }
 
-/// A file that did not exist when the run began is the fuzzer's output, and is not checked.
-fn check_named_files(store: &Store, was: &FuzzerInfo, is: &FuzzerInfo, out: &Path) -> Result<()> {
+/// How the model, the tool or the files of a row of `store` differ from what they were.
+pub(super) fn change_of_fuzzer(
+    store: &Store,
+    was: &FuzzerInfo,
+    is: &FuzzerInfo,
+) -> Result<Option<String>> {
+    let identity = |info: &FuzzerInfo| json!({"installed": info.installed, "the executable's hash": info.tool_hash, "model": info.model, "mutants": is.mutants.as_ref().and(info.mutants.as_ref())});
+    if let Some(change) = changes("", &identity(was), &identity(is)).first() {
+        return Ok(Some(format!(
+            "the fuzzer `{}` has changed: {change}",
+            is.name
+        )));
+    }
+    // A file that did not exist when the run began is the fuzzer's output, and is not checked.
     for (name, hash) in &was.script_hashes {
         let now = is.script_hashes.get(name);
         let is_declared_written = hash.is_empty() || now.is_some_and(String::is_empty);
@@ -225,20 +238,22 @@ fn check_named_files(store: &Store, was: &FuzzerInfo, is: &FuzzerInfo, out: &Pat
         } else {
             "is gone"
         };
-        let problem = format!(
-            "the file {name}, which the fuzzer `{}` is given, {change}",
+        return Ok(Some(format!(
+            "the file {name}, which the fuzzer `{}` is given, {change} (if the fuzzer itself writes that file, add `writes = [{name:?}]` to its row)",
             is.name
-        );
-        return Err(bad_input!(
-            "{}. If the fuzzer itself writes that file, add `writes = [{name:?}]` to its row",
-            refusal(out, &problem)
-        ));
+        )));
     }
-    Ok(())
+    Ok(None)
+}
+
+/// The settings of a row that names only its kind. Null if this build has no such kind.
+pub(super) fn defaults_of(kind: &str) -> Result<Value> {
+    let row = registry::named(kind).map(|entry| FuzzerRow::new(&entry.schema).resolved());
+    Ok(json!(row.transpose()?))
 }
 
 /// A key that an earlier release did not have is no change, as long as it has its default.
-fn add_later_defaults(earlier: &mut Value, now: &Value, defaults: &Value) {
+pub(super) fn add_later_defaults(earlier: &mut Value, now: &Value, defaults: &Value) {
     let (Some(earlier), Some(now)) = (earlier.as_object_mut(), now.as_object()) else {
         return;
     };

@@ -10,7 +10,7 @@ const RESAMPLES: usize = 4000;
 /// With fewer units than this, resampling them understates the uncertainty of a mean badly.
 const FEWEST_UNITS: usize = 10;
 /// The range of five values holds their population's median 94% of the time, and of four, 88%.
-const FEWEST_FOR_A_MEDIAN: usize = 5;
+pub const FEWEST_FOR_A_MEDIAN: usize = 5;
 
 fn resample<'a, T>(units: &'a [T], rng: &mut Rng) -> Vec<&'a T> {
     units.iter().filter_map(|_| units.choose(rng)).collect()
@@ -119,6 +119,13 @@ pub fn mean<'a>(values: impl IntoIterator<Item = &'a f64>) -> f64 {
         .into_iter()
         .fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
     sum / count
+}
+
+/// Of the mean. NaN for fewer than two values.
+pub fn standard_error(values: &[f64]) -> f64 {
+    let (centre, count) = (mean(values), values.len() as f64);
+    let squares: f64 = values.iter().map(|value| (value - centre).powi(2)).sum();
+    (squares / (count * (count - 1.0))).sqrt()
 }
 
 /// The mean of `to` minus the mean of `from`, for counts so sparse that medians say nothing.

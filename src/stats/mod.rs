@@ -3,20 +3,23 @@
 mod bootstrap;
 mod paired;
 mod ranks;
+mod sequential;
 mod signed_ranks;
 #[cfg(test)]
 mod simulation;
 mod spread;
+mod student;
 mod survival;
 #[cfg(test)]
 mod tests;
 
 pub use bootstrap::{
-    bootstrap, bootstrap_two, mean, mean_change, median, median_change, median_estimate,
-    paired_change,
+    FEWEST_FOR_A_MEDIAN, bootstrap, bootstrap_two, mean, mean_change, median, median_change,
+    median_estimate, paired_change, standard_error,
 };
 pub use paired::{Pair, paired_shares};
 pub use ranks::{a12, mann_whitney, smallest_p};
+pub use sequential::look_at;
 pub use signed_ranks::signed_rank;
 pub use spread::Spread;
 pub use survival::{Survival, Wait};

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 
-use super::trial::{END, RECORDS};
+use super::trial::{END, RECORDS, files_in};
 use super::{Findings, Store, TrialFolder, write_json};
 use crate::record::{Record, TrialEnd};
 use crate::util::{cache, text};
@@ -109,14 +109,9 @@ impl CachedTrial {
 }
 
 fn copy_files(from: &Path, to: &Path, except: &[&str]) -> std::io::Result<()> {
-    for entry in from.read_dir()? {
-        let entry = entry?;
-        let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
-        if entry.file_type()?.is_file()
-            && !is_hidden
-            && !except.iter().any(|name| entry.file_name() == *name)
-        {
-            std::fs::copy(entry.path(), to.join(entry.file_name()))?;
+    for name in files_in(from)? {
+        if !except.iter().any(|excepted| name == *excepted) {
+            std::fs::copy(from.join(&name), to.join(name))?;
         }
     }
     Ok(())

@@ -21,6 +21,8 @@ const LOG: &str = "coverage.jsonl";
 const CRATES: &str = "crates.json";
 const COUNTERS: &str = "counters.json.gz";
 const MEASURED: &str = "measured.json.gz";
+/// [`Measurements::rewarded`] of a trial that has ended.
+const REWARDED: &str = "rewarded.json";
 
 /// How far an unfinished trial's coverage had come after its last whole batch.
 #[derive(Default, Serialize, Deserialize)]
@@ -71,7 +73,7 @@ impl TrialFolder {
                         && saved.programs <= programs
                         && saved.log_bytes <= length
                 });
-            let stale = [CRATES, COUNTERS]
+            let stale = [CRATES, COUNTERS, REWARDED]
                 .into_iter()
                 .chain(saved.is_none().then_some(MEASURED));
             for name in stale {
@@ -88,6 +90,22 @@ impl TrialFolder {
             ))
         };
         open().with_context(|| cannot_write_in(&self.path))
+    }
+
+    /// Lets a finished trial of this many `programs` go on without measuring them again. That takes a
+    /// file that older releases did not write.
+    pub(super) fn keep_measurements(&self, programs: u64) -> Result<()> {
+        let Some(rewarded) = read_json(&self.path.join(REWARDED))? else {
+            return Ok(());
+        };
+        let measurements = Measurements {
+            format_version: FORMAT_VERSION,
+            log_bytes: self.path.join(LOG).metadata()?.len(),
+            programs,
+            counters: read_packed(&self.path.join(COUNTERS))?,
+            rewarded,
+        };
+        write_packed(&self.path.join(MEASURED), &measurements)
     }
 
     /// Removes the saved progress, which a finished trial no longer needs.
@@ -163,10 +181,11 @@ impl CoverageWriter {
         write_packed(&self.folder.join(MEASURED), measurements)
     }
 
-    pub fn end(self, crates: &ByCrate, counters: &[u64]) -> Result<()> {
+    pub fn end(self, crates: &ByCrate, counters: &[u64], rewarded: &[u64]) -> Result<()> {
         let synced = self.log.sync_data();
         synced.with_context(|| cannot_write_in(&self.folder))?;
         write_packed(&self.folder.join(COUNTERS), &counters)?;
+        write_json(&self.folder.join(REWARDED), &rewarded)?;
         write_json(&self.folder.join(CRATES), crates)
     }
 }

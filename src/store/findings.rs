@@ -9,6 +9,7 @@ use super::{read_json, write_json};
 use crate::record::{Evidence, FORMAT_VERSION, Finding, PROGRAM_FILE, Program, Record, Triage};
 use crate::util::text;
 
+pub(super) const LOCK: &str = ".findings-lock";
 const TRIAGE: &str = "triage.json";
 const REDUCED: &str = "reduced.rs";
 const BUG_REPORT: &str = "report.md";
@@ -104,9 +105,51 @@ impl Findings {
         self.file(signature, BUG_REPORT)
     }
 
+    /// Takes over, from the findings of other runs, those whose signature `is_wanted`, with what was
+    /// learnt about them. They are signed by the rules of `signature_version`.
+    pub fn take_from(
+        &self,
+        sources: &[Self],
+        signature_version: u32,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Result<()> {
+        let mut offers = Vec::new();
+        for source in sources {
+            for (record, evidence) in source.all() {
+                let signature = record.verdict.signature.clone().unwrap_or_default();
+                let triage = source.triage(&signature)?;
+                let record = record.signed_by(signature_version);
+                offers.push((triage, source.reduced(&signature), record, evidence));
+            }
+        }
+        // The first program that holds work stays, so the one with the most comes first.
+        offers.sort_by_key(|(triage, reduced, ..)| (triage.replays.is_empty(), reduced.is_none()));
+        for (mut triage, reduced, record, evidence) in offers {
+            let signature = record.verdict.signature.as_deref().unwrap_or_default();
+            if !is_wanted(signature) {
+                continue;
+            }
+            let mut other = self.triage(signature)?;
+            if !self.offer(&record, &evidence)? {
+                std::mem::swap(&mut triage, &mut other);
+            } else if let Some(reduced) = reduced {
+                text::write_atomically(&self.file(signature, REDUCED), reduced.as_bytes())?;
+            }
+            triage.checked_for_known |= other.checked_for_known;
+            other
+                .known_as
+                .retain(|name| !triage.known_as.contains(name));
+            triage.known_as.extend(other.known_as);
+            if triage != Triage::default() {
+                self.write_triage(signature, triage)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Keeps the first program with a signature, unless a later one has a better novelty. "First"
-    /// is by trial, row and index, not by when the trials ran. Returns whether this program was
-    /// kept.
+    /// is by trial, row and index, not by when the trials ran, but a program that has been reduced
+    /// or triaged does not give way to an earlier one. Returns whether this program was kept.
     pub fn offer(&self, record: &Record, evidence: &Evidence) -> Result<bool> {
         let (Some(signature), Some(novelty)) = (&record.verdict.signature, record.novelty()) else {
             return Ok(false);
@@ -114,7 +157,7 @@ impl Findings {
         let folder = self.root.join(Self::name(signature));
         let summary = folder.join("finding.json");
         // On a cluster, several trials may offer findings at the same time.
-        let _lock = super::lock::locked(&self.root.with_file_name(".findings-lock"))?;
+        let _lock = super::lock::locked(&self.root.with_file_name(LOCK))?;
         let run_order = |record: &Record| {
             (
                 record.trial,
@@ -128,7 +171,13 @@ impl Findings {
             .cmp(&(novelty, run_order(record)))
         {
             Ordering::Equal => held.record.stored_at == record.stored_at,
-            order => order.is_lt(),
+            Ordering::Less => true,
+            Ordering::Greater => {
+                held.novelty == novelty
+                    && self
+                        .triage(signature)
+                        .is_ok_and(|triage| triage.holds_work())
+            }
         };
         if read_json::<Finding>(&summary)?.is_some_and(stays) {
             return Ok(false);

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-use super::{LINES, SLURM, Store};
+use super::{LINES, SLURM, Store, extension};
 use crate::util::error::bad_input;
 use crate::util::interrupt;
 
@@ -25,7 +25,7 @@ pub struct FolderLock {
 
 /// Whether a run has begun in `root`, here or on a cluster.
 pub fn has_run(root: &Path) -> bool {
-    Store::is_at(root) || root.join(SLURM).is_dir()
+    Store::is_at(root) || root.join(SLURM).is_dir() || root.join(extension::FINISHED).is_dir()
 }
 
 impl FolderLock {
@@ -44,7 +44,7 @@ impl FolderLock {
         };
         if holds_more && !(resume && has_run(root)) {
             let other_cure = if has_run(root) {
-                ", or add --resume to go on with that run"
+                ", or add --resume to go on with that run, or --extend to add to it"
             } else {
                 ""
             };

@@ -2,6 +2,7 @@
 
 mod cached_trial;
 mod coverage;
+pub mod extension;
 mod findings;
 mod lock;
 mod log;
@@ -13,6 +14,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::record::{LineTable, Manifest, NEWEST_FORMAT_VERSION, Probe};
+use crate::suite::TriageNotes;
 use crate::util::error::{bad_input, damaged, suggest};
 use crate::util::text;
 pub use cached_trial::CachedTrial;
@@ -22,9 +24,12 @@ pub use lock::{FolderLock, has_run};
 pub use trial::{ResumePoint, TrialFolder, TrialWriter, pack};
 
 const MANIFEST: &str = "manifest.json";
+const TRIALS: &str = "trials";
+const FINDINGS: &str = "findings";
 const TRIALS_CSV: &str = "trials.csv";
 const LINES: &str = "lines.json.gz";
 const PROBES: &str = "probes.json.gz";
+const TRIAGE_NOTES: &str = "triage.toml";
 /// The subfolder for the order and the logs of a run on Slurm.
 pub const SLURM: &str = "slurm";
 
@@ -42,13 +47,54 @@ impl Store {
     /// The caller must hold a [`FolderLock`] on `root`. The manifest is written last, so that its
     /// presence means the folder is fully set up.
     pub fn create(root: &Path, manifest: Manifest, lines: Option<LineTable>) -> Result<Self> {
-        std::fs::create_dir_all(root.join("findings")).with_context(|| cannot_write_in(root))?;
-        lines.map_or(Ok(()), |table| write_packed(&root.join(LINES), &table))?;
-        write_json(&root.join(MANIFEST), &manifest)?;
-        Ok(Self {
+        Self::create_with(root, manifest, lines, |_| Ok(()))
+    }
+
+    /// Like [`Store::create`], for a run that `fill` gives its first trials. If that fails, they are
+    /// removed again.
+    pub fn create_with(
+        root: &Path,
+        manifest: Manifest,
+        lines: Option<LineTable>,
+        fill: impl FnOnce(&Self) -> Result<()>,
+    ) -> Result<Self> {
+        let store = Self {
             root: root.to_owned(),
             manifest,
-        })
+        };
+        let write = || {
+            std::fs::create_dir_all(root.join(FINDINGS)).with_context(|| cannot_write_in(root))?;
+            lines.map_or(Ok(()), |table| write_packed(&root.join(LINES), &table))?;
+            fill(&store)?;
+            write_json(&root.join(MANIFEST), &store.manifest)
+        };
+        if let Err(error) = write() {
+            for part in [
+                TRIALS,
+                FINDINGS,
+                findings::LOCK,
+                LINES,
+                PROBES,
+                TRIAGE_NOTES,
+            ] {
+                let _ = extension::remove(&root.join(part));
+            }
+            return Err(error);
+        }
+        Ok(store)
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// What the user has written about the run's findings.
+    pub fn triage_notes(&self) -> Result<TriageNotes> {
+        TriageNotes::read(&self.root.join(TRIAGE_NOTES))
+    }
+
+    pub fn write_triage_notes(&self, text: &str) -> Result<()> {
+        text::write_durably(&self.root.join(TRIAGE_NOTES), text.as_bytes())
     }
 
     pub fn open(root: &Path) -> Result<Self> {
@@ -56,6 +102,9 @@ impl Store {
         check_version(&path, NEWEST_FORMAT_VERSION)?;
         let manifest: Manifest = read_json(&path)?.ok_or_else(|| {
             let cure = match has_run(root) || root.join(".lock").exists() {
+                true if root.join(extension::FINISHED).exists() => {
+                    "it is being extended, so wait, or give `run --extend` again if that was killed"
+                }
                 true => {
                     "its run is unfinished and has begun no trial, so wait for it, or resume it"
                 }
@@ -84,6 +133,19 @@ impl Store {
         write_packed(&self.root.join(PROBES), &probes)
     }
 
+    /// Whether every planned trial has finished.
+    pub fn is_finished(&self) -> Result<bool> {
+        let rows = self.manifest.fuzzers.iter().enumerate();
+        for (position, row) in rows.filter(|(_, row)| row.installed) {
+            for number in 1..=row.trials(self.manifest.trials) {
+                if self.trial(position, number).finished()?.is_none() {
+                    return Ok(false);
+                }
+            }
+        }
+        Ok(true)
+    }
+
     /// Whether all that comes before the trials is stored.
     pub fn is_prepared(&self) -> bool {
         self.manifest.contamination.is_none() || self.root.join(PROBES).exists()
@@ -92,7 +154,7 @@ impl Store {
     /// Empty if the run has no contamination study, or was stopped before the probes were stored.
     pub fn probes(&self) -> Result<Vec<Probe>> {
         let path = self.root.join(PROBES);
-        let has_trials = self.root.join("trials").exists();
+        let has_trials = self.root.join(TRIALS).exists();
         if path.exists() || has_trials && self.manifest.contamination.is_some() {
             read_packed(&path)
         } else {
@@ -108,7 +170,14 @@ impl Store {
         let mut roots = path.ancestors().filter(|folder| Self::is_at(folder));
         roots.any(|root| {
             [
-                MANIFEST, TRIALS_CSV, PROBES, LINES, "trials", "findings", SLURM,
+                MANIFEST,
+                TRIALS_CSV,
+                PROBES,
+                LINES,
+                TRIALS,
+                FINDINGS,
+                SLURM,
+                TRIAGE_NOTES,
             ]
             .iter()
             .any(|part| path.starts_with(root.join(part)))
@@ -144,7 +213,7 @@ impl Store {
             slug(&self.manifest.fuzzers[fuzzer].name)
         );
         TrialFolder {
-            path: self.root.join("trials").join(name).join(trial.to_string()),
+            path: self.root.join(TRIALS).join(name).join(trial.to_string()),
             signature_version: self.manifest.signature_version,
         }
     }
@@ -162,7 +231,7 @@ impl Store {
 
     pub fn findings(&self) -> Findings {
         let fuzzers = self.manifest.fuzzers.iter().map(|info| info.name.clone());
-        Findings::new(self.root.join("findings"), fuzzers.collect())
+        Findings::new(self.root.join(FINDINGS), fuzzers.collect())
     }
 }
 

@@ -1,10 +1,11 @@
 //! One trial's files. Logs are append-only, except that a resume cuts off a partly written tail.
 
 use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::Write;
 use std::os::unix::fs::FileExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
@@ -60,6 +61,18 @@ pub fn pack(program: &Program) -> Result<Vec<u8>> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
     encoder.write_all(program.to_file().as_bytes())?;
     Ok(encoder.finish()?)
+}
+
+/// The names of the files in `folder`, without hidden ones, which are unfinished writes.
+pub(super) fn files_in(folder: &Path) -> std::io::Result<Vec<OsString>> {
+    let mut names = Vec::new();
+    for entry in folder.read_dir()? {
+        let entry = entry?;
+        if entry.file_type()?.is_file() && !entry.file_name().as_encoded_bytes().starts_with(b".") {
+            names.push(entry.file_name());
+        }
+    }
+    Ok(names)
 }
 
 impl TrialFolder {
@@ -170,6 +183,43 @@ impl TrialFolder {
             }
         }
         Ok(Some(end))
+    }
+
+    /// Copies the trial's files to `to`, which must not be in use. With `may_link`, they may be hard
+    /// links instead, and neither trial may then be opened again.
+    pub fn copy_to(&self, to: &Self, may_link: bool) -> Result<()> {
+        let copy = || {
+            if to.path.exists() {
+                std::fs::remove_dir_all(&to.path)?;
+            }
+            std::fs::create_dir_all(&to.path)?;
+            // The end comes first, so that a trial that ends meanwhile is not taken for a whole one.
+            let mut names = files_in(&self.path)?;
+            names.sort_by_key(|name| name != END);
+            for name in names {
+                let [from, to] = [self, to].map(|trial| trial.path.join(&name));
+                if !may_link || std::fs::hard_link(&from, &to).is_err() {
+                    let mut copy = File::create(to)?;
+                    std::io::copy(&mut File::open(from)?, &mut copy)?;
+                    copy.sync_data()?;
+                }
+            }
+            std::io::Result::Ok(())
+        };
+        copy().with_context(|| {
+            format!(
+                "cannot copy {} to {}",
+                self.path.display(),
+                to.path.display()
+            )
+        })
+    }
+
+    /// Makes a trial that ended after this many `programs` unfinished, so that a resume goes on with it.
+    pub fn reopen(&self, programs: u64) -> Result<()> {
+        self.keep_measurements(programs)?;
+        self.remove(END)
+            .with_context(|| cannot_write_in(&self.path))
     }
 
     fn lost_programs(&self, state: &str) -> anyhow::Error {

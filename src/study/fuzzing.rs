@@ -9,9 +9,11 @@ use super::contamination::{self, Probing};
 use super::training::{self, TunedModel};
 use super::{bugs, triage};
 use crate::corpus::Originals;
+use crate::coverage::{Focus, Meter};
 use crate::fuzzer::{FuzzerContext, LoadedFuzzer};
 use crate::oracle::{CompilerSet, Oracle};
-use crate::record::{KnownSignatures, Manifest, Program, Targets};
+use crate::record::{CoverageInfo, KnownSignatures, LineTable, Manifest, Program, Targets};
+use crate::runner::join::Extension;
 use crate::runner::mutants::MutantFinding;
 use crate::runner::{
     Judging, Part, Plan, ScreenedCorpora, SeedCoverage, Study, Trials, manifest, resume, support,
@@ -40,6 +42,30 @@ fn known_bugs(
         triage::add_known(source, &suite.folder, oracle, &mut known)?;
     }
     Ok((targets, known))
+}
+
+/// What the seeds cover. An extension keeps the figures of its `base`, since coverage varies a little
+/// from one measurement to the next.
+fn seed_coverage(
+    suite: &Suite,
+    meter: &Meter,
+    focus: Option<&Focus>,
+    corpora: &ScreenedCorpora,
+    base: Option<&Store>,
+) -> Result<(CoverageInfo, LineTable)> {
+    let levels = suite.coverage.levels.clone();
+    if let Some(base) = base
+        && let Some(info) = base.manifest.coverage.clone()
+        && info.focus.is_some() == focus.is_some()
+    {
+        let lines = base.line_table(info.total.lines)?;
+        return Ok((CoverageInfo { levels, ..info }, lines));
+    }
+    let mut seeds = corpora.coverage(meter)?;
+    if let Some(focus) = focus {
+        seeds.aim_at(focus, corpora)?;
+    }
+    Ok((seeds.info(&levels)?, seeds.line_table()))
 }
 
 impl Study for Fuzzing {
@@ -76,7 +102,9 @@ impl Study for Fuzzing {
         } = plan;
         let compilers = CompilerSet::of(&oracle, &other_oracles, suite.differential.as_ref());
         let earlier = Store::is_at(out).then(|| Store::open(out)).transpose()?;
-        if let Some(store) = &earlier {
+        let extension = Extension::to_begin_in(out)?;
+        let base = extension.as_ref().map(|extension| &extension.base);
+        if let Some(store) = earlier.as_ref().or(base) {
             resume::check_compilers(&store.manifest, &compilers, meter.as_ref(), out)?;
             resume::check_focus(&store.manifest, focus.as_ref(), out)?;
             resume::check_limits(&store.manifest, &compilers, out)?;
@@ -119,13 +147,17 @@ impl Study for Fuzzing {
                 store
             }
             None => {
-                let mut seeds = meter
-                    .as_ref()
-                    .map(|meter| corpora.coverage(meter))
-                    .transpose()?;
-                if let Some((seeds, focus)) = seeds.as_mut().zip(focus.as_ref()) {
-                    seeds.aim_at(focus, &corpora)?;
-                }
+                let (coverage, lines) = match &meter {
+                    Some(meter) => Some(seed_coverage(
+                        &suite,
+                        meter,
+                        focus.as_ref(),
+                        &corpora,
+                        base,
+                    )?)
+                    .unzip(),
+                    None => (None, None),
+                };
                 let (targets, known) = known_bugs(&suite, &corpora, &oracle)?;
                 mark_known(&mut mutant_findings, &known);
                 let manifest = Manifest {
@@ -134,10 +166,7 @@ impl Study for Fuzzing {
                     draw: (suite.draw.as_ref())
                         .map(|draw| support::known_part(draw, &compilers))
                         .transpose()?,
-                    coverage: seeds
-                        .as_ref()
-                        .map(|seeds| seeds.info(&suite.coverage.levels))
-                        .transpose()?,
+                    coverage,
                     contamination: probing.as_ref().map(|probing| probing.info.clone()),
                     mutant_findings: mutant_findings
                         .iter()
@@ -145,7 +174,10 @@ impl Study for Fuzzing {
                         .collect(),
                     ..manifest::new(&suite, &compilers, &corpora, infos)?
                 };
-                Store::create(out, manifest, seeds.map(|seeds| seeds.line_table()))?
+                match &extension {
+                    Some(extension) => extension.create(manifest, lines)?,
+                    None => Store::create(out, manifest, lines)?,
+                }
             }
         };
         mark_known(&mut mutant_findings, &store.manifest.known);

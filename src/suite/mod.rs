@@ -19,6 +19,7 @@ mod slurm;
 #[cfg(test)]
 mod tests;
 mod training;
+mod triage_notes;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -40,7 +41,9 @@ pub use row::{Capabilities, FuzzerRow, FuzzerSchema, FuzzerSettings, SeedUse};
 pub use section::{Section, Value};
 pub use slurm::Slurm;
 pub use training::{Augment, Training, TuningMethod};
+pub use triage_notes::TriageNotes;
 
+pub const MAX_TRIALS: u32 = 10_000;
 const MAX_SUITE_BYTES: u64 = 1 << 20;
 
 /// The suites that `init` can write, and under `training/` the configurations that they name.

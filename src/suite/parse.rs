@@ -55,7 +55,7 @@ pub fn suite(path: &Path, text: &str, schemas: &[&FuzzerSchema]) -> Result<Suite
     root.set("name", &mut suite.name, Value::label)?;
     root.set("seed", &mut suite.seed, |value| value.integer(0..=u64::MAX))?;
     root.set("trials", &mut suite.trials, |value| {
-        value.integer(1..=10_000)
+        value.integer(1..=super::MAX_TRIALS)
     })?;
     root.set("metric", &mut suite.metric, |value| {
         value.string().map(Some)

@@ -274,6 +274,19 @@ fn guided_cloze_refills_programs_that_reached_new_lines_at_any_jobs_and_after_a_
     assert_eq!(records.len(), 160);
     assert_eq!(workspace.records_without_timings("two"), records);
 
+    let shorter = workspace
+        .read("suite.toml")
+        .replace("programs = 160", "programs = 50");
+    workspace
+        .write("shorter.toml", shorter)
+        .run("run shorter.toml --out grown", 0);
+    workspace.run("run suite.toml --out grown --extend", 0);
+    assert_eq!(workspace.records_without_timings("grown"), records);
+    for file in ["coverage.jsonl", "crates.json", "rewarded.json"] {
+        let read = |run| workspace.read(&format!("{run}/trials/1-cloze/1/{file}"));
+        assert_eq!(read("grown"), read("one"), "{file}");
+    }
+
     let programs = workspace.programs("one", "cloze", 1);
     let mut parents = BTreeSet::new();
     for (index, (program, record)) in programs.iter().zip(&records).enumerate() {

@@ -65,19 +65,42 @@ fn the_latex_compiles_whatever_the_names() {
         &workspace.read("report.tex"),
         r"\&\%\$\#\_\symbol{94}\symbol{126}\symbol{92}input\{x\}é",
     );
+    workspace.run(
+        "report out --format latex --table bugs --out parts/bugs.tex",
+        0,
+    );
+    assert_has(
+        &workspace.read("parts/bugs.tex"),
+        "\\caption{Signatures that each fuzzer found}\n\\label{tab:bugs}",
+    );
+    workspace.run("report out --format pgfplots --out parts", 0);
+    let parts = workspace.list("parts");
+    assert_eq!(parts.len(), 1 + workspace.list("out/plots").len());
+    let inputs: String = parts
+        .iter()
+        .map(|part| format!("\\input{{parts/{part}}}\n\n"))
+        .collect();
+    let preamble = r"\documentclass{article}\usepackage[T1]{fontenc}\usepackage{booktabs,graphicx,pgfplots}\pgfplotsset{compat=1.16}";
+    workspace.write(
+        "paper.tex",
+        format!("{preamble}\\begin{{document}}{inputs}\\end{{document}}"),
+    );
     if can_run_part("compiling the LaTeX", &[Need::Pdflatex]) {
-        expect(
-            Command::new("pdflatex")
-                .args([
-                    "-halt-on-error",
-                    "-no-shell-escape",
-                    "-interaction=batchmode",
-                    "report.tex",
-                ])
-                .current_dir(workspace.path("")),
-            0,
-        );
-        assert!(workspace.path("report.pdf").is_file());
+        for name in ["report", "paper"] {
+            let arguments = [
+                "-halt-on-error",
+                "-no-shell-escape",
+                "-interaction=nonstopmode",
+                name,
+            ];
+            expect(
+                Command::new("pdflatex")
+                    .args(arguments)
+                    .current_dir(workspace.path("")),
+                0,
+            );
+            assert!(workspace.path(&format!("{name}.pdf")).is_file());
+        }
     }
 }
 

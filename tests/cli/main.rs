@@ -5,6 +5,7 @@
 
 mod ablations;
 mod budgets;
+mod bugs;
 mod checkpoints;
 mod compare;
 mod compilers;
@@ -19,7 +20,9 @@ mod documents;
 mod findings;
 mod focus;
 mod fuzzers;
+mod gate;
 mod generators;
+mod growing;
 mod http;
 mod hunting;
 mod install;

@@ -138,6 +138,16 @@ fn an_array_gives_the_local_records_and_only_models_get_gpus() {
         _ => format!("{task} main 1:30:00 2G N/A"),
     });
     assert_eq!(tasks, Vec::from_iter(expected));
+
+    let larger = cluster
+        .workspace
+        .read("suite.toml")
+        .replace("programs = 4", "programs = 6");
+    cluster.workspace.write("suite.toml", larger);
+    assert_has(
+        &cluster.run("run suite.toml --out out --extend", 0).stderr,
+        "6/6 trials ended; 36 programs",
+    );
     cluster.assert_as_local();
 }
 

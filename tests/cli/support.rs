@@ -74,7 +74,8 @@ impl Workspace {
             .current_dir(self.0.path());
         command
             .env("CLOZEBENCH_CACHE", self.path("cache"))
-            .env("TMPDIR", self.path("tmp"));
+            .env("TMPDIR", self.path("tmp"))
+            .env_remove("COLUMNS");
         command
     }
 
@@ -98,6 +99,24 @@ impl Workspace {
             .iter()
             .map(|name| self.read(&format!("{folder}/{name}")))
             .collect()
+    }
+
+    /// Every file below a folder, by its path from there.
+    pub fn snapshot(&self, folder: &str) -> BTreeMap<PathBuf, Vec<u8>> {
+        let root = self.path(folder);
+        let files = walkdir::WalkDir::new(&root).into_iter().flatten();
+        let read = |file: PathBuf| {
+            Some((
+                file.strip_prefix(&root).ok()?.into(),
+                std::fs::read(&file).ok()?,
+            ))
+        };
+        files.filter_map(|file| read(file.into_path())).collect()
+    }
+
+    /// The terminal's report, with every table.
+    pub fn all_tables(&self, results: &str) -> String {
+        self.run(&format!("report {results} --table all"), 0).stdout
     }
 
     pub fn records(&self, results: &str) -> Vec<Value> {
@@ -276,8 +295,8 @@ impl Need {
             Self::LlamaServer => shell("llama-server --version"),
             Self::LlvmTools => crate::llvm::is_installed(),
             Self::PaperRustc => shell("\"$RUSTC_1_73\" --version | grep 1.73.0"),
-            // The report uses the package booktabs, which the smallest TeX installs lack.
-            Self::Pdflatex => shell("pdflatex --version && kpsewhich booktabs.sty"),
+            // The report uses the packages booktabs and pgfplots, which the smallest TeX installs lack.
+            Self::Pdflatex => shell("pdflatex --version && kpsewhich booktabs.sty pgfplots.sty"),
             Self::PythonPackages => shell(
                 "python3 -c \"from importlib.util import find_spec
 assert all(map(find_spec, ['torch', 'transformers', 'gguf']))\"",
@@ -310,7 +329,7 @@ assert all(map(find_spec, ['torch', 'transformers', 'gguf']))\"",
             Self::PaperRustc => {
                 "rustc 1.73.0 (install it with rustup, and set RUSTC_1_73 to its path)"
             }
-            Self::Pdflatex => "pdflatex (apt install texlive-latex-recommended)",
+            Self::Pdflatex => "pdflatex (apt install texlive-latex-recommended texlive-pictures)",
             Self::PythonPackages => "Python's torch, transformers and gguf (source .ci/peers.sh)",
             Self::RealModel => "SmolLM2-135M (run once with access to the Hugging Face Hub)",
             Self::Sandbox => "a sandbox (use Linux with Landlock, or apt install bubblewrap)",

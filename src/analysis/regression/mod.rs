@@ -1,15 +1,15 @@
 //! Whether a fuzzer has got worse. docs/checkpoints.md gives the rules.
 
+mod change;
 mod comparable;
+pub mod gate;
 
 use serde::Serialize;
 
-use super::contrast::Contrast;
-use super::paired::Partner;
-use super::{Analysis, Better, LeastChange, Metric, Needs, Paired, Samples, Side};
-use crate::record::Estimate;
-use crate::stats::{self, Test};
+use super::{Analysis, LeastChange, Metric, Needs, Side};
+use crate::stats;
 use crate::util::text::listed;
+pub use change::Change;
 use comparable::{changed_settings, differences, is_measured_alike};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -29,6 +29,8 @@ pub struct Criteria {
     pub minimum: Option<f64>,
     /// The one metric to judge, in place of the new suite's, or of all.
     pub metric: Option<Metric>,
+    /// In a gate, how often the runs have been compared, counting this time.
+    pub look: Option<u32>,
 }
 
 pub struct Comparison {
@@ -37,22 +39,23 @@ pub struct Comparison {
     pub differences: Vec<String>,
     pub changes: Vec<Change>,
     pub notes: Vec<String>,
+    /// The rows that are compared, of the old run and of the new.
+    pub pairs: Vec<[usize; 2]>,
+    /// Some trial or row is missing, which more trials would not mend.
+    pub has_gaps: bool,
 }
 
-pub struct Change {
-    pub fuzzer: String,
-    pub metric: Metric,
-    /// The old value and the new value.
-    pub values: [Option<f64>; 2],
-    pub change: Option<Estimate>,
-    /// A smaller change does not count, however significant it is.
-    pub minimum: f64,
-    pub test: Option<Test>,
-    /// Which test it is.
-    pub method: &'static str,
-    /// The direction that the test found.
-    is_higher: bool,
-    is_identical: bool,
+impl Comparison {
+    /// The inconclusive change that would take the most programs to settle, if that would settle all.
+    pub fn hardest_to_settle(&self) -> Option<&Change> {
+        let open =
+            || (self.changes.iter()).filter(|change| change.decision() == Decision::Inconclusive);
+        let can_settle = self.decision == Decision::Inconclusive
+            && open().all(|change| change.trials_needed().is_some());
+        open()
+            .filter(|_| can_settle)
+            .max_by_key(|change| change.trials_needed())
+    }
 }
 
 impl Decision {
@@ -64,102 +67,6 @@ impl Decision {
             Self::Inconclusive => "inconclusive",
             Self::Incomparable => "incomparable",
         }
-    }
-}
-
-impl Change {
-    /// The old side comes first. This is one of at most `comparisons` changes that are tested.
-    fn of(
-        sides: [Side; 2],
-        (metric, least): (Metric, LeastChange),
-        minimum: Option<f64>,
-        comparisons: usize,
-    ) -> Self {
-        let fuzzer = sides[1].0.fuzzers[sides[1].1].info.name.clone();
-        let paired = match metric.needs {
-            Needs::Targets => Paired::by_target(sides),
-            _ => Paired::of(sides, metric, Partner::ByPosition),
-        };
-        let mut change = match paired {
-            Some(paired) => Self {
-                fuzzer,
-                metric,
-                values: paired.shares.map(Some),
-                change: Some(paired.change),
-                minimum: 0.0,
-                test: Some(paired.test),
-                method: "permutation",
-                is_higher: paired.change.value > 0.0,
-                is_identical: paired.is_identical,
-            },
-            None => {
-                let samples = Samples::of([sides[1], sides[0]], metric);
-                let contrast = Contrast::of([1, 0], &samples, metric.centre, comparisons);
-                let [new, old] = &samples.values;
-                let is_constant =
-                    samples.has_both() && old.iter().chain(new).all(|&value| value == old[0]);
-                Self {
-                    fuzzer,
-                    metric,
-                    values: [old, new].map(|values| {
-                        Some(metric.centre.of(values)).filter(|centre| centre.is_finite())
-                    }),
-                    change: contrast.change,
-                    minimum: 0.0,
-                    test: contrast.test,
-                    method: contrast.pairing.name(),
-                    is_higher: contrast.is_higher,
-                    is_identical: old == new || is_constant,
-                }
-            }
-        };
-        let old = change.values[0].unwrap_or(0.0);
-        change.minimum = minimum.map_or((least.share_of_old * old).max(least.at_least), |share| {
-            share * old
-        });
-        if change.is_identical {
-            // Identical values need no test, and one would only make Holm's correction stricter.
-            (change.change, change.test) = (change.change.map(|_| Estimate::exactly(0.0)), None);
-        }
-        change
-    }
-
-    /// The change, with its sign turned if need be so that more is better.
-    fn gain(&self) -> Option<Estimate> {
-        self.change.map(|change| match self.metric.better {
-            Better::Higher => change,
-            Better::Lower => Estimate {
-                value: -change.value,
-                interval: change.interval.map(|[low, high]| [-high, -low]),
-            },
-        })
-    }
-
-    pub fn decision(&self) -> Decision {
-        // A mean can fall because of one trial while the ranks rise, and then nothing is shown.
-        let is_significant = self.test.is_some_and(Test::is_significant)
-            && self
-                .change
-                .is_some_and(|change| (change.value > 0.0) == self.is_higher);
-        match self.gain() {
-            _ if self.is_identical => Decision::Equivalent,
-            Some(change) if is_significant && change.value < -self.minimum => Decision::Regressed,
-            Some(change) if is_significant && change.value > self.minimum => Decision::Improved,
-            // The interval rules out any loss above the minimum, which is all that a gate needs to
-            // know.
-            Some(Estimate {
-                interval: Some([low, _]),
-                ..
-            }) if low >= -self.minimum => Decision::Equivalent,
-            _ => Decision::Inconclusive,
-        }
-    }
-
-    fn may_be_a_loss(&self) -> bool {
-        self.decision() == Decision::Inconclusive
-            && self
-                .gain()
-                .is_none_or(|change| change.value < -self.minimum)
     }
 }
 
@@ -186,6 +93,7 @@ pub fn compare_runs(old: &Analysis, new: &Analysis, criteria: Criteria) -> Compa
         if left_out.is_empty() {
             continue;
         }
+        comparison.has_gaps |= side == 0;
         // A row that the new run lacks might have regressed, so the run cannot pass.
         if side == 0
             && matches!(
@@ -245,6 +153,8 @@ pub fn compare(
         differences: differences(old, new, pairs),
         changes: Vec::new(),
         notes: Vec::new(),
+        pairs: pairs.to_vec(),
+        has_gaps: false,
     };
     let chosen = criteria.metric.or(new.chosen_metric());
     if let Some(metric) = chosen.filter(|metric| !is_measured_alike(old, new, metric.needs)) {
@@ -304,15 +214,9 @@ pub fn compare(
             continue;
         }
         let (sides, comparisons) = ([(old, before), (new, after)], judged.len() * pairs.len());
-        let change = |&judged| Change::of(sides, judged, criteria.minimum, comparisons);
+        let change = |&judged| change_of(sides, judged, criteria, comparisons);
         comparison.changes.extend(judged.iter().map(change));
     }
-    stats::holm(
-        comparison
-            .changes
-            .iter_mut()
-            .filter_map(|change| change.test.as_mut()),
-    );
     if chosen.is_none()
         && (old.coverage.is_some() || new.coverage.is_some())
         && !is_measured_alike(old, new, Needs::SeedCoverage)
@@ -323,22 +227,50 @@ pub fn compare(
     (comparison.notes).extend(
         (!changed.is_empty()).then(|| format!("Settings that differ: {}.", changed.join("; "))),
     );
-    let has = |decision| {
-        comparison
-            .changes
-            .iter()
-            .any(|change| change.decision() == decision)
+    comparison.has_gaps = has_gaps || comparison.changes.is_empty();
+    comparison.decision = match decide(&mut comparison.changes, criteria.look.is_some()) {
+        _ if has_broken => Decision::Regressed,
+        decision if comparison.has_gaps && decision != Decision::Regressed => {
+            Decision::Inconclusive
+        }
+        decision => decision,
     };
-    comparison.decision = if has_broken || has(Decision::Regressed) {
+    comparison
+}
+
+/// The old side comes first. This is one of at most `comparisons` changes that are tested.
+fn change_of(
+    sides: [Side; 2],
+    (metric, least): (Metric, LeastChange),
+    criteria: Criteria,
+    comparisons: usize,
+) -> Change {
+    let (run, row) = sides[1];
+    let programs = stats::mean(&run.values(row, Metric::PROGRAMS));
+    let change = Change::unknown(&run.fuzzers[row].info.name, metric, programs);
+    let change = match criteria.look {
+        Some(look) => change.tested_at(look, &gate::pairs_of_trials(sides, metric)),
+        None => change.tested_once(sides, comparisons),
+    };
+    change.with_minimum(least, criteria.minimum)
+}
+
+/// Corrects the tests as one family, and sums them up. A gate can run more trials, so it does not let a
+/// gain in one metric pass while another is open.
+fn decide(changes: &mut [Change], is_gate: bool) -> Decision {
+    stats::holm(changes.iter_mut().filter_map(|change| change.test.as_mut()));
+    let has = |decision| changes.iter().any(|change| change.decision() == decision);
+    let is_open = has(Decision::Inconclusive);
+    if has(Decision::Regressed) {
         Decision::Regressed
-    } else if has_gaps || comparison.changes.is_empty() {
-        Decision::Inconclusive
-    } else if has(Decision::Improved) && !comparison.changes.iter().any(Change::may_be_a_loss) {
+    } else if has(Decision::Improved)
+        && !(is_open && is_gate)
+        && !changes.iter().any(Change::may_be_a_loss)
+    {
         Decision::Improved
-    } else if has(Decision::Inconclusive) {
+    } else if is_open {
         Decision::Inconclusive
     } else {
         Decision::Equivalent
-    };
-    comparison
+    }
 }

@@ -50,6 +50,10 @@ impl StoredFinding {
         self.findings.write_triage(&self.signature, triage)
     }
 
+    pub fn mark_checked_for_known(&self) -> Result<()> {
+        self.update(|triage| triage.checked_for_known = true)
+    }
+
     fn reduced(&self) -> Option<Program> {
         let file = self.findings.reduced(&self.signature)?;
         Some(directives::stored(&file))

@@ -88,6 +88,9 @@ impl TriageSteps<'_> {
                     .try_for_each(|finding| finding.reduce(&compilers, 0, time))?;
             }
         }
+        if !self.known.is_empty() {
+            (findings.iter()).try_for_each(StoredFinding::mark_checked_for_known)?;
+        }
         self.replay(manifest, &findings)
     }
 
