@@ -29,7 +29,7 @@ pub struct Judging {
     new_fuzzer: Option<String>,
     /// The least change that counts, in percent of the old value [default: one for each metric]
     #[arg(long, value_name = "PERCENT", value_parser = percent)]
-    minimum: Option<f64>,
+    pub minimum: Option<f64>,
     /// Judge only this metric, such as targets_found or lines_covered [default: NEW's `metric`, or all]
     #[arg(long, value_name = "NAME", value_parser = Metric::named)]
     metric: Option<Metric>,

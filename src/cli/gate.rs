@@ -13,7 +13,7 @@ use crate::fuzzer::registry;
 use crate::record::Budget;
 use crate::report::Report;
 use crate::runner::{Part, Plan, join};
-use crate::store::{FolderLock, Store, extension};
+use crate::store::{FolderLock, Store, extension, has_run};
 use crate::study;
 use crate::suite::{Suite, SuiteFile};
 use crate::util::error::{bad_input, suggest};
@@ -29,9 +29,12 @@ pub struct Args {
     /// Use this in place of NEW's first model: a hub id, a folder or a training configuration
     #[arg(long, value_name = "M")]
     model: Option<String>,
-    /// A folder for the runs `old` and `new`, whose trials are used again [default: results/gate-TIME]
+    /// A folder for the runs `old` and `new`; the trials in `old` are used again [default: results/gate-TIME]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// Use the trials in `new` again too, to go on with a gate whose candidate has not changed
+    #[arg(long, requires = "out")]
+    resume: bool,
     /// Stop without a verdict before a fuzzer has more programs than this in one run
     #[arg(long, value_name = "N", default_value_t = gate::DEFAULT_MAX_PROGRAMS, value_parser = clap::value_parser!(u64).range(1..))]
     max_programs: u64,
@@ -54,6 +57,18 @@ struct Side<'a> {
 impl Args {
     pub fn run(self) -> Result<()> {
         let out = self.out.clone().unwrap_or_else(|| fresh_folder("gate"));
+        // A fuzzer can change in ways that no hash shows, such as in a module that it imports.
+        if !self.resume && has_run(&out.join("new")) {
+            return Err(bad_input!(
+                "{} holds the run of an earlier candidate; remove it, or add --resume if this is the same one",
+                out.join("new").display()
+            ));
+        }
+        if self.judging.minimum == Some(0.0) {
+            return Err(bad_input!(
+                "no number of trials can rule out every loss; give a --minimum above 0"
+            ));
+        }
         let fuzzers = self.judging.fuzzers();
         let mut sides = [
             self.side(

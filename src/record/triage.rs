@@ -101,6 +101,22 @@ impl Triage {
             || !self.replays.is_empty()
     }
 
+    /// Adds what only `other`, which is about the same signature, has found out.
+    pub fn fill_in_from(&mut self, mut other: Self) {
+        if self.reduced.is_none() && other.reduced.is_some() {
+            (self.reduced, self.backtrace) = (other.reduced, other.backtrace.take());
+            self.reduced_replays = other.reduced_replays;
+        }
+        self.version = self.version.take().or(other.version);
+        self.backtrace = self.backtrace.take().or(other.backtrace);
+        for replay in std::mem::replace(&mut self.replays, other.replays) {
+            replay.add_to(&mut self.replays);
+        }
+        self.checked_for_known |= other.checked_for_known;
+        other.known_as.retain(|name| !self.known_as.contains(name));
+        self.known_as.extend(other.known_as);
+    }
+
     /// `None` until the finding has been replayed. A release is affected if either the program as
     /// found or the reduced one breaks it.
     pub fn versions(&self) -> Option<Versions<'_>> {

@@ -61,7 +61,7 @@ fn changes(comparison: &Comparison) -> Table {
     table.add("programs_needed", "", rows, |row| {
         plain(row.programs_needed())
     });
-    let is_sequential = rows.iter().any(|row| row.method == "sequential");
+    let is_sequential = rows.iter().any(Change::is_sequential);
     table.notes.push(
         if is_sequential {
             SEQUENTIAL

@@ -81,10 +81,20 @@ impl<'a> Report<'a> {
         let more = format!(
             "`clozebench report {results} --table NAME` prints another table: {names}, or all."
         );
+        // Coverage may rank the rows, and its notes say how far it can be trusted.
+        let of_coverage = (document.tables_in_sequence())
+            .filter(|table| ["coverage", "focus"].contains(&&*table.name));
+        let notes = Vec::from_iter(
+            document
+                .notes
+                .iter()
+                .cloned()
+                .chain(of_coverage.flat_map(|table| table.notes)),
+        );
         let mut parts = vec![
             terminal::lines(&document.summary, width),
             terminal::abridged(&overview::table(self.analysis), width)
-                + &terminal::lines(&document.notes, width),
+                + &terminal::lines(&notes, width),
         ];
         let crates = document
             .tables_in_sequence()

@@ -6,10 +6,10 @@ use super::tables::{self, plain, status};
 use crate::analysis::{Analysis, Column, Metric};
 
 const ALWAYS_SHOWN: [Metric; 5] = [
-    Metric::PROGRAMS,
     Metric::NEW_SIGNATURES,
     Metric::SHARE_ACCEPTED,
     Metric::ERROR_CODES,
+    Metric::PROGRAMS,
     Metric::PROGRAMS_PER_SECOND,
 ];
 
@@ -49,13 +49,10 @@ pub fn table(analysis: &Analysis) -> Table {
     if rows.iter().any(|row| p(row).is_some()) {
         table.add("", "p", &rows, |row| Cell::Number(p(row), Unit::PValue));
     }
-    let further = tested
+    let untested = ALWAYS_SHOWN
         .iter()
-        .filter(|metric| !ALWAYS_SHOWN.contains(metric));
-    for &metric in further
-        .chain(&ALWAYS_SHOWN)
-        .filter(|metric| **metric != tested[0])
-    {
+        .filter(|metric| !tested.contains(metric));
+    for &metric in tested[1..].iter().chain(untested) {
         let heading = match metric.column {
             Some(Column::MainTable { heading, .. }) => heading.to_owned(),
             _ => heading(metric),

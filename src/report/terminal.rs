@@ -13,17 +13,31 @@ use super::table::Table;
 
 /// A column's padding and one of its borders.
 const FRAME: usize = 3;
-/// A column with a longer cell holds sentences, and is hard to read if it is narrower than half that.
-const SENTENCE: usize = 48;
+/// A column with a longer cell holds sentences, and is hard to read if it is narrower than this.
+const SENTENCE: usize = 36;
+/// In a cell, a longer word may break after a slash.
+const LONG_PATH: usize = 24;
 
 /// A word, or a range or an interval in brackets, with the spaces after it.
 static WORD: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r" *(?:\([-+]?\d[^()]{0,24}\)[^ ]*|[^ ]+) *").expect("the pattern is a constant")
+    Regex::new(r" *(?:\([-+]?\d[^()]{0,24}\)[^ ]*(?: \*)?|[^ ]+) *")
+        .expect("the pattern is a constant")
 });
 
 fn words(text: &str) -> Box<dyn Iterator<Item = Word<'_>> + '_> {
     let words = Vec::from_iter(WORD.find_iter(text).map(|word| Word::from(word.as_str())));
     Box::new(words.into_iter())
+}
+
+fn words_of_cell(text: &str) -> Box<dyn Iterator<Item = Word<'_>> + '_> {
+    let mut pieces = Vec::new();
+    for word in WORD.find_iter(text).map(|word| word.as_str()) {
+        match word.len() > LONG_PATH {
+            true => pieces.extend(word.split_inclusive('/').map(Word::from)),
+            false => pieces.push(Word::from(word)),
+        }
+    }
+    Box::new(pieces.into_iter())
 }
 
 fn options(width: usize) -> Options<'static> {
@@ -58,6 +72,11 @@ fn widest(cells: &[String]) -> usize {
 }
 
 impl Column {
+    fn wrapped(&self, cell: usize) -> String {
+        let options = options(self.width).word_separator(WordSeparator::Custom(words_of_cell));
+        textwrap::fill(&self.cells[cell], options)
+    }
+
     /// Each displayed column, as narrow as it can be. Only a word wider than `most` is broken.
     fn all(table: &Table, most: usize) -> Vec<Self> {
         let (headings, rows) = table.display_rows();
@@ -68,11 +87,11 @@ impl Column {
             let cells = Vec::from_iter(cells.map(printable));
             let longest_word = cells
                 .iter()
-                .flat_map(|cell| words(cell))
+                .flat_map(|cell| words_of_cell(cell))
                 .map(|word| display_width(&word))
                 .max();
-            let readable = if widest(&cells[1..]) > SENTENCE {
-                SENTENCE / 2
+            let readable = if at > 0 && widest(&cells[1..]) > SENTENCE {
+                SENTENCE
             } else {
                 1
             };
@@ -130,13 +149,7 @@ fn widen(columns: &mut [Column], width: usize) {
 
 fn drawn(mut columns: Vec<Column>, width: usize) -> String {
     widen(&mut columns, width);
-    let row = |at: usize| {
-        Vec::from_iter(
-            columns
-                .iter()
-                .map(|column| textwrap::fill(&column.cells[at], options(column.width))),
-        )
-    };
+    let row = |at: usize| Vec::from_iter(columns.iter().map(|column| column.wrapped(at)));
     let mut drawn = comfy_table::Table::new();
     drawn
         .load_style(presets::UTF8_FULL_CONDENSED)
@@ -172,7 +185,7 @@ mod tests {
         #![proptest_config(crate::util::testing::seeded_cases(100))]
         #[test]
         fn a_table_fits_and_keeps_each_word_whole(
-            rows in prop::collection::vec(prop::collection::vec(r"[a-z-]{1,16}( [a-z]{1,12}){0,6}|\d{1,4} \(\d\.\d to \d\d\)", 9), 2..5),
+            rows in prop::collection::vec(prop::collection::vec(r"[a-z-]{1,16}( [a-z]{1,12}){0,6}|[0-9]{1,4} \([0-9]\.[0-9] to [0-9]{2}\)", 9), 2..5),
             width in 44..120_u16,
         ) {
             let headings = Vec::from_iter(rows[0].iter().map(String::as_str));

@@ -36,7 +36,8 @@ pub fn begin(base: &Path) -> Result<()> {
     let unfinished = folder(base);
     let clear = || match Store::is_at(&unfinished) {
         true => remove(&base.join(EARLIER)).and_then(|()| rename(&unfinished, base.join(EARLIER))),
-        false => remove(&unfinished),
+        false if unfinished.exists() => remove(&unfinished),
+        false => remove(&base.join(EARLIER)),
     };
     clear().with_context(|| cannot_write_in(base))
 }
@@ -49,11 +50,14 @@ pub fn earlier_attempt(base: &Path) -> Result<Option<Store>> {
         .transpose()
 }
 
+pub fn forget_earlier_attempt(base: &Path) -> Result<()> {
+    remove(&base.join(EARLIER)).with_context(|| cannot_write_in(base))
+}
+
 /// Puts the extension in the place of `base`, which the caller has locked.
 pub fn finish(base: &Path) -> Result<()> {
-    rename(folder(base), base.join(FINISHED))
-        .and_then(|()| move_into_place(base))
-        .with_context(|| cannot_write_in(base))
+    rename(folder(base), base.join(FINISHED)).with_context(|| cannot_write_in(base))?;
+    complete(base)
 }
 
 /// Completes a [`finish`] that was killed.
@@ -62,6 +66,25 @@ pub fn recover(base: &Path) -> Result<()> {
         return Ok(());
     }
     let _lock = FolderLock::acquire(base, true)?;
+    complete(base)
+}
+
+/// The run's own `findings/` stays, since the user may have worked there in the meantime.
+fn complete(base: &Path) -> Result<()> {
+    let finished = base.join(FINISHED);
+    if finished.join(FINDINGS).exists() && Store::is_at(&finished) {
+        let extension = Store::open(&finished)?;
+        let source = extension.findings();
+        let findings = Store {
+            root: base.to_owned(),
+            ..extension
+        }
+        .findings();
+        for (record, evidence) in source.all() {
+            let signature = record.verdict.signature.as_deref().unwrap_or_default();
+            findings.take_over(&source, signature, &record, &evidence)?;
+        }
+    }
     move_into_place(base).with_context(|| cannot_write_in(base))
 }
 
@@ -82,7 +105,7 @@ fn move_into_place(base: &Path) -> io::Result<()> {
                 base.join(SLURM).join(name),
             )?;
         }
-        for part in [TRIALS, FINDINGS, LINES, PROBES, MANIFEST] {
+        for part in [TRIALS, LINES, PROBES, MANIFEST] {
             if !finished.join(part).exists() {
                 continue;
             }
@@ -92,7 +115,7 @@ fn move_into_place(base: &Path) -> io::Result<()> {
             rename(finished.join(part), base.join(part))?;
         }
     }
-    remove(&base.join(EARLIER)).and_then(|()| remove(&finished))
+    remove(&finished)
 }
 
 /// Removes a file or a folder, if there is one.
@@ -110,7 +133,7 @@ mod tests {
 
     #[test]
     fn a_kill_between_any_two_moves_is_recovered_from() {
-        let parts = [TRIALS, FINDINGS, MANIFEST];
+        let parts = [TRIALS, LINES, MANIFEST];
         for moves in 0..=2 * parts.len() {
             let folder = tempfile::tempdir().unwrap();
             let (base, finished) = (folder.path(), folder.path().join(FINISHED));
@@ -125,8 +148,8 @@ mod tests {
                 out(MANIFEST),
                 out(TRIALS),
                 back(TRIALS),
-                out(FINDINGS),
-                back(FINDINGS),
+                out(LINES),
+                back(LINES),
                 back(MANIFEST),
             ];
             for (from, to) in &steps[..moves] {

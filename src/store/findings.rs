@@ -105,46 +105,39 @@ impl Findings {
         self.file(signature, BUG_REPORT)
     }
 
-    /// Takes over, from the findings of other runs, those whose signature `is_wanted`, with what was
-    /// learnt about them. They are signed by the rules of `signature_version`.
-    pub fn take_from(
+    /// Offers a finding of `source`, which has the `signature` there, and takes over what was learnt
+    /// about it. That holds for the signature, so it is kept even if another program stays.
+    pub fn take_over(
         &self,
-        sources: &[Self],
-        signature_version: u32,
-        is_wanted: impl Fn(&str) -> bool,
+        source: &Self,
+        signature: &str,
+        record: &Record,
+        evidence: &Evidence,
     ) -> Result<()> {
-        let mut offers = Vec::new();
-        for source in sources {
-            for (record, evidence) in source.all() {
-                let signature = record.verdict.signature.clone().unwrap_or_default();
-                let triage = source.triage(&signature)?;
-                let record = record.signed_by(signature_version);
-                offers.push((triage, source.reduced(&signature), record, evidence));
-            }
+        let own_signature = record.verdict.signature.as_deref().unwrap_or_default();
+        let displaced = self.triage(own_signature)?;
+        let displaced_program = self.reduced(own_signature);
+        let mut both = [
+            (displaced, displaced_program),
+            (source.triage(signature)?, source.reduced(signature)),
+        ];
+        if self.offer(record, evidence)? {
+            both.reverse();
         }
-        // The first program that holds work stays, so the one with the most comes first.
-        offers.sort_by_key(|(triage, reduced, ..)| (triage.replays.is_empty(), reduced.is_none()));
-        for (mut triage, reduced, record, evidence) in offers {
-            let signature = record.verdict.signature.as_deref().unwrap_or_default();
-            if !is_wanted(signature) {
-                continue;
-            }
-            let mut other = self.triage(signature)?;
-            if !self.offer(&record, &evidence)? {
-                std::mem::swap(&mut triage, &mut other);
-            } else if let Some(reduced) = reduced {
-                text::write_atomically(&self.file(signature, REDUCED), reduced.as_bytes())?;
-            }
-            triage.checked_for_known |= other.checked_for_known;
-            other
-                .known_as
-                .retain(|name| !triage.known_as.contains(name));
-            triage.known_as.extend(other.known_as);
-            if triage != Triage::default() {
-                self.write_triage(signature, triage)?;
-            }
+        let [(mut triage, reduced), (other, other_reduced)] = both;
+        let reduced = if triage.reduced.is_some() {
+            reduced
+        } else {
+            other_reduced.or(reduced)
+        };
+        triage.fill_in_from(other);
+        if let Some(reduced) = reduced {
+            text::write_atomically(&self.file(own_signature, REDUCED), reduced.as_bytes())?;
         }
-        Ok(())
+        match triage == Triage::default() {
+            true => Ok(()),
+            false => self.write_triage(own_signature, triage),
+        }
     }
 
     /// Keeps the first program with a signature, unless a later one has a better novelty. "First"

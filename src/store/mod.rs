@@ -93,8 +93,10 @@ impl Store {
         TriageNotes::read(&self.root.join(TRIAGE_NOTES))
     }
 
+    /// Fails if they cannot be read back.
     pub fn write_triage_notes(&self, text: &str) -> Result<()> {
-        text::write_durably(&self.root.join(TRIAGE_NOTES), text.as_bytes())
+        text::write_durably(&self.root.join(TRIAGE_NOTES), text.as_bytes())?;
+        self.triage_notes().map(drop)
     }
 
     pub fn open(root: &Path) -> Result<Self> {

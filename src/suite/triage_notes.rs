@@ -70,11 +70,17 @@ impl TriageNotes {
             }
         }
         drop(table);
-        Ok(Self {
+        let read = Self {
             path: path.to_owned(),
             text,
             notes,
-        })
+        };
+        (read.notes.keys()).try_for_each(|name| read.counted_as(name).map(drop))?;
+        Ok(read)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.notes.is_empty()
     }
 
     /// An error that points at the first mention of the finding `name`.
@@ -126,7 +132,7 @@ impl TriageNotes {
 
     /// The text of a file that has all these notes, if there are any.
     pub fn joined(all: &[Self]) -> Result<Option<String>> {
-        let all = Vec::from_iter(all.iter().filter(|own| !own.notes.is_empty()));
+        let all = Vec::from_iter(all.iter().filter(|own| !own.is_empty()));
         if all.iter().all(|own| own.text == all[0].text) {
             return Ok(all.first().map(|own| own.text.clone()));
         }

@@ -20,10 +20,8 @@ fn a_row_changes_what_it_names_and_inherits_the_rest() {
         &workspace.run("run suite.toml --dry-run", 0).stdout,
         "underpowered",
     );
-    assert_has(
-        &workspace.run("run suite.toml --out out", 0).stdout,
-        "mask = 'lines'",
-    );
+    workspace.run("run suite.toml --out out", 0);
+    assert_has(&workspace.all_tables("out"), "mask = 'lines'");
     let (records, report) = (workspace.records("out"), workspace.report("out"));
     assert!(
         report["manifest"]["suite"]["fuzzer"]

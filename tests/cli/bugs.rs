@@ -271,7 +271,7 @@ fn eighty_columns_break_no_word_and_each_note_is_said_once() {
     let narrow = |line: &str| expect(workspace.command(line).env("COLUMNS", "80"), 0).stdout;
     let words = |text: &str| {
         BTreeSet::from_iter(
-            text.split_whitespace()
+            text.split([' ', '\n', '/'])
                 .filter(|word| word.contains(char::is_alphanumeric))
                 .map(String::from),
         )

@@ -42,6 +42,11 @@ fn a_gate_settles_what_one_comparison_leaves_open_and_its_runs_are_ordinary_ones
         &capped["notes"].to_string(),
         "at 7 trials and up to 140 programs",
     );
+    assert_has(
+        &workspace.run(&format!("gate {line}"), 2).stderr,
+        "earlier candidate",
+    );
+    let line = line + " --resume";
     let settled = gate(&workspace, &line, 0);
     let change = &settled["metrics"][0];
     assert!(
@@ -83,7 +88,9 @@ fn a_worse_candidate_fails_and_another_is_not_judged_by_its_trials() {
 
     workspace.write("new.toml", command("false"));
     assert_has(
-        &workspace.run("gate old.toml new.toml --out gate", 2).stderr,
+        &workspace
+            .run("gate old.toml new.toml --out gate --resume", 2)
+            .stderr,
         "`mine.command` was",
     );
     std::fs::remove_dir_all(workspace.path("gate/new")).unwrap();
@@ -95,4 +102,16 @@ fn a_worse_candidate_fails_and_another_is_not_judged_by_its_trials() {
         &workspace.run("gate old.toml --max-programs 99", 2).stderr,
         "raise --max-programs",
     );
+}
+
+#[test]
+fn a_minimum_in_percent_can_be_met_by_a_metric_that_is_zero() {
+    let workspace = Workspace::with_fake_compiler();
+    workspace.write("suite.toml", suite(""));
+    let passed = gate(
+        &workspace,
+        "suite.toml --metric new_bugs --minimum 5 --max-programs 1000",
+        0,
+    );
+    assert_eq!(passed["metrics"][0]["minimum"], 0.1);
 }

@@ -74,18 +74,14 @@ fn an_extended_run_is_the_run_made_in_one_go_and_nothing_is_compiled_twice() {
         20,
         &format!("{SEMANTIC}{MINE}max_programs = 9\nmax_trials = 1"),
     );
-    workspace.write("grown/notes.txt", "mine");
+    workspace.write("grown/findings/notes.txt", "mine");
     run(&workspace, "grown --extend", 2, 33, &all);
     run(&workspace, "grown --extend", 3, 45, &all);
+    assert_eq!(workspace.read("grown/findings/notes.txt"), "mine");
+    std::fs::remove_file(workspace.path("grown/findings/notes.txt")).unwrap();
     assert_equal_runs(&workspace, "grown", "whole");
     assert_eq!(workspace.list("grown/findings").len(), 2);
-    assert_eq!(
-        (
-            workspace.trials("grown").len(),
-            &*workspace.read("grown/notes.txt")
-        ),
-        (9, "mine")
-    );
+    assert_eq!(workspace.trials("grown").len(), 9);
     // A finding is compiled once more, for its backtrace.
     let compiles = workspace.read("compiles");
     let harmless = compiles
@@ -322,4 +318,46 @@ fn a_run_of_the_first_release_can_be_merged() {
         workspace.run("report out --format csv", 0).stdout,
         printed.stdout
     );
+}
+
+#[test]
+fn triage_during_an_extension_is_kept_and_a_removed_row_leaves_no_finding() {
+    let workspace = workspace();
+    run(&workspace, "out", 1, 12, MINE);
+    let row = |name, command| {
+        format!("[[fuzzer]]\nname = '{name}'\nkind = 'command'\ncommand = '{command}'\n")
+    };
+    let removed = row("removed", "echo fn f{seed}() { boom1 }") + &row("broken", "false");
+    write_suite(&workspace, 1, "programs = 12", &format!("{removed}{MINE}"));
+    workspace.run("run suite.toml --out out --extend", 1);
+
+    workspace.script(
+        "waits",
+        "touch begun; until [ -e go ]; do sleep 0.1; done; echo \"fn f$1() {}\"",
+    );
+    write_suite(
+        &workspace,
+        1,
+        "programs = 12",
+        &(row("waits", "./waits {seed}") + MINE),
+    );
+    let mut extension = workspace.start("run suite.toml --out out --extend");
+    wait_until(|| workspace.path("begun").exists());
+    workspace.write("crashes/a.rs", "fn f() { boom2 }");
+    workspace.run(
+        "findings out --known crashes --rustc ./rustc --confinement none",
+        0,
+    );
+    workspace.write("go", "");
+    assert!(extension.wait().unwrap().success());
+    assert_has(
+        &workspace.report("out")["verdict"].to_string(),
+        "1 known signature",
+    );
+    for finding in workspace.list("out/findings") {
+        assert_has(
+            &workspace.read(&format!("out/findings/{finding}/program.rs")),
+            "fn made",
+        );
+    }
 }

@@ -138,7 +138,7 @@ fn trials_are_paired_only_where_they_share_their_seeds_and_are_enough() {
         (test["p"].as_f64().unwrap() - p_by_listing(&differences)).abs() < 1e-12,
         "{test}"
     );
-    assert_has(&workspace.run("report two", 0).stdout, "Wilcoxon");
+    assert_has(&workspace.all_tables("two"), "Wilcoxon");
 
     // `seeds` visits the seeds in the same order, but eight times as fast.
     let others = "[[fuzzer]]\nkind = 'seeds'\n[[fuzzer]]\nkind = 'splice'\ncorpus = 'tutorial'";

@@ -43,7 +43,7 @@ fn a_stream_starts_once_a_trial_with_its_number_and_seeds_and_is_ended() {
     );
     workspace.write("seeds/a.rs", "fn a() {}\n");
     workspace.write("seeds/b.rs", "fn boom() {}\n");
-    let printed = workspace.run("run s.toml --out out", 0).stdout;
+    workspace.run("run s.toml --out out", 0);
     assert_eq!(column(&workspace, "programs"), ["5", "5"]);
     assert_eq!(program(&workspace, 2, 4), "fn f2_5() {}");
     assert_eq!(workspace.read("seeds-seen"), "fn a() {}\n");
@@ -54,7 +54,7 @@ fn a_stream_starts_once_a_trial_with_its_number_and_seeds_and_is_ended() {
         assert!(seconds.parse::<f64>().unwrap() >= 1.0);
     }
     for heading in ["generating", "compiling", "starting up"] {
-        assert_has(&printed, heading);
+        assert_has(&workspace.all_tables("out"), heading);
     }
 }
 

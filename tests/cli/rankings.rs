@@ -46,7 +46,7 @@ fn a_row_with_another_budget_is_set_apart_in_every_format() {
             ["share_accepted", "capped", null, 0.0],
         ])
     );
-    for format in ["table", "md", "html", "latex"] {
+    for format in ["table --table all", "md", "html", "latex"] {
         let text = workspace
             .run(&format!("report out --format {format}"), 0)
             .stdout;
@@ -58,7 +58,7 @@ fn a_row_with_another_budget_is_set_apart_in_every_format() {
         let (ranking, apart) = ranking
             .split_once("Not ranked, having another budget")
             .unwrap();
-        let (ranking, _notes) = ranking.split_once("capped was held to").unwrap();
+        assert_has(&text, "capped was held to");
         assert!(
             ranking.contains("high") && !ranking.contains("capped"),
             "{ranking}"

@@ -33,7 +33,7 @@ fn a_suite_gives_the_same_records_at_any_number_of_jobs() {
                 .stdout
                 .matches("SmolLM2-135M on cpu, which sees only the prefix")
                 .count(),
-            if has_model { 4 } else { 0 }
+            usize::from(has_model)
         );
         workspace.records_without_timings(&jobs.to_string())
     };

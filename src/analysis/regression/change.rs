@@ -12,6 +12,8 @@ const CRITICAL_VALUE: f64 = 1.96;
 /// The standard errors to spare that give a verdict nine times in ten.
 const SPARE: f64 = 1.282;
 
+const SEQUENTIAL: &str = "sequential";
+
 pub struct Change {
     pub fuzzer: String,
     pub metric: Metric,
@@ -104,7 +106,7 @@ impl Change {
         };
         let mean = |side: usize| stats::mean(pairs.iter().map(|pair| &pair[side]));
         self.values = [0, 1].map(|side| Some(mean(side)).filter(|mean| mean.is_finite()));
-        (self.method, self.centre, self.trials) = ("sequential", Centre::Mean, pairs.len());
+        (self.method, self.centre, self.trials) = (SEQUENTIAL, Centre::Mean, pairs.len());
         if let Some(look) = stats::look_at(&differences, step, look) {
             (self.change, self.is_higher) = (Some(look.estimate), look.estimate.value > 0.0);
             self.test = Some(look.test).filter(|_| differences.iter().any(|&own| own != 0.0));
@@ -113,9 +115,15 @@ impl Change {
         self
     }
 
+    pub fn is_sequential(&self) -> bool {
+        self.method == SEQUENTIAL
+    }
+
     /// `share` is the user's least change, as a share of the old value.
     pub(super) fn with_minimum(mut self, least: LeastChange, share: Option<f64>) -> Self {
         let old = self.values[0].unwrap_or(0.0);
+        // A gate's interval is never a point, so it could not rule out a loss of nothing.
+        let share = share.filter(|_| old > 0.0 || !self.is_sequential());
         self.minimum = share.map_or((least.share_of_old * old).max(least.at_least), |share| {
             share * old
         });

@@ -1,4 +1,4 @@
-//! Whether a fuzzer has got worse. docs/checkpoints.md gives the rules.
+//! Whether a fuzzer has got worse. docs/regressions.md gives the rules.
 
 mod change;
 mod comparable;

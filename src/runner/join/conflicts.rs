@@ -54,8 +54,12 @@ pub fn in_suites(suites: [&ResolvedSuite; 2], both_read_seeds: bool) -> Vec<Stri
 /// In the settings of two rows with one name, apart from their budgets.
 pub fn in_settings(rows: [&ResolvedRow; 2]) -> Result<Vec<String>> {
     let [mut was, mut is] = rows.map(|row| json!(row));
-    (was["max_programs"], is["max_programs"]) = (Value::Null, Value::Null);
     let defaults = defaults_of(&rows[1].kind)?;
+    (was["max_programs"], is["max_programs"]) = (Value::Null, Value::Null);
+    // A fuzzer from outside clozebench may have a setting of this name.
+    if defaults.get("max_trials").is_none() {
+        (was["max_trials"], is["max_trials"]) = (Value::Null, Value::Null);
+    }
     add_later_defaults(&mut was, &is, &defaults);
     add_later_defaults(&mut is, &was, &defaults);
     Ok(changes(&rows[1].name, &was, &is))

@@ -111,9 +111,10 @@ impl Extension {
         for source in &sources {
             note_source(&mut manifest, &source.store.manifest);
         }
-        Store::create_with(&self.out, manifest, lines, |store| {
+        let store = Store::create_with(&self.out, manifest, lines, |store| {
             take_trials(store, &sources, true).map(drop)
-        })
+        })?;
+        extension::forget_earlier_attempt(base.root()).map(|()| store)
     }
 }
 
@@ -124,12 +125,12 @@ fn usable_part<'a>(attempt: &'a Store, is: &Manifest) -> Result<Option<Source<'a
         && conflicts::in_inputs(was, is).is_empty()
         && has_grown(was.suite.budget, is.suite.budget);
     let mut unusable_rows = Vec::new();
-    for row in &is.fuzzers {
-        let went_too_far = row_named(was, &row.name).is_some_and(|(_, old)| {
-            program_limit(was.suite.budget, old.max_programs)
-                > program_limit(is.suite.budget, row.max_programs)
+    for row in &was.fuzzers {
+        let fits_the_budget = row_named(is, &row.name).is_some_and(|(_, new)| {
+            program_limit(was.suite.budget, row.max_programs)
+                <= program_limit(is.suite.budget, new.max_programs)
         });
-        if went_too_far || !conflicts::in_row(attempt, is, &row.name)?.is_empty() {
+        if !fits_the_budget || !conflicts::in_row(attempt, is, &row.name)?.is_empty() {
             unusable_rows.push(row.name.clone());
         }
     }

@@ -32,7 +32,16 @@ pub fn merge(runs: &[Store], out: &Path) -> Result<(Store, usize)> {
     for run in &runs[1..] {
         add(&mut manifest, &run.manifest);
     }
-    let notes = runs.iter().map(Store::triage_notes);
+    let notes = runs.iter().map(|run| {
+        let notes = run.triage_notes()?;
+        match notes.is_empty() || run.manifest.signature_version == manifest.signature_version {
+            true => Ok(notes),
+            false => Err(bad_input!(
+                "another run has the coarser signatures of version 1, so the findings that triage.toml in {} names would get other names; move that file away for the merge",
+                run.root().display()
+            )),
+        }
+    });
     let notes = TriageNotes::joined(&notes.collect::<Result<Vec<_>>>()?)?;
     let lines = (manifest.coverage.as_ref()).map(|info| runs[0].line_table(info.total.lines));
     let mut doubled = 0;

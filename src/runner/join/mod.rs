@@ -135,8 +135,35 @@ fn take_trials(joined: &Store, sources: &[Source], may_link: bool) -> Result<usi
     }
     let of_mutants = manifest.mutant_findings.iter();
     signatures.extend(of_mutants.flat_map(|record| record.verdict.signature.clone()));
-    let findings = Vec::from_iter(sources.iter().map(|source| source.store.findings()));
-    let is_wanted = |signature: &str| signatures.contains(signature);
-    (joined.findings()).take_from(&findings, manifest.signature_version, is_wanted)?;
+    take_findings(joined, sources, &signatures)?;
     Ok(doubled)
+}
+
+fn take_findings(joined: &Store, sources: &[Source], signatures: &BTreeSet<String>) -> Result<()> {
+    let mut offers = Vec::new();
+    for source in sources {
+        for (record, evidence) in source.store.findings().all() {
+            let is_of_a_dropped_row = source.unusable_rows.contains(&record.fuzzer);
+            offers.push((
+                is_of_a_dropped_row,
+                source.store.findings(),
+                record,
+                evidence,
+            ));
+        }
+    }
+    // The program of a dropped row is better than none, if a row that stays met its signature too.
+    offers.sort_by_key(|offer| offer.0);
+    let findings = joined.findings();
+    for (is_of_a_dropped_row, source, record, evidence) in offers {
+        let name_there = record.verdict.signature.clone().unwrap_or_default();
+        let record = record.signed_by(joined.manifest.signature_version);
+        let signature = record.verdict.signature.as_deref().unwrap_or_default();
+        if signatures.contains(signature)
+            && !(is_of_a_dropped_row && findings.get(signature).is_some())
+        {
+            findings.take_over(&source, &name_there, &record, &evidence)?;
+        }
+    }
+    Ok(())
 }

@@ -1,4 +1,4 @@
-//! When a gate looks at its runs, and when it stops. docs/checkpoints.md gives the method.
+//! When a gate looks at its runs, and when it stops. docs/regressions.md gives the method.
 
 #[cfg(test)]
 mod simulation;

@@ -1,4 +1,4 @@
-//! Runs gates on trials that are drawn from real ones. docs/checkpoints.md has the table that this prints.
+//! Runs gates on trials that are drawn from real ones. docs/regressions.md has the table that this prints.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -11,8 +11,8 @@ use crate::analysis::regression::{Change, Comparison, Decision, decide};
 use crate::stats;
 use crate::util::random::{Rng, Stream};
 
-/// `splice` on the embedded seeds and rustc 1.95.0.
-const TRIALS: &str = include_str!("../../../../tests/gate/splice-trials.csv");
+/// 200 trials of `semantic` on the embedded seeds and rustc 1.95.0.
+const TRIALS: &str = include_str!("../../../../tests/gate/semantic-trials.csv");
 const PROGRAMS: f64 = 60.0;
 const GATES: usize = 100;
 /// All that a gate judges by default in a run without coverage or targets.
@@ -69,7 +69,7 @@ fn gate(pool: &[Trial], (weakened, keep): (usize, f64), rng: &mut Rng) -> (Decis
         });
         let change = |(at, metric): (usize, Metric)| {
             let pairs = Vec::from_iter(drawn.iter().map(|pair| pair.map(|trial| trial[at])));
-            let change = Change::unknown("splice", metric, PROGRAMS).tested_at(look, &pairs);
+            let change = Change::unknown("semantic", metric, PROGRAMS).tested_at(look, &pairs);
             change.with_minimum(metric.least_change.unwrap(), None)
         };
         let mut changes = Vec::from_iter(METRICS.into_iter().enumerate().map(change));
