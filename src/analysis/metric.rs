@@ -96,6 +96,7 @@ pub enum Column {
     },
     Discards,
     Times,
+    Tokens,
 }
 
 /// The values of the fields that an entry leaves out.
@@ -286,11 +287,15 @@ metrics! {
         tested: Tested::Always,
         ..DEFAULTS
     };
-    GENERATE_SECONDS = time("generate_seconds", "generating", |trial| {
+    GENERATE_SECONDS = cost(Column::Times, "generate_seconds", "generating", |trial| {
         (!trial.is_cached).then_some(trial.generate_seconds)
     });
-    COMPILE_SECONDS = time("compile_seconds", "compiling", |trial| Some(trial.compile_seconds));
-    STARTUP_SECONDS = time("startup_seconds", "starting up", |trial| trial.startup_seconds);
+    COMPILE_SECONDS = cost(Column::Times, "compile_seconds", "compiling", |trial| {
+        Some(trial.compile_seconds)
+    });
+    STARTUP_SECONDS = cost(Column::Times, "startup_seconds", "starting up", |trial| {
+        trial.startup_seconds
+    });
     SIGNATURES_FOUND = Definition {
         key: "signatures_found",
         label: "new and known signatures",
@@ -298,9 +303,16 @@ metrics! {
         growth: Some(|trial, moment| trial.signatures_at(moment) as f64),
         ..DEFAULTS
     };
+    TOKENS_IN = cost(Column::Tokens, "tokens_in", "tokens in", |trial| {
+        Some(trial.tokens?.read as f64)
+    });
+    TOKENS_OUT = cost(Column::Tokens, "tokens_out", "tokens out", |trial| {
+        Some(trial.tokens?.written as f64)
+    });
 }
 
-const fn time(
+const fn cost(
+    column: Column,
     key: &'static str,
     label: &'static str,
     read: fn(&TrialSummary) -> Option<f64>,
@@ -310,7 +322,7 @@ const fn time(
         label,
         better: Better::Lower,
         read,
-        column: Some(Column::Times),
+        column: Some(column),
         ..DEFAULTS
     }
 }

@@ -8,7 +8,9 @@ use super::clusters::Clusters;
 use super::coverage::{Coverage, Point, TimedOutcomes, TrialCoverage};
 use super::sightings::{Sighting, Sightings};
 use super::targets::TrialTargets;
-use crate::record::{Budget, CpuUse, Discard, Discards, Manifest, Outcome, Record, TrialStatus};
+use crate::record::{
+    Budget, CpuUse, Discard, Discards, Manifest, Outcome, Record, Tokens, TrialStatus,
+};
 use crate::store::TrialFolder;
 
 pub struct TrialSummary {
@@ -31,6 +33,7 @@ pub struct TrialSummary {
     pub generate_seconds: f64,
     pub compile_seconds: f64,
     pub startup_seconds: Option<f64>,
+    pub tokens: Option<Tokens>,
     pub cpu: Option<CpuUse>,
     /// `seconds` or, under a budget of processor time, that time. Every moment within the trial is
     /// on this clock.
@@ -92,6 +95,7 @@ impl TrialSummary {
             generate_seconds: 0.0,
             compile_seconds: 0.0,
             startup_seconds: None,
+            tokens: None,
             cpu: None,
             budget_seconds: 0.0,
             ignored_directives: (0, None),
@@ -143,6 +147,7 @@ impl TrialSummary {
                 (Some(end.status), end.seconds, end.error);
             (summary.cpu, summary.went_fresh) = (end.cpu, end.went_fresh);
             summary.startup_seconds = end.startup_seconds;
+            Tokens::add_to(&mut summary.tokens, end.tokens);
             summary.instrumented_went_fresh = end.instrumented_went_fresh;
         }
         summary.budget_seconds = on_budget_clock(summary.seconds, summary.cpu);
@@ -170,6 +175,7 @@ impl TrialSummary {
             .take()
             .or_else(|| record.ignored_directives.first().cloned());
         self.is_cached |= record.cached;
+        Tokens::add_to(&mut self.tokens, record.tokens);
         self.generate_seconds += record.generate_seconds;
         self.compile_seconds += record.compile_seconds;
         *self.outcomes.entry(record.verdict.outcome).or_default() += 1;

@@ -57,7 +57,7 @@ impl Args {
             max_new_tokens: self.max_new_tokens.into(),
             ..Sampling::default()
         };
-        let engine = Engine::start(&self.model.choice()?, &here()?, self.jobs.count())?;
+        let engine = Engine::start(&self.model.choice()?, sampling, &here()?, self.jobs.count())?;
         let holes_per_seed = self.holes_per_seed.unwrap_or(usize::MAX);
         let TimedFills { fills, seconds } =
             fill_holes(&engine, &corpus.seeds, holes_per_seed, sampling, stream)?;
@@ -67,6 +67,7 @@ impl Args {
                 true => json!({
                     "seed": name, "kind": hole.kind, "start": hole.start, "end": hole.end, "original": original,
                     "fill": fill.text, "closed": fill.is_closed, "tokens": fill.tokens,
+                    "tokens_in": fill.prompt_tokens,
                     "program": hole.refill(&seed.program.text, &fill.text),
                 })
                 .to_string(),

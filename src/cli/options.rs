@@ -11,7 +11,7 @@ use crate::oracle::Oracle;
 use crate::process::Slots;
 use crate::record::{CompileMode, CompilerSettings, Confinement, Differential, Emit};
 use crate::suite::{
-    Api, Architecture, DeviceChoice, Endpoint, ModelChoice, Precision, PromptFormat,
+    Api, Architecture, DeviceChoice, Dialect, Endpoint, ModelChoice, Precision, PromptFormat,
 };
 use crate::util::choice::Choice;
 use crate::util::error::bad_input;
@@ -153,7 +153,7 @@ impl CompilerOptions {
 #[derive(clap::Args, Default, PartialEq)]
 #[command(next_help_heading = "Model")]
 pub struct ModelOptions {
-    /// A hub id or a folder [default: HuggingFaceTB/SmolLM2-135M]
+    /// A hub id, a folder or a GGUF file [default: HuggingFaceTB/SmolLM2-135M]
     #[arg(long, value_name = "M")]
     model: Option<String>,
     /// A commit, branch or tag on the hub [default: main]
@@ -175,10 +175,23 @@ pub struct ModelOptions {
     #[arg(long, value_name = "URL", value_parser = Endpoint::at, requires = "model",
         conflicts_with_all = ["revision", "architecture", "device", "precision"])]
     endpoint: Option<Endpoint>,
+    /// Whose variant of the protocol the server speaks [default: as the address suggests]
+    #[arg(long, ignore_case = true, value_parser = choice::<Dialect>(), requires = "endpoint")]
+    dialect: Option<Dialect>,
+    /// What a served chat model may spend on thinking [default: 4096 if it thinks]
+    #[arg(long, value_name = "N", requires = "endpoint", value_parser = clap::value_parser!(u32).range(..=131_072))]
+    reasoning_tokens: Option<u32>,
 }
 
 impl ModelOptions {
-    pub fn choice(self) -> Result<ModelChoice> {
+    pub fn choice(mut self) -> Result<ModelChoice> {
+        if let Some(endpoint) = &mut self.endpoint {
+            endpoint.dialect = self.dialect;
+            endpoint.reasoning_tokens = self.reasoning_tokens.map(|count| count as usize);
+            if let Some((key, problem, cure)) = endpoint.conflict(self.prompt) {
+                return Err(bad_input!("--{}: {problem}; {cure}", key.replace('_', "-")));
+            }
+        }
         if self.prompt.is_some()
             && self
                 .endpoint

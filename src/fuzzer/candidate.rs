@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use crate::corpus::Seed;
 use crate::language::rust::{directives, syntax};
-use crate::record::{CompileOptions, DEFAULT_EDITION, Discard, Hole, Program, Verdict};
+use crate::record::{CompileOptions, DEFAULT_EDITION, Discard, Hole, Program, Tokens, Verdict};
 use crate::util::text;
 
 /// One try at making a program.
@@ -15,6 +15,7 @@ pub struct Attempt {
     /// Set by a fuzzer that works in batches or on other threads. If `None`, the queue times the
     /// call to `Fuzzer::next`.
     pub time: Option<Duration>,
+    pub tokens: Option<Tokens>,
 }
 
 /// A program that is ready to be compiled.
@@ -105,7 +106,11 @@ impl Candidate {
 
 impl From<Result<Candidate, Discard>> for Attempt {
     fn from(result: Result<Candidate, Discard>) -> Self {
-        Self { result, time: None }
+        Self {
+            result,
+            time: None,
+            tokens: None,
+        }
     }
 }
 

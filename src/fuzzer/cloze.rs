@@ -14,7 +14,7 @@ use super::shortcuts::{FirstAttempts, ProgramShortcuts};
 use super::{Attempt, Backend, Entry, Fuzzer, JudgedProgram, Pace, TrialContext};
 use crate::corpus::Seed;
 use crate::model::{Fill, FillRequest, Filler};
-use crate::record::{Discard, Masking, ShortcutSettings, Unclosed};
+use crate::record::{Discard, Masking, ShortcutSettings, Tokens, Unclosed};
 use crate::suite::{Capabilities, Endpoint, Filling, FuzzerSettings, ModelChoice, Section, Value};
 use crate::util::random::Stream;
 
@@ -159,6 +159,7 @@ impl ClozeMaster<'_> {
             Some(Attempt {
                 result: Ok(candidate),
                 time,
+                ..
             }),
         )) = self.pending.front()
         else {
@@ -200,6 +201,13 @@ impl ClozeMaster<'_> {
         *attempt = Some(Attempt {
             result,
             time: Some(fill.time + earlier.unwrap_or_default().1),
+            tokens: fill
+                .prompt_tokens
+                .zip(fill.tokens)
+                .map(|(read, written)| Tokens {
+                    read: read as u64,
+                    written: written as u64,
+                }),
         });
     }
 }

@@ -341,6 +341,7 @@ impl Fuzzer for ToolCalls<'_> {
         Ok(Some(Attempt {
             result,
             time: Some(time),
+            tokens: None,
         }))
     }
 }

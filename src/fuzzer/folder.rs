@@ -134,6 +134,7 @@ impl Fuzzer for Files<'_> {
             false => Candidate::of_bytes(&text::read_bytes(file, MAX_PROGRAM_BYTES)?),
         };
         Ok(Some(Attempt {
+            tokens: None,
             result: candidate.map(|own| Candidate {
                 cached: true,
                 ..own

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::{FuzzerContext, Host, NamedFile, Pace, ProgramQueue, ToolHashes, registry};
 use crate::model::Engine;
 use crate::record::FuzzerInfo;
-use crate::suite::FuzzerRow;
+use crate::suite::{Filling, FuzzerRow, ModelChoice};
 
 /// A row with its model loaded and its tool found.
 pub struct LoadedFuzzer<'a> {
@@ -23,13 +23,14 @@ impl<'a> LoadedFuzzer<'a> {
     pub fn all(rows: &'a [FuzzerRow], folder: &'a Path, threads: usize) -> Result<Vec<Self>> {
         let mut all: Vec<Self> = Vec::new();
         for row in rows {
-            let load = |(choice, filling)| {
+            let load = |(choice, filling): (&ModelChoice, &Filling)| {
                 let earlier = all
                     .iter()
                     .find(|earlier| earlier.row.model() == Some(choice));
                 let engine = match earlier.and_then(|earlier| earlier.engine.clone()) {
-                    Some(engine) => engine,
-                    None => Engine::start(choice, folder, threads)?,
+                    Some(engine @ Engine::Local(_)) => engine,
+                    // A server may take one row's settings and refuse another's.
+                    _ => Engine::start(choice, filling.sampling, folder, threads)?,
                 };
                 // Settings that do not suit the model are refused now, not in the first trial.
                 engine.filler(filling).map(|_| engine)

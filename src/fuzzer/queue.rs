@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 
 use super::{Attempt, Candidate, Fuzzer, JudgedProgram, Pace};
-use crate::record::{Discard, Discards, Record};
+use crate::record::{Discard, Discards, Record, Tokens};
 use crate::util::{clock, interrupt};
 
 pub struct ProgramQueue<'a> {
@@ -19,6 +19,7 @@ pub struct ProgramQueue<'a> {
     pub discards: Discards,
     /// The time that they took.
     time: Duration,
+    pub tokens: Option<Tokens>,
 }
 
 pub struct QueuedProgram {
@@ -28,6 +29,7 @@ pub struct QueuedProgram {
     pub discards: Discards,
     /// The time spent generating this program, including the discarded attempts.
     pub time: Duration,
+    pub tokens: Option<Tokens>,
 }
 
 impl<'a> ProgramQueue<'a> {
@@ -38,6 +40,7 @@ impl<'a> ProgramQueue<'a> {
             seen: HashSet::new(),
             discards: Discards::new(),
             time: Duration::ZERO,
+            tokens: None,
         }
     }
 
@@ -88,6 +91,7 @@ impl<'a> ProgramQueue<'a> {
             }
             let Some(attempt) = attempted? else { break };
             self.time += attempt.time.unwrap_or_default();
+            Tokens::add_to(&mut self.tokens, attempt.tokens);
             let discard = match attempt.result {
                 Ok(candidate) => {
                     let hash = candidate.program.hash();
@@ -97,6 +101,7 @@ impl<'a> ProgramQueue<'a> {
                             hash,
                             discards: std::mem::take(&mut self.discards),
                             time: std::mem::take(&mut self.time),
+                            tokens: self.tokens.take(),
                         }));
                     }
                     Discard::Duplicate

@@ -48,6 +48,7 @@ pub struct Fill {
     pub is_closed: bool,
     /// How many tokens the model wrote, if that is known.
     pub tokens: Option<usize>,
+    pub prompt_tokens: Option<usize>,
     /// This hole's share of the time of the steps that it took part in.
     pub time: Duration,
 }

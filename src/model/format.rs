@@ -10,7 +10,16 @@ pub enum Piece {
     Suffix,
     /// The prefix's last line, if the format moves it here.
     Line,
+    /// The prefix's last token, which healing holds back from [`Piece::Line`].
+    HeldBack,
+    /// What the model's chat template puts before a user's message.
+    ChatOpening,
+    /// What it puts between that message and the answer.
+    ChatClosing,
 }
+
+/// Stands for the hole in a request to a chat model.
+pub const MARK: &str = "<<<FILL>>>";
 
 /// The longest line that is moved, in bytes.
 const LINE_BYTES: usize = 160;
@@ -26,7 +35,7 @@ pub fn pieces(format: PromptFormat) -> &'static [Piece] {
             Sentinel("<|mask:1|>"),
             Sentinel("<|mask:0|>"),
         ],
-        PromptFormat::Qwen => &[
+        PromptFormat::Qwen | PromptFormat::Codegemma => &[
             Sentinel("<|fim_prefix|>"),
             Prefix,
             Sentinel("<|fim_suffix|>"),
@@ -47,6 +56,27 @@ pub fn pieces(format: PromptFormat) -> &'static [Piece] {
             Suffix,
             Sentinel("▁<MID>"),
         ],
+        PromptFormat::DeepseekCoder => &[
+            Sentinel("<｜fim▁begin｜>"),
+            Prefix,
+            Sentinel("<｜fim▁hole｜>"),
+            Suffix,
+            Sentinel("<｜fim▁end｜>"),
+        ],
+        // The answer is begun for the model, up to the hole. A small model would otherwise explain,
+        // or copy the whole program.
+        PromptFormat::Chat => &[
+            ChatOpening,
+            Text("Write new Rust code for the place marked <<<FILL>>> in this program.\n\n"),
+            Prefix,
+            Line,
+            HeldBack,
+            Text(MARK),
+            Suffix,
+            ChatClosing,
+            Text("```rust\n"),
+            Line,
+        ],
         // A model without infill training reads past a comment and continues the code. So this
         // format starts out about as good as `Prefix`, and training need only add the comment's
         // meaning.
@@ -64,7 +94,7 @@ pub fn pieces(format: PromptFormat) -> &'static [Piece] {
 /// that has none, a fill ends only at the bracket that closes its hole.
 pub fn endings(format: PromptFormat) -> &'static [&'static str] {
     match format {
-        PromptFormat::Prefix | PromptFormat::Comment => &[],
+        PromptFormat::Prefix | PromptFormat::Comment | PromptFormat::Chat => &[],
         PromptFormat::Incoder => &["<|endofmask|>"],
         PromptFormat::Qwen => &[
             "<|endoftext|>",
@@ -77,6 +107,14 @@ pub fn endings(format: PromptFormat) -> &'static [&'static str] {
         ],
         PromptFormat::Starcoder => &["<|endoftext|>", "<file_sep>"],
         PromptFormat::CodeLlama => &["▁<EOT>"],
+        PromptFormat::DeepseekCoder => &["<｜end▁of▁sentence｜>", "<|EOT|>"],
+        PromptFormat::Codegemma => &[
+            "<|file_separator|>",
+            "<eos>",
+            "<|fim_prefix|>",
+            "<|fim_suffix|>",
+            "<|fim_middle|>",
+        ],
     }
 }
 
@@ -93,10 +131,17 @@ pub fn sentinels(format: PromptFormat) -> impl Iterator<Item = &'static str> {
 pub fn detect(has_token: impl Fn(&str) -> bool) -> PromptFormat {
     use PromptFormat::*;
     let fits = |format: &PromptFormat| sentinels(*format).all(&has_token);
-    [Incoder, Qwen, Starcoder, CodeLlama]
-        .into_iter()
-        .find(fits)
-        .unwrap_or(Prefix)
+    [
+        Incoder,
+        Codegemma,
+        Qwen,
+        Starcoder,
+        CodeLlama,
+        DeepseekCoder,
+    ]
+    .into_iter()
+    .find(fits)
+    .unwrap_or(Prefix)
 }
 
 /// Splits `prefix` into the text for [`Piece::Prefix`] and the text for [`Piece::Line`].

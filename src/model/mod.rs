@@ -37,7 +37,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use crate::record::ModelInfo;
+use crate::record::{ModelInfo, Sampling};
 use crate::suite::{Filling, ModelChoice, Precision, PromptFormat};
 use crate::util::choice::Choice;
 use crate::util::error::bad_input;
@@ -61,10 +61,15 @@ pub enum Engine {
 }
 
 impl Engine {
-    /// Relative paths start at `base`.
-    pub fn start(choice: &ModelChoice, base: &Path, threads: usize) -> Result<Self> {
+    /// A server is probed with `sampling`. Relative paths start at `base`.
+    pub fn start(
+        choice: &ModelChoice,
+        sampling: Sampling,
+        base: &Path,
+        threads: usize,
+    ) -> Result<Self> {
         if choice.endpoint.is_some() {
-            return Ok(Self::Served(Arc::new(Server::reach(choice)?)));
+            return Ok(Self::Served(Arc::new(Server::reach(choice, sampling)?)));
         }
         let devices = ComputeDevice::all(choice.device, choice.precision)?;
         let model = Model::load(
@@ -173,6 +178,8 @@ impl Model {
             precision: (compute_device.precision != Precision::Auto)
                 .then(|| compute_device.precision.name().to_owned()),
             tuned: None,
+            served: None,
+            stepwise: false,
         };
         Ok(Self {
             endings: format::endings(format)

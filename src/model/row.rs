@@ -140,6 +140,7 @@ impl Row {
                 text,
                 is_closed: is_closed && !matches!(objection, Some(Objection::SyntaxError(_))),
                 tokens: Some(self.drawn),
+                prompt_tokens: Some(self.task.prompt.tokens.len()),
                 time: *time,
             };
             let Some(objection) = objection else {

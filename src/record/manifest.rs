@@ -221,6 +221,21 @@ pub struct ModelInfo {
     /// Set if the suite named a training configuration as the model.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tuned: Option<Tuned>,
+    /// `None` in process, and in results from before dialects.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub served: Option<Served>,
+    /// The model fills one hole at a time, which is slower than a batch.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub stepwise: bool,
+}
+
+/// What the first request found out about a server.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Served {
+    pub dialect: String,
+    /// The suite's keys that the server could not be given.
+    pub unapplied: Vec<String>,
+    pub reasoning_tokens: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

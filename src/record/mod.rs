@@ -33,8 +33,8 @@ pub use hash::{file_hash, own_hash, short_hash};
 pub use hole::{Hole, HoleKind};
 pub use known::{KnownSignatures, portable};
 pub use manifest::{
-    CompilerInfo, CorpusInfo, FuzzerInfo, Hardware, Machine, Manifest, ModelInfo, Role, Skips,
-    Tuned,
+    CompilerInfo, CorpusInfo, FuzzerInfo, Hardware, Machine, Manifest, ModelInfo, Role, Served,
+    Skips, Tuned,
 };
 pub use program::{CompileOptions, DEFAULT_EDITION, MAX_PROGRAM_BYTES, Program};
 pub use row::{MaskUnit, Masking, ResolvedRow, Sampling, ShortcutSettings, Unclosed};
@@ -47,7 +47,8 @@ pub use target::{EditFamily, Target, TargetPart, Targets};
 pub use training::{BeforeAndAfter, Evaluation, HeldOutMetric};
 pub use triage::{Replay, Triage};
 pub use trial::{
-    Discard, Discards, Finding, Novelty, OtherVerdict, Record, TrialEnd, TrialStatus, Undrawn,
+    Discard, Discards, Finding, Novelty, OtherVerdict, Record, Tokens, TrialEnd, TrialStatus,
+    Undrawn,
 };
 pub use verdict::{HUGE_VALUE, Outcome, SIGNATURE_VERSION, Verdict, across_builds};
 

@@ -41,6 +41,26 @@ impl Discard {
 
 pub type Discards = BTreeMap<Discard, u64>;
 
+/// What a model read and wrote. Its reasoning counts as written.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tokens {
+    #[serde(rename = "in")]
+    pub read: u64,
+    #[serde(rename = "out")]
+    pub written: u64,
+}
+
+impl Tokens {
+    /// `total` stays `None` until some tokens are known.
+    pub fn add_to(total: &mut Option<Self>, more: Option<Self>) {
+        if let Some(more) = more {
+            let total = total.get_or_insert_default();
+            total.read = total.read.saturating_add(more.read);
+            total.written = total.written.saturating_add(more.written);
+        }
+    }
+}
+
 /// Whether a signature counts as a new bug. If its programs differ, the earliest variant wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -112,6 +132,9 @@ pub struct Record {
     /// Attempts that were discarded between the previous program and this one.
     #[serde(default, skip_serializing_if = "Discards::is_empty")]
     pub discards: Discards,
+    /// For the program and for those attempts.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tokens: Option<Tokens>,
     /// Offset and length of the program's member in the trial's `programs.gz`.
     pub stored_at: (u64, u64),
 }
@@ -242,6 +265,9 @@ pub struct TrialEnd {
     /// Attempts that were discarded after the last program.
     #[serde(default, skip_serializing_if = "Discards::is_empty")]
     pub discards: Discards,
+    /// For those attempts.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tokens: Option<Tokens>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
     /// Why a compiler that began the run warm was fresh by the end of this trial.

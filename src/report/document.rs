@@ -148,8 +148,12 @@ impl Document {
         let outcomes = outcomes::table(analysis).named("outcomes");
         self.data.push(("outcomes", render::json(&outcomes)));
         let times = tables::times(analysis).named("times");
-        self.fuzzers = self.fuzzers.joined(&times);
-        ranking.extend([outcomes, times, discards]);
+        let tokens = tables::tokens(analysis).named("tokens");
+        self.fuzzers = self.fuzzers.joined(&times).joined(&tokens);
+        ranking.extend([outcomes, times]);
+        let has_tokens = analysis.trials.iter().any(|trial| trial.tokens.is_some());
+        ranking.extend(has_tokens.then_some(tokens));
+        ranking.push(discards);
         self.add("Ranking", Vec::new(), ranking);
         let growing = metrics.iter().filter(|metric| metric.growth.is_some());
         self.add(

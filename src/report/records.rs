@@ -56,6 +56,8 @@ fn frame(rows: &[Record]) -> PolarsResult<DataFrame> {
         }),
         column("known", rows, |own| own.verdict.known),
         column("mutators", rows, |own| own.mutators.join(" ")),
+        column("tokens_in", rows, |own| Some(own.tokens?.read as i64)),
+        column("tokens_out", rows, |own| Some(own.tokens?.written as i64)),
     ];
     DataFrame::new_infer_height(first.into_iter().chain(discards).chain(last).collect())
 }

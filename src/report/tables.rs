@@ -293,11 +293,18 @@ pub fn discards(analysis: &Analysis) -> Table {
 }
 
 pub fn times(analysis: &Analysis) -> Table {
-    let mut table = by_fuzzer(
-        "Seconds spent, over all jobs: median over trials (least–most)",
-        analysis,
-    );
-    for metric in Metric::all().filter(|metric| metric.column == Some(Column::Times)) {
+    let title = "Seconds spent, over all jobs: median over trials (least–most)";
+    costs(title, Column::Times, analysis)
+}
+
+pub fn tokens(analysis: &Analysis) -> Table {
+    let title = "Tokens that the model read and wrote in a trial: median over trials (least–most)";
+    costs(title, Column::Tokens, analysis)
+}
+
+fn costs(title: &str, column: Column, analysis: &Analysis) -> Table {
+    let mut table = by_fuzzer(title, analysis);
+    for metric in Metric::all().filter(|metric| metric.column == Some(column)) {
         let is_shown = analysis
             .trials
             .iter()
@@ -416,8 +423,23 @@ pub(super) fn model_notes(analysis: &Analysis) -> Vec<String> {
             .as_ref()
             .map(|name| format!(" in {name}"))
             .unwrap_or_default();
+        let mut limits = String::new();
+        if model.stepwise {
+            limits += ", on the slower path that fills one hole at a time";
+        }
+        if let Some(served) = &model.served {
+            if served.reasoning_tokens > 0 {
+                limits += &format!(
+                    ", with {} more tokens for reasoning",
+                    served.reasoning_tokens
+                );
+            }
+            if !served.unapplied.is_empty() {
+                limits += &format!(", where {} could not be applied", listed(&served.unapplied));
+            }
+        }
         let model = format!(
-            "{origin}{}{precision} on {}{view}",
+            "{origin}{}{precision} on {}{view}{limits}",
             model.name, model.device
         );
         match users.iter_mut().find(|(other, _)| *other == model) {

@@ -245,6 +245,7 @@ fn finding(seed: &Seed, text: &str, judgement: &Judgement) -> MutantFinding {
         verdict,
         inherited: false,
         generate_seconds: 0.0,
+        tokens: None,
         cached: false,
         compile_seconds: judgement.elapsed.as_secs_f64(),
         elapsed_seconds: 0.0,

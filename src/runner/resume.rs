@@ -220,7 +220,20 @@ pub(super) fn change_of_fuzzer(
     is: &FuzzerInfo,
 ) -> Result<Option<String>> {
     let identity = |info: &FuzzerInfo| json!({"installed": info.installed, "the executable's hash": info.tool_hash, "model": info.model, "mutants": is.mutants.as_ref().and(info.mutants.as_ref())});
-    if let Some(change) = changes("", &identity(was), &identity(is)).first() {
+    let mut identities = [identity(was), identity(is)];
+    // Older results do not say what the server was found to speak.
+    if identities
+        .iter()
+        .any(|identity| identity["model"]["served"].is_null())
+    {
+        for model in identities
+            .iter_mut()
+            .filter_map(|identity| identity["model"].as_object_mut())
+        {
+            model.remove("served");
+        }
+    }
+    if let Some(change) = changes("", &identities[0], &identities[1]).first() {
         return Ok(Some(format!(
             "the fuzzer `{}` has changed: {change}",
             is.name

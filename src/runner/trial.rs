@@ -282,6 +282,7 @@ impl Trial<'_> {
             } else {
                 std::mem::take(&mut queue.discards)
             },
+            tokens: queue.tokens.take().filter(|_| !progress.was_cut),
             error,
         }
     }
@@ -292,6 +293,7 @@ impl Trial<'_> {
             hash,
             discards,
             time,
+            tokens,
         } = queued;
         candidate.drawn = self
             .drawing
@@ -355,6 +357,7 @@ impl Trial<'_> {
             cpu: spent.cpu,
             ignored_directives: candidate.ignored_directives.clone(),
             discards,
+            tokens,
             stored_at: (0, 0),
         };
         Ok(Compiled {

@@ -41,6 +41,7 @@ pub fn fail(folder: &TrialFolder, error: &Error) -> Result<TrialEnd> {
         programs: writer.resume_point.programs,
         seconds: writer.resume_point.seconds,
         startup_seconds: None,
+        tokens: None,
         cpu: writer.resume_point.cpu,
         discards: Discards::new(),
         error: Some(format!("{error:#}")),

@@ -34,7 +34,8 @@ pub use contamination::Contamination;
 pub use descriptor::Descriptor;
 pub use file::SuiteFile;
 pub use model::{
-    Api, Architecture, DeviceChoice, Endpoint, Filling, ModelChoice, Precision, PromptFormat,
+    Api, Architecture, DeviceChoice, Dialect, Endpoint, Filling, ModelChoice, Precision,
+    PromptFormat,
 };
 pub use paper::{Claim, Measure, Paper, PublishedFigures};
 pub use row::{Capabilities, FuzzerRow, FuzzerSchema, FuzzerSettings, SeedUse};

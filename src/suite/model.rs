@@ -39,7 +39,32 @@ pub struct Endpoint {
     #[serde(with = "units::duration_text")]
     pub timeout: Duration,
     pub retries: u32,
+    /// `None` follows the address.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dialect: Option<Dialect>,
+    /// The tokens that a chat model may spend on thinking, beside `max_new_tokens`. With `None`, a
+    /// model gets some if it is seen to think.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reasoning_tokens: Option<usize>,
 }
+
+/// Whose variant of a protocol a server speaks.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, EnumMessage, IntoStaticStr, VariantArray,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Dialect {
+    Openai,
+    OpenaiReasoning,
+    Vllm,
+    #[serde(rename = "llama.cpp")]
+    #[strum(serialize = "llama.cpp")]
+    LlamaCpp,
+    Ollama,
+}
+
+impl Choice for Dialect {}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Api {
@@ -70,6 +95,13 @@ pub enum Architecture {
     Qwen2,
     Starcoder2,
     Xglm,
+    Qwen3,
+    Gemma,
+    Gemma2,
+    Gemma3,
+    Phi,
+    Phi3,
+    Mistral,
 }
 
 impl Choice for Architecture {}
@@ -95,8 +127,12 @@ pub enum PromptFormat {
     Qwen,
     Starcoder,
     CodeLlama,
+    DeepseekCoder,
+    Codegemma,
     /// What follows the hole, in a comment; `train` teaches this to a plain model
     Comment,
+    /// A request in words, through the model's own chat template
+    Chat,
 }
 
 impl Choice for PromptFormat {}
@@ -185,6 +221,11 @@ impl ModelChoice {
         let (ineffective, reason) = match &mut choice.endpoint {
             Some(endpoint) => {
                 endpoint.read(section)?;
+                if let Some((key, problem, cure)) = endpoint.conflict(choice.prompt)
+                    && let Some(value) = section.get(key)
+                {
+                    return Err(value.error(problem, cure));
+                }
                 let first = if endpoint.api == Api::Completions {
                     2
                 } else {
@@ -205,7 +246,14 @@ impl ModelChoice {
 }
 
 impl Endpoint {
-    pub const KEYS: &[&str] = &["endpoint", "key_variable", "timeout", "retries"];
+    pub const KEYS: &[&str] = &[
+        "endpoint",
+        "key_variable",
+        "timeout",
+        "retries",
+        "dialect",
+        "reasoning_tokens",
+    ];
 
     /// An error has the form "problem; how to fix it".
     pub fn at(address: &str) -> Result<Self, String> {
@@ -228,6 +276,8 @@ impl Endpoint {
             ("/infill", Api::Infill),
             ("/chat/completions", Api::Chat),
             ("/completions", Api::Completions),
+            ("/api/generate", Api::Completions),
+            ("/api/chat", Api::Chat),
         ];
         let known = endings
             .iter()
@@ -239,6 +289,43 @@ impl Endpoint {
             key_variable: "CLOZEBENCH_API_KEY".into(),
             timeout: Duration::from_secs(120),
             retries: 4,
+            dialect: None,
+            reasoning_tokens: None,
+        })
+    }
+
+    /// The only dialect that has this address's path, if there is just one.
+    pub fn dialect_of_path(&self) -> Option<Dialect> {
+        let path = self.url.split('?').next()?.trim_end_matches('/');
+        match self.api {
+            Api::Infill => Some(Dialect::LlamaCpp),
+            _ if path.ends_with("/completions") => None,
+            _ => Some(Dialect::Ollama),
+        }
+    }
+
+    /// A key that does not suit the address: its name, the problem and the cure.
+    pub fn conflict(
+        &self,
+        prompt: Option<PromptFormat>,
+    ) -> Option<(&'static str, String, &'static str)> {
+        if let Some((named, needed)) = self.dialect.zip(self.dialect_of_path())
+            && named != needed
+        {
+            let problem = format!("only the dialect `{}` has this address", needed.name());
+            return Some(("dialect", problem, "remove it"));
+        }
+        if self.reasoning_tokens.is_some() && self.api != Api::Chat {
+            let problem = "only a chat model is given tokens for reasoning".into();
+            return Some(("reasoning_tokens", problem, "remove it"));
+        }
+        (prompt == Some(PromptFormat::Chat) && self.api == Api::Completions).then(|| {
+            let problem = "only the server has this model's chat template".into();
+            (
+                "prompt",
+                problem,
+                "remove it, and end the address with /v1/chat/completions",
+            )
         })
     }
 
@@ -265,6 +352,12 @@ impl Endpoint {
         })?;
         section.set("timeout", &mut self.timeout, |value| {
             value.parsed(units::duration)
+        })?;
+        section.set("dialect", &mut self.dialect, |value| {
+            value.choice().map(Some)
+        })?;
+        section.set("reasoning_tokens", &mut self.reasoning_tokens, |value| {
+            value.integer(0..=131_072).map(Some)
         })?;
         section.set("retries", &mut self.retries, |value| value.integer(0..=100))
     }

@@ -15,6 +15,7 @@ mod corpora;
 mod corpus;
 mod coverage;
 mod coverage_runs;
+mod dialects;
 mod differential;
 mod documents;
 mod findings;

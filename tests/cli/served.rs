@@ -14,11 +14,11 @@ use crate::support::*;
 const KEY: &str = "sk-not-to-be-stored";
 const SEED: &str = "// <|fim_middle|> before\nfn f(a: u8) {} // after\n";
 
-fn reply(status: u16, body: &Value) -> Reply {
+pub fn reply(status: u16, body: &Value) -> Reply {
     (status, String::new(), body.to_string().into())
 }
 
-fn fills(workspace: &Workspace, flags: &str) -> Vec<Value> {
+pub fn fills(workspace: &Workspace, flags: &str) -> Vec<Value> {
     let mut lines = json_lines(
         &workspace
             .run(&format!("fill seed.rs --json --model m {flags}"), 0)

@@ -215,7 +215,11 @@ impl Fuzzer for ResidentFuzzer<'_> {
             verdicts.expect(result.as_ref().ok().map(|own| own.program.hash()));
         }
         let time = Some(time);
-        Ok(Some(Attempt { result, time }))
+        Ok(Some(Attempt {
+            result,
+            time,
+            tokens: None,
+        }))
     }
 
     fn skip(&mut self) -> Result<()> {

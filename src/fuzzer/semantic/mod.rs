@@ -325,7 +325,11 @@ impl Fuzzer for Semantic<'_> {
         let (_turn, started) = (self.trial.pace.turn()?, clock::now());
         let result = self.mutate((seed, &parent), steps, errors, &mut rng)?;
         let time = Some(compile_time + clock::since(started));
-        Ok(Some(Attempt { result, time }))
+        Ok(Some(Attempt {
+            result,
+            time,
+            tokens: None,
+        }))
     }
 
     /// Asking for errors waits for a slot, which must not be done during a turn.

@@ -3,14 +3,20 @@
 use rand::Rng as _;
 use serde_json::{Value, json};
 
-use super::super::format::{self, Piece};
+use super::super::format::{self, MARK, Piece};
 use super::super::{FillRequest, stopping};
+use super::dialect;
 use crate::record::HoleKind;
-use crate::suite::{Api, PromptFormat};
+use crate::suite::{Api, Dialect, PromptFormat};
 
-const MARK: &str = "<<<FILL>>>";
-/// Request keys that are not in OpenAI's protocol, and that a strict server refuses.
-pub const EXTRA_KEYS: [&str; 3] = ["top_k", "min_p", "skip_special_tokens"];
+/// All that decides the form of a request and of its reply.
+#[derive(Clone, Copy)]
+pub struct Protocol {
+    pub api: Api,
+    pub dialect: Dialect,
+    pub format: PromptFormat,
+    pub reasoning_tokens: usize,
+}
 
 /// What the server is shown on each side of a hole.
 pub struct HoleContext<'a> {
@@ -23,6 +29,10 @@ pub struct Answer {
     pub text: String,
     pub is_closed: bool,
     pub tokens: Option<usize>,
+    pub prompt_tokens: Option<usize>,
+    /// The model wrote nothing, apart from any reasoning.
+    pub is_blank: bool,
+    pub has_reasoning: bool,
 }
 
 impl HoleContext<'_> {
@@ -30,7 +40,7 @@ impl HoleContext<'_> {
     /// as the sentinel itself, and there is no way to escape it.
     fn without_sentinels(&self) -> Self {
         static SENTINEL: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
-            let pattern = r"<\|[^<>\s]+\|>|<(fim|file|repo|issue|jupyter|gh|empty|pr)_\w+>|<(PRE|SUF|MID|EOT|/?s|unk|pad|filename|reponame)>|<<<FILL>>>";
+            let pattern = r"<[|｜][^<>\s]+[|｜]>|<(fim|file|repo|issue|jupyter|gh|empty|pr)_\w+>|<(PRE|SUF|MID|EOT|/?s|unk|pad|bos|eos|filename|reponame)>|<<<FILL>>>";
             regex::Regex::new(pattern).expect("the pattern is a constant")
         });
         let start = SENTINEL
@@ -51,106 +61,118 @@ impl HoleContext<'_> {
         let spelled = format::pieces(format).iter().map(|piece| match piece {
             // A SentencePiece tokenizer puts the first space there itself.
             Piece::Sentinel("▁<PRE>") => "<PRE> ".to_owned(),
-            Piece::Sentinel(name) => name.replace('▁', " "),
+            Piece::Sentinel(name) => name
+                .strip_prefix('▁')
+                .map_or((*name).to_owned(), |rest| format!(" {rest}")),
             Piece::Text(text) => (*text).to_owned(),
             Piece::Prefix => prefix.to_owned(),
             Piece::Suffix => self.suffix.to_owned(),
             Piece::Line => line.to_owned(),
+            // A suite cannot ask for the chat format at a server's completions.
+            Piece::HeldBack | Piece::ChatOpening | Piece::ChatClosing => String::new(),
         });
         spelled.collect()
     }
 }
 
-pub fn request_body(
-    api: Api,
-    model: &str,
-    format: PromptFormat,
-    context: &HoleContext,
-    request: &FillRequest,
-) -> Value {
-    let (context, sampling) = (context.without_sentinels(), request.sampling);
-    let seed = request.rng.clone().random::<u32>() >> 1;
-    // Through text, so that 0.2 is not widened to 0.20000000298.
-    let exact = |number: f32| number.to_string().parse::<f64>().unwrap_or_default();
-    let mut body = match api {
-        Api::Infill => json!({
-            "input_prefix": context.prefix,
-            "input_suffix": context.suffix,
-            "n_predict": sampling.max_new_tokens,
-            "cache_prompt": true,
-        }),
-        Api::Completions => {
-            let mut body = json!({
-                "prompt": context.in_format(format),
-                "max_tokens": sampling.max_new_tokens,
-            });
-            // OpenAI's protocol takes at most four stop sequences.
-            let endings = format::endings(format).iter().take(4);
-            let endings: Vec<&str> = endings.map(|name| name.trim_start_matches('▁')).collect();
-            if !endings.is_empty() {
-                // By default vLLM drops special tokens before it looks for stop sequences.
-                (body["stop"], body["skip_special_tokens"]) = (endings.into(), false.into());
+impl Protocol {
+    pub fn request_body(&self, model: &str, context: &HoleContext, request: &FillRequest) -> Value {
+        let (context, mut stops) = (context.without_sentinels(), Vec::new());
+        let mut body = match self.api {
+            Api::Infill => json!({
+                "input_prefix": context.prefix,
+                "input_suffix": context.suffix,
+                "cache_prompt": true,
+            }),
+            Api::Completions => {
+                // OpenAI's protocol takes at most four stop sequences.
+                let endings = format::endings(self.format).iter().take(4);
+                stops.extend(endings.map(|name| name.trim_start_matches('▁')));
+                json!({ "prompt": context.in_format(self.format) })
             }
-            body
-        }
-        Api::Chat => json!({
-            "messages": [{ "role": "user", "content": format!(
-                "Write new Rust code for the place marked {MARK} in this program. Answer with that code alone: no \
-                 explanation, and not the brackets around it.\n\n{}{MARK}{}",
-                context.prefix, context.suffix
-            )}],
-            "max_tokens": sampling.max_new_tokens,
-        }),
-    };
-    (body["model"], body["seed"]) = (model.into(), seed.into());
-    (body["temperature"], body["top_p"]) = (
-        exact(sampling.temperature).into(),
-        exact(sampling.top_p).into(),
-    );
-    // Unless told otherwise, llama.cpp applies a top-k of 40 and a min-p of 0.05.
-    (body["top_k"], body["min_p"]) = (sampling.top_k.into(), 0.into());
-    body
-}
+            Api::Chat => json!({
+                "messages": [{ "role": "user", "content": format!(
+                    "Write new Rust code for the place marked {MARK} in this program. Answer with that code alone: no \
+                     explanation, and not the brackets around it.\n\n{}{MARK}{}",
+                    context.prefix, context.suffix
+                )}],
+            }),
+        };
+        body["model"] = model.into();
+        let seed = request.rng.clone().random::<u32>() >> 1;
+        dialect::add_settings(&mut body, self, request.sampling, seed, &stops);
+        body
+    }
 
-pub fn remove_extra_keys(body: &mut Value) {
-    if let Some(keys) = body.as_object_mut() {
-        keys.retain(|key, _| !EXTRA_KEYS.contains(&key.as_str()));
+    /// `None` if the reply does not follow the protocol.
+    pub fn parse_answer(&self, kind: HoleKind, reply: &Value) -> Option<Answer> {
+        let (choice, reason, completion) = match self.dialect {
+            Dialect::Ollama => (reply, "done_reason", "response"),
+            _ => (&reply["choices"][0], "finish_reason", "text"),
+        };
+        let has_stopped = choice[reason] == "stop";
+        let mut has_reasoning = false;
+        let (written, is_done) = match self.api {
+            Api::Infill => (
+                reply["content"].as_str()?,
+                reply["stop_type"] == "eos" || reply["stopped_eos"] == true,
+            ),
+            Api::Completions => (
+                choice[completion].as_str()?,
+                has_stopped && !format::endings(self.format).is_empty(),
+            ),
+            Api::Chat => {
+                let message = choice.get("message")?;
+                // A refusal has no content.
+                let content = message["content"].as_str();
+                let answer = content.and_then(after_reasoning);
+                let is_split_off = |key: &&str| {
+                    message[key]
+                        .as_str()
+                        .is_some_and(|text| !text.trim().is_empty())
+                };
+                has_reasoning = answer != content
+                    || ["reasoning_content", "reasoning", "thinking"]
+                        .iter()
+                        .any(is_split_off)
+                    || reply["usage"]["completion_tokens_details"]["reasoning_tokens"].as_u64()
+                        > Some(0);
+                (answer.map_or("", unfenced), has_stopped && answer.is_some())
+            }
+        };
+        let count = |pointers: [&str; 3]| {
+            let count = pointers
+                .iter()
+                .find_map(|pointer| reply.pointer(pointer)?.as_u64());
+            count.map(|count| count as usize)
+        };
+        let (text, is_closed) = stopping::cut(kind, written, is_done);
+        Some(Answer {
+            text,
+            is_closed,
+            tokens: count([
+                "/tokens_predicted",
+                "/usage/completion_tokens",
+                "/eval_count",
+            ]),
+            prompt_tokens: count([
+                "/tokens_evaluated",
+                "/usage/prompt_tokens",
+                "/prompt_eval_count",
+            ]),
+            is_blank: written.trim().is_empty(),
+            has_reasoning,
+        })
     }
 }
 
-/// `None` if the reply does not follow the protocol `api`.
-pub fn parse_answer(
-    api: Api,
-    format: PromptFormat,
-    kind: HoleKind,
-    reply: &Value,
-) -> Option<Answer> {
-    let choice = &reply["choices"][0];
-    let has_stopped = choice["finish_reason"] == "stop";
-    let (written, is_done) = match api {
-        Api::Infill => (
-            reply["content"].as_str()?,
-            reply["stop_type"] == "eos" || reply["stopped_eos"] == true,
-        ),
-        Api::Completions => (
-            choice["text"].as_str()?,
-            has_stopped && !format::endings(format).is_empty(),
-        ),
-        // A refusal has no content.
-        Api::Chat => match choice.get("message")?["content"].as_str() {
-            Some(content) => (unfenced(content), has_stopped),
-            None => ("", false),
-        },
-    };
-    let (text, is_closed) = stopping::cut(kind, written, is_done);
-    let tokens = reply["tokens_predicted"]
-        .as_u64()
-        .or(reply["usage"]["completion_tokens"].as_u64());
-    Some(Answer {
-        text,
-        is_closed,
-        tokens: tokens.map(|count| count as usize),
-    })
+/// What a chat model wrote after it had thought, or `None` if it was still thinking. Some templates
+/// write the opening tag themselves, so the answer has only the closing one.
+fn after_reasoning(content: &str) -> Option<&str> {
+    match content.split_once("</think>") {
+        Some((_, answer)) => Some(answer.trim_start()),
+        None => Some(content).filter(|_| !content.trim_start().starts_with("<think>")),
+    }
 }
 
 /// The first code block of a chat model's answer, or the whole if it has none.

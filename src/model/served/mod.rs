@@ -1,6 +1,7 @@
 //! Fills holes by asking a server, several at once.
 
 mod api;
+mod dialect;
 mod server;
 
 use std::collections::VecDeque;
@@ -13,13 +14,18 @@ use crossbeam_channel::{Receiver, Sender};
 
 use super::{Fill, FillRequest, Filler};
 use crate::suite::Filling;
-use api::HoleContext;
+use api::{Answer, HoleContext};
 pub use server::Server;
 
 const REQUESTS: usize = 8;
 /// An estimate, since only the server has the tokenizer. Code averages a little more.
 const BYTES_PER_TOKEN: usize = 3;
 const POLL: Duration = Duration::from_millis(50);
+/// A trial fails once nine in ten of at least this many answers are blank.
+const ENOUGH_ANSWERS: u64 = 16;
+
+/// A request, the server's answer, and how long that took.
+type Exchange = (FillRequest, Result<Answer>, Duration);
 
 pub struct Client {
     server: Arc<Server>,
@@ -28,7 +34,9 @@ pub struct Client {
     limit: usize,
     waiting: VecDeque<(Arc<str>, FillRequest)>,
     asking: usize,
-    fills: (Sender<Result<Fill>>, Receiver<Result<Fill>>),
+    exchanges: (Sender<Exchange>, Receiver<Exchange>),
+    answers: u64,
+    blank_answers: u64,
     wanted: Arc<AtomicBool>,
 }
 
@@ -47,16 +55,18 @@ impl Client {
             limit: settings.batch.unwrap_or(REQUESTS),
             waiting: VecDeque::new(),
             asking: 0,
-            fills: crossbeam_channel::unbounded(),
+            exchanges: crossbeam_channel::unbounded(),
+            answers: 0,
+            blank_answers: 0,
             wanted: Arc::new(AtomicBool::new(true)),
         }
     }
 
     fn ask(&mut self, seed: Arc<str>, request: FillRequest) {
-        let (server, wanted, fills) = (
+        let (server, wanted, exchanges) = (
             Arc::clone(&self.server),
             Arc::clone(&self.wanted),
-            self.fills.0.clone(),
+            self.exchanges.0.clone(),
         );
         let (before, after) = self.window;
         self.asking += 1;
@@ -68,14 +78,27 @@ impl Client {
                 prefix: &seed[seed.ceil_char_boundary(start)..hole.start],
                 suffix: &seed[hole.end..seed.floor_char_boundary(hole.end + after)],
             };
-            fills.send(server.ask(&context, &request, &wanted).map(|answer| Fill {
-                id: request.id,
-                text: answer.text,
-                is_closed: answer.is_closed,
-                tokens: answer.tokens,
-                time: started.elapsed(),
-            }))
+            let answer = server.ask(&context, &request, &wanted);
+            // Nobody listens once the trial is over.
+            let _ = exchanges.send((request, answer, started.elapsed()));
         });
+    }
+
+    /// Stops a trial that would pay for answers until its fuzzer's patience ran out.
+    fn watch_for_blanks(&mut self, request: &FillRequest, answer: &Answer) -> Result<()> {
+        // An empty hole may well be left empty.
+        if answer.is_blank && answer.is_closed && request.hole.start == request.hole.end {
+            return Ok(());
+        }
+        self.answers += 1;
+        self.blank_answers += u64::from(answer.is_blank);
+        let (answers, blank) = (self.answers, self.blank_answers);
+        match answer.is_blank && answers >= ENOUGH_ANSWERS && blank * 10 >= answers * 9 {
+            true => Err(self
+                .server
+                .explain_blanks(blank, answers, answer.has_reasoning)),
+            false => Ok(()),
+        }
     }
 }
 
@@ -104,9 +127,20 @@ impl Filler for Client {
         {
             self.ask(seed, request);
         }
-        let fill = self.fills.1.recv_timeout(POLL).ok();
-        self.asking -= usize::from(fill.is_some());
-        fill.into_iter().collect()
+        let Ok((request, answer, time)) = self.exchanges.1.recv_timeout(POLL) else {
+            return Ok(Vec::new());
+        };
+        self.asking -= 1;
+        let answer = answer?;
+        self.watch_for_blanks(&request, &answer)?;
+        Ok(vec![Fill {
+            id: request.id,
+            text: answer.text,
+            is_closed: answer.is_closed,
+            tokens: answer.tokens,
+            prompt_tokens: answer.prompt_tokens,
+            time,
+        }])
     }
 }
 

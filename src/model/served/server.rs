@@ -8,32 +8,70 @@ use anyhow::{Context, Result, anyhow};
 use serde_json::Value;
 
 use super::super::FillRequest;
-use super::api::{self, Answer, HoleContext};
-use crate::record::{Hole, HoleKind, ModelInfo, Sampling};
-use crate::suite::{Api, Endpoint, ModelChoice, PromptFormat};
+use super::api::{Answer, HoleContext, Protocol};
+use super::dialect;
+use crate::record::{Hole, HoleKind, ModelInfo, Sampling, Served};
+use crate::suite::{Api, Dialect, Endpoint, ModelChoice, PromptFormat};
 use crate::util::choice::Choice;
 use crate::util::error::{Interrupted, bad_input};
 use crate::util::random::Stream;
+use crate::util::text::{counted, listed};
 use crate::util::{http, interrupt};
 
-const FIRST_PAUSE: Duration = Duration::from_millis(250);
+const POLL: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+/// For a model that thinks, if the suite names no number.
+const REASONING_TOKENS: usize = 4096;
 const IDLE_CONNECTIONS: usize = 100;
 const REPLY_BYTES: u64 = 16 << 20;
 
 pub struct Server {
     pub info: ModelInfo,
     endpoint: Endpoint,
-    format: PromptFormat,
+    url: url::Url,
+    protocol: Protocol,
     client: ureq::Agent,
     key: Option<String>,
-    /// The server has refused the sampling keys that OpenAI's protocol lacks.
-    is_strict: bool,
+    /// The server has answered before, so its address is right.
+    is_reached: bool,
 }
 
+/// How long a request waits for its next try.
+#[derive(Clone, Copy)]
+enum Pause {
+    /// For an error that waiting seldom cures.
+    Short,
+    /// Four of these outlast a limit that is counted by the minute, or a model that is loading.
+    Long,
+    Asked(Duration),
+}
+
+impl Pause {
+    fn after(self, tries: u32) -> Duration {
+        let pause = match self {
+            Self::Short => Duration::from_millis(250) * 2_u32.saturating_pow(tries - 1),
+            Self::Long => Duration::from_secs(4_u64.saturating_pow(tries - 1)),
+            Self::Asked(pause) => pause,
+        };
+        pause.min(LONGEST_PAUSE)
+    }
+}
+
+/// The server has refused what a request holds, and might take it in another dialect.
+#[derive(Debug)]
+struct Refused(String);
+
+impl std::fmt::Display for Refused {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Refused {}
+
 enum Failure {
-    /// Worth another try, after the pause that the server asks for.
-    Transient(String, Option<Duration>),
+    /// Worth another try.
+    Transient(String, Pause),
     /// The status code, the status in words, and what the server said.
     Permanent(u16, String, String),
 }
@@ -78,55 +116,112 @@ impl Server {
                 }),
                 precision: None,
                 tuned: None,
+                served: None,
+                stepwise: false,
             },
             client: client.build(),
             key: key.filter(|key| !key.is_empty()),
-            is_strict: false,
+            is_reached: false,
+            protocol: Protocol {
+                api: endpoint.api,
+                dialect: dialect::candidates(&endpoint, &url)[0],
+                format,
+                reasoning_tokens: 0,
+            },
             endpoint,
-            format,
+            url,
         })
     }
 
-    /// Asks the server for one token, so that a wrong address or key stops a run before it starts.
-    pub fn reach(choice: &ModelChoice) -> Result<Self> {
+    /// Asks for one fill with the row's own settings, so that a wrong address, key or setting stops a
+    /// run before it starts. The answer settles the dialect, and whether the model thinks.
+    pub fn reach(choice: &ModelChoice, sampling: Sampling) -> Result<Self> {
         let mut server = Self::new(choice)?;
         interrupt::run_interruptibly(move || {
-            let request = FillRequest {
-                id: 0,
-                shortcuts: Default::default(),
-                hole: Hole {
-                    kind: HoleKind::Brace,
-                    start: 0,
-                    end: 0,
-                },
-                sampling: Sampling {
-                    max_new_tokens: 1,
-                    ..Sampling::default()
-                },
-                rng: Stream::new(0).rng(),
-            };
-            let (context, wanted) = (
-                HoleContext {
-                    prefix: "fn main() {",
-                    suffix: "}\n",
-                },
-                AtomicBool::new(true),
-            );
-            let mut tried = server.ask(&context, &request, &wanted);
-            if tried.as_ref().is_err_and(|error| {
-                api::EXTRA_KEYS
-                    .iter()
-                    .any(|key| error.to_string().contains(key))
-            }) {
-                eprintln!(
-                    "warning: {} takes no `top_k`, so it samples without one",
-                    server.info.device
-                );
-                server.is_strict = true;
-                tried = server.ask(&context, &request, &wanted);
+            let answer = server
+                .probe_dialects(sampling)
+                .map_err(|error| bad_input!("{error}"))?;
+            if answer.has_reasoning {
+                server.protocol.reasoning_tokens =
+                    server.endpoint.reasoning_tokens.unwrap_or(REASONING_TOKENS);
             }
-            tried.map(|_| server).map_err(|error| bad_input!("{error}"))
+            let Protocol {
+                dialect,
+                reasoning_tokens,
+                ..
+            } = server.protocol;
+            let unapplied = dialect::unapplied(dialect);
+            if !unapplied.is_empty() {
+                eprintln!(
+                    "warning: {} cannot be set at {} (dialect `{}`)",
+                    listed(unapplied),
+                    server.info.device,
+                    dialect.name()
+                );
+            }
+            server.info.served = Some(Served {
+                dialect: dialect.name().to_owned(),
+                unapplied: unapplied.iter().map(|&key| key.to_owned()).collect(),
+                reasoning_tokens,
+            });
+            server.is_reached = true;
+            Ok(server)
         })
+    }
+
+    /// Takes up the first dialect that the server accepts.
+    fn probe_dialects(&mut self, sampling: Sampling) -> Result<Answer> {
+        let request = FillRequest {
+            id: 0,
+            shortcuts: Default::default(),
+            hole: Hole {
+                kind: HoleKind::Brace,
+                start: 0,
+                end: 0,
+            },
+            sampling,
+            rng: Stream::new(0).rng(),
+        };
+        let context = HoleContext {
+            prefix: "fn main() {",
+            suffix: "}\n",
+        };
+        let mut first_refusal = None;
+        for dialect in dialect::candidates(&self.endpoint, &self.url) {
+            let always_thinks =
+                dialect == Dialect::OpenaiReasoning && self.protocol.api == Api::Chat;
+            self.protocol.dialect = dialect;
+            self.protocol.reasoning_tokens = (self.endpoint.reasoning_tokens)
+                .unwrap_or(if always_thinks { REASONING_TOKENS } else { 0 });
+            match self.ask(&context, &request, &AtomicBool::new(true)) {
+                Err(error) if error.is::<Refused>() => {
+                    first_refusal = first_refusal.or(Some(error))
+                }
+                answer => return answer,
+            }
+        }
+        Err(first_refusal.context("no dialect was tried")?)
+    }
+
+    /// Why the server's answers are blank, and the cure.
+    pub fn explain_blanks(&self, blank: u64, answers: u64, has_reasoning: bool) -> anyhow::Error {
+        let cause = match (has_reasoning, self.protocol.api) {
+            (true, _) => format!(
+                "the model spent its tokens on reasoning; set `reasoning_tokens` above {}",
+                self.protocol.reasoning_tokens
+            ),
+            (false, Api::Chat) => {
+                "check `model`, and if it reasons unseen, set `reasoning_tokens`".into()
+            }
+            (false, _) => {
+                "the model ends its text at once; check that `prompt` and the address suit it"
+                    .into()
+            }
+        };
+        anyhow!(
+            "{blank} of {answers} answers of {} were empty: {cause}",
+            self.endpoint.url
+        )
     }
 
     /// Requests one fill, retrying transient failures until `wanted` turns false.
@@ -137,65 +232,77 @@ impl Server {
         wanted: &AtomicBool,
     ) -> Result<Answer> {
         let Endpoint {
-            url,
-            api,
             retries,
             key_variable,
             ..
         } = &self.endpoint;
-        let mut body = api::request_body(*api, &self.info.name, self.format, context, request);
-        if self.is_strict {
-            api::remove_extra_keys(&mut body);
-        }
+        let url = dialect::address(&self.protocol, &self.url);
+        let body = self
+            .protocol
+            .request_body(&self.info.name, context, request);
         let mut tries = 0;
         let reply = loop {
             tries += 1;
-            match self.post(&body) {
+            match self.post(&url, &body) {
                 Ok(reply) => break reply,
                 Err(Failure::Permanent(code, status, message)) => {
-                    let cure = match code {
-                        401 | 403 => {
-                            format!("put a valid key in the environment variable {key_variable}")
-                        }
-                        _ => "check `endpoint`, `model` and `context`".to_owned(),
-                    };
-                    return Err(anyhow!("{url} answered {status} ({message}); {cure}"));
+                    let problem = format!("{url} answered {status} ({message})");
+                    return Err(match code {
+                        401 | 403 => anyhow!("{problem}; put a valid key in the environment variable {key_variable}"),
+                        400 | 422 => Refused(format!("{problem}; check `model`, `dialect`, `context` and the sampling settings")).into(),
+                        _ => anyhow!("{problem}; check `endpoint`, `model` and `context`"),
+                    });
                 }
                 Err(Failure::Transient(problem, _)) if tries > *retries => {
                     return Err(anyhow!(
                         "{url} failed {} ({problem}); check that it is running, or raise `timeout` or `retries`",
-                        crate::util::text::counted(tries, "time")
+                        counted(tries, "time")
                     ));
                 }
-                Err(Failure::Transient(_, asked)) => {
-                    let pause = asked.unwrap_or(FIRST_PAUSE * 2_u32.saturating_pow(tries - 1));
-                    let until = Instant::now() + pause.min(LONGEST_PAUSE);
+                Err(Failure::Transient(problem, pause)) => {
+                    let pause = pause.after(tries);
+                    if !self.is_reached && pause.as_secs() > 2 {
+                        eprintln!("waiting {} s for {url} ({problem})", pause.as_secs());
+                    }
+                    let until = Instant::now() + pause;
                     while Instant::now() < until {
                         anyhow::ensure!(wanted.load(Ordering::Relaxed), Interrupted);
-                        std::thread::sleep(FIRST_PAUSE / 5);
+                        std::thread::sleep(POLL);
                     }
                 }
             }
         };
         let parsed: Value = serde_json::from_str(&reply).unwrap_or_default();
-        api::parse_answer(*api, self.format, request.hole.kind, &parsed).ok_or_else(|| {
-            anyhow!(
-                "{url} did not answer with a completion ({}); check `endpoint`",
-                error_summary(&reply)
-            )
-        })
+        self.protocol
+            .parse_answer(request.hole.kind, &parsed)
+            .ok_or_else(|| {
+                anyhow!(
+                    "{url} did not answer with a completion ({}); check `endpoint`",
+                    error_summary(&reply)
+                )
+            })
     }
 
     /// The reply's text, with the API key redacted: servers quote a key that they refuse.
-    fn post(&self, body: &Value) -> Result<String, Failure> {
+    fn post(&self, url: &url::Url, body: &Value) -> Result<String, Failure> {
         let mut request = self
             .client
-            .post(&self.endpoint.url)
+            .post(url.as_str())
             .set("content-type", "application/json");
         if let Some(key) = &self.key {
             request = request.set("authorization", &format!("Bearer {key}"));
         }
-        let broken = |cause| Failure::Transient(cause, None);
+        // A server that has answered before may be restarting. One that has not is seldom there.
+        let broken = |cause| {
+            Failure::Transient(
+                cause,
+                if self.is_reached {
+                    Pause::Long
+                } else {
+                    Pause::Short
+                },
+            )
+        };
         let response = http::response(request.send_string(&body.to_string())).map_err(broken)?;
         let (code, status) = (response.status(), http::status(&response));
         let pause = response
@@ -216,7 +323,11 @@ impl Server {
             200..300 => Ok(reply),
             408 | 429 | 500 | 502.. => Err(Failure::Transient(
                 format!("{status}: {}", error_summary(&reply)),
-                pause.map(Duration::from_secs),
+                match (pause, code) {
+                    (Some(seconds), _) => Pause::Asked(Duration::from_secs(seconds)),
+                    (None, 429 | 502..=504 | 529) => Pause::Long,
+                    (None, _) => Pause::Short,
+                },
             )),
             _ => Err(Failure::Permanent(code, status, error_summary(&reply))),
         }
@@ -229,10 +340,27 @@ fn error_summary(reply: &str) -> String {
     let message = parsed["error"]["message"]
         .as_str()
         .or(parsed["message"].as_str())
+        .or(parsed["error"].as_str())
         .unwrap_or(reply);
     let printable = message
         .trim()
         .chars()
         .map(|c| if c.is_control() { ' ' } else { c });
     printable.take(200).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_default_retries_outlast_a_minute_and_no_pause_overflows() {
+        let retries = Endpoint::at("http://localhost/infill").unwrap().retries;
+        let total: Duration = (1..=retries).map(|tries| Pause::Long.after(tries)).sum();
+        assert!(total > Duration::from_secs(60));
+        assert_eq!(
+            [Pause::Short, Pause::Long].map(|pause| pause.after(100)),
+            [LONGEST_PAUSE; 2]
+        );
+    }
 }

@@ -78,7 +78,12 @@ impl<'a> HeldOut<'a> {
             precision: Precision::F32,
             ..choice.clone()
         };
-        let engine = Engine::start(&exact, &self.settings.folder, self.threads)?;
+        let engine = Engine::start(
+            &exact,
+            Default::default(),
+            &self.settings.folder,
+            self.threads,
+        )?;
         let Engine::Local(model) = &engine else {
             anyhow::bail!("a served model has no loss")
         };
