@@ -1,7 +1,7 @@
 //! Measures fills per second on a GPU, with random weights in InCoder-1B's shape (no download).
 //!
-//! `cargo bench --features cuda --bench gpu` prints a JSON object. `-- cpu` tries the benchmark
-//! itself without a GPU, on one layer. `CLOZEBENCH` names the binary, if that has been moved.
+//! `benchmarks/gpu-check` runs it, and it prints a JSON object. With `cpu` it tries the benchmark itself
+//! without a GPU, on one layer. `CLOZEBENCH` names the binary, if that has been moved.
 
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -77,8 +77,8 @@ fn main() {
     let has = |word: &str| std::env::args().any(|argument| argument == word);
     let (flags, layers) = match has("cpu") {
         true => ("--device cpu --sample 1 --holes-per-seed 4", 1),
-        false if has("--bench") && cfg!(feature = "cuda") => ("--device cuda --precision bf16", 24),
-        false => return eprintln!("the GPU benchmark needs `cargo bench --features cuda`"),
+        false if has("--bench") && cfg!(feature = "cuda") => ("--device cuda", 24),
+        false => return eprintln!("the GPU benchmark is run by benchmarks/gpu-check"),
     };
     let folder = tempfile::tempdir().unwrap();
     write_model(folder.path(), layers);
@@ -99,12 +99,28 @@ fn main() {
         .iter()
         .filter_map(|fill| fill["tokens"].as_f64())
         .sum();
+    let ours = fills.len() as f64 / total["seconds"].as_f64().unwrap();
+    std::fs::write(folder.path().join("fills.json"), json!(fills).to_string()).unwrap();
+    let peer = Command::new("python3")
+        .arg("benchmarks/peers/gpu.py")
+        .arg(folder.path())
+        .arg(total["model"]["device"].as_str().unwrap())
+        .stderr(Stdio::inherit())
+        .output();
+    let theirs = peer
+        .ok()
+        .and_then(|peer| serde_json::from_slice::<f64>(&peer.stdout).ok());
+    if theirs.is_none() {
+        eprintln!("transformers was not timed: python3 needs it, and a PyTorch for this device");
+    }
     let figures = json!({
         "layers": layers,
         "device": total["model"]["device"],
         "fills": fills.len(),
         "tokens_per_fill": tokens / fills.len() as f64,
-        "fills_per_second": fills.len() as f64 / total["seconds"].as_f64().unwrap(),
+        "fills_per_second": ours,
+        "transformers_fills_per_second": theirs,
+        "times_transformers": theirs.map(|theirs| ours / theirs),
     });
     println!("{figures}");
 }

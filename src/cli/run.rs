@@ -10,7 +10,7 @@ use crate::fuzzer::registry;
 use crate::runner::slurm::{self, Order};
 use crate::runner::{Part, Plan, join, resume};
 use crate::store::{self, FolderLock, Store, extension};
-use crate::suite::SuiteFile;
+use crate::suite::{DeviceChoice, SuiteFile};
 use crate::util::error::{BadInput, bad_input};
 use crate::util::text;
 use crate::{report, study};
@@ -47,6 +47,9 @@ pub struct Args {
     /// Use this in place of the suite's first model: a hub id, a folder or a training configuration
     #[arg(long, value_name = "M")]
     model: Option<String>,
+    /// Run every row's model here; on a GPU, "int8" gives way to the GPU's own precision
+    #[arg(long, ignore_case = true, value_parser = super::options::choice::<DeviceChoice>())]
+    device: Option<DeviceChoice>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -101,7 +104,8 @@ pub fn check_metric(plan: &Plan) -> Result<(), String> {
 
 impl Args {
     pub fn run(self) -> Result<()> {
-        let file = SuiteFile::read(&self.suite, self.scale, self.model.clone())?;
+        let mut file = SuiteFile::read(&self.suite, self.scale, self.model.clone())?;
+        file.device = self.device;
         let suite = file.suite(&registry::schemas())?;
         let study = study::of(&suite);
         let goes_on = self.resume || self.extend;

@@ -8,7 +8,10 @@ use serde_json::Value;
 
 use super::config_keys::{Keys, SERVE_IT};
 use super::positions::Positions;
+use super::stepwise;
 use crate::suite::{Architecture, PromptFormat};
+use crate::util::choice::Choice;
+use crate::util::error::bad_input;
 use crate::util::text;
 
 /// The key of `config.json` under which our checkpoints store their [`Tuning`].
@@ -40,6 +43,8 @@ pub struct Config {
     pub end_tokens: Vec<u32>,
     pub tuning: Option<Tuning>,
     pub json: Value,
+    /// For an architecture that is not batched: its configuration as candle-transformers reads it.
+    pub stepwise: Option<Value>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,9 +76,16 @@ impl Keys<'_> {
             "qwen2" => Architecture::Qwen2,
             "starcoder2" => Architecture::Starcoder2,
             "xglm" => Architecture::Xglm,
+            "qwen3" => Architecture::Qwen3,
+            "gemma" => Architecture::Gemma,
+            "gemma2" => Architecture::Gemma2,
+            "gemma3_text" => Architecture::Gemma3,
+            "phi" => Architecture::Phi,
+            "phi3" => Architecture::Phi3,
+            "mistral" => Architecture::Mistral,
             other => {
-                let cure = "use a llama, qwen2, starcoder2 or xglm model, set `architecture` if \
-                            it is one of these by another name, or serve it and set `endpoint`";
+                let cure = "use a llama, qwen2, starcoder2, xglm, qwen3, gemma, gemma2, gemma3_text, \
+                            phi, phi3 or mistral model, or serve this one and set `endpoint`";
                 return Err(self.unsupported("model_type", other, cure));
             }
         })
@@ -81,9 +93,15 @@ impl Keys<'_> {
 
     fn activation(&self, architecture: Architecture) -> Result<Activation> {
         use Architecture::*;
-        let name = self.get::<String>(&["hidden_act", "activation_function"])?;
+        let name =
+            self.get::<String>(&["hidden_activation", "hidden_act", "activation_function"])?;
         Ok(match (architecture, name.as_deref()) {
-            (Llama | Qwen2, None | Some("silu")) => Activation::GatedSilu,
+            (Llama | Qwen2 | Qwen3 | Phi3 | Mistral, None | Some("silu")) => Activation::GatedSilu,
+            // Gemma's first configurations say "gelu", and mean the approximation.
+            (Gemma, Some("gelu"))
+            | (Gemma | Gemma2 | Gemma3 | Phi, None | Some("gelu_pytorch_tanh" | "gelu_new")) => {
+                Activation::GeluTanh
+            }
             (Xglm, None) | (Xglm | Starcoder2, Some("gelu")) => Activation::Gelu,
             (Starcoder2, None) | (Xglm | Starcoder2, Some("gelu_pytorch_tanh" | "gelu_new")) => {
                 Activation::GeluTanh
@@ -93,8 +111,9 @@ impl Keys<'_> {
     }
 
     fn biases(&self, architecture: Architecture) -> Result<Biases> {
+        use Architecture::*;
         let [query_key_value, output, feed_forward] = match architecture {
-            Architecture::Llama => {
+            Llama | Qwen3 | Gemma | Gemma2 | Gemma3 => {
                 let attention = self.get(&["attention_bias"])?.unwrap_or(false);
                 [
                     attention,
@@ -102,9 +121,10 @@ impl Keys<'_> {
                     self.get(&["mlp_bias"])?.unwrap_or(false),
                 ]
             }
-            Architecture::Qwen2 => [true, false, false],
-            Architecture::Starcoder2 => [self.get(&["use_bias"])?.unwrap_or(true); 3],
-            Architecture::Xglm => [true; 3],
+            Qwen2 => [true, false, false],
+            Starcoder2 => [self.get(&["use_bias"])?.unwrap_or(true); 3],
+            Xglm | Phi => [true; 3],
+            Phi3 | Mistral => [false; 3],
         };
         Ok(Biases {
             query_key_value,
@@ -115,9 +135,10 @@ impl Keys<'_> {
 
     fn length(&self, architecture: Architecture) -> Result<usize> {
         let length: usize = self.require(&["max_position_embeddings"])?;
-        let slides = self
-            .get(&["use_sliding_window"])?
-            .unwrap_or(architecture != Architecture::Qwen2);
+        let slides = self.get(&["use_sliding_window"])?.unwrap_or(!matches!(
+            architecture,
+            Architecture::Qwen2 | Architecture::Qwen3
+        ));
         let window = self.get(&["sliding_window"])?.filter(|_| slides);
         Ok(length.min(window.unwrap_or(length)))
     }
@@ -138,7 +159,6 @@ impl Keys<'_> {
 impl Config {
     /// Refuses settings that the network does not implement, as ignoring them gives wrong logits.
     pub fn read(path: &Path, architecture: Option<Architecture>) -> Result<Self> {
-        use Architecture::*;
         let json: Value = serde_json::from_str(&text::read(path, 16 << 20)?).map_err(|error| {
             Keys {
                 path,
@@ -146,8 +166,33 @@ impl Config {
             }
             .damaged(error)
         })?;
+        let mut config = Self::of_json(path, json, architecture)?;
+        if !config.architecture.is_batched() {
+            config.length = config.length.min(stepwise::LONGEST);
+            config.stepwise = Some(stepwise::settings(path, &config)?);
+        }
+        Ok(config)
+    }
+
+    pub(super) fn of_json(
+        path: &Path,
+        json: Value,
+        architecture: Option<Architecture>,
+    ) -> Result<Self> {
+        use Architecture::*;
         let keys = Keys { path, json: &json };
         let architecture = architecture.map_or_else(|| keys.architecture(), Ok)?;
+        // Gemma has Llama's tensors and other arithmetic, so nothing later would notice.
+        if let Some(own) = keys.architecture().ok().filter(|&own| own != architecture)
+            && (own, architecture) != (Mistral, Llama)
+        {
+            return Err(bad_input!(
+                "{} describes a {} model, not a {} one; remove `architecture`",
+                path.display(),
+                own.name(),
+                architecture.name()
+            ));
+        }
         if keys.get::<Value>(&["quantization_config"])?.is_some() {
             let method = keys.get::<String>(&["quantization_config/quant_method"])?;
             let cure = "use the unquantised model, with `precision = \"int8\"` if you like";
@@ -188,8 +233,11 @@ impl Config {
                 _ => Positions::rotary(&keys, head_size)?,
             },
             epsilon: match architecture {
-                Llama | Qwen2 => keys.get(&["rms_norm_eps"])?.unwrap_or(1e-6),
                 Starcoder2 | Xglm => keys.get(&["norm_epsilon"])?.unwrap_or(1e-5),
+                Phi | Phi3 => keys
+                    .get(&["layer_norm_eps", "rms_norm_eps"])?
+                    .unwrap_or(1e-5),
+                _ => keys.get(&["rms_norm_eps"])?.unwrap_or(1e-6),
             },
             activation: keys.activation(architecture)?,
             biases: keys.biases(architecture)?,
@@ -198,12 +246,14 @@ impl Config {
             } else {
                 1.0
             },
-            is_tied: keys
-                .get(&["tie_word_embeddings"])?
-                .unwrap_or(matches!(architecture, Starcoder2 | Xglm)),
+            is_tied: keys.get(&["tie_word_embeddings"])?.unwrap_or(matches!(
+                architecture,
+                Starcoder2 | Xglm | Gemma | Gemma2 | Gemma3
+            )),
             end_tokens,
             tuning: keys.tuning()?,
             json,
+            stepwise: None,
         })
     }
 }

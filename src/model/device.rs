@@ -42,6 +42,10 @@ impl ComputeDevice {
                 precision,
             }),
         };
+        let choice = match (choice, precision) {
+            (DeviceChoice::Auto, Precision::Int8) => DeviceChoice::Cpu,
+            _ => choice,
+        };
         open(choice)?.into_iter().map(configure).collect()
     }
 
@@ -121,6 +125,10 @@ fn open(choice: DeviceChoice) -> Result<Vec<Device>> {
 
 /// candle's default is a stream for each thread, which would leave our threads' work in no order.
 fn open_cuda(ordinal: usize) -> candle_core::Result<Device> {
+    #[cfg(feature = "cuda")]
+    if !super::cuda_driver::is_installed() {
+        candle_core::bail!("this machine has no libcuda.so.1")
+    }
     let device = Device::new_cuda_with_stream(ordinal)?;
     #[cfg(feature = "cuda")]
     // SAFETY: all of the device's work is on that one stream, so none has to wait for an event.
@@ -128,6 +136,10 @@ fn open_cuda(ordinal: usize) -> candle_core::Result<Device> {
         device.as_cuda_device()?.disable_event_tracking();
     }
     Ok(device)
+}
+
+pub fn is_built_for_gpu() -> bool {
+    cuda_is_available() || metal_is_available()
 }
 
 /// candle passes the driver's errors on as text.
@@ -149,7 +161,7 @@ pub fn describe_build() -> String {
                 crate::util::text::counted(gpus.len(), "GPU")
             )
         }
-        _ if cuda_is_available() || metal_is_available() => {
+        _ if is_built_for_gpu() => {
             format!("cpu ({instructions}); no GPU answers")
         }
         _ => format!("cpu ({instructions}); for a GPU, build with `--features cuda` or `metal`"),

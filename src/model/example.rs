@@ -8,7 +8,7 @@ use candle_core::{DType, Tensor};
 use super::kv::{Cache, Pages, Run, SharedPrefixes};
 use super::network::Network;
 use super::prompt::{Prompt, Window};
-use super::{Model, ops};
+use super::{Decoder, Model, ops};
 use crate::language::rust::syntax;
 use crate::record::Hole;
 
@@ -163,8 +163,18 @@ impl Model {
         if examples.is_empty() {
             return Ok(losses);
         }
-        let (example_batch, network) =
-            (ExampleBatch::new(self, &examples, false), &self.networks[0]);
+        if let Decoder::Stepwise(stepwise) = &self.decoder {
+            for (place, Example { prompt, answer }) in places.into_iter().zip(&examples) {
+                losses[place] = Some(
+                    stepwise.with_reader(self, |reader| reader.losses(&prompt.tokens, answer))?,
+                );
+            }
+            return Ok(losses);
+        }
+        let (example_batch, network) = (
+            ExampleBatch::new(self, &examples, false),
+            &self.networks()[0],
+        );
         let each = self.threads.install(|| {
             example_batch
                 .losses(network, &mut *network.new_cache())?

@@ -6,7 +6,7 @@
 
 use std::fs::File;
 use std::io::IsTerminal;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
@@ -14,6 +14,7 @@ use hf_hub::{Cache, CacheRepo, Repo, RepoType};
 use ureq::{RedirectAuthHeaders, Response};
 use url::Url;
 
+use super::integrity;
 use crate::suite::ModelChoice;
 use crate::util::error::{BadInput, bad_input};
 use crate::util::{http, interrupt, progress};
@@ -56,9 +57,13 @@ impl<'a> Hub<'a> {
             })?;
         let cache = variable("HF_HUB_CACHE").or_else(|| variable("HUGGINGFACE_HUB_CACHE"));
         let revision = choice.revision.as_deref().unwrap_or("main");
-        let repo = Repo::with_revision(choice.model.clone(), RepoType::Model, revision.to_owned());
+        let id = match super::files::gguf_name(choice) {
+            Some(file) => &choice.model[..choice.model.len() - file.len() - 1],
+            None => &choice.model,
+        };
+        let repo = Repo::with_revision(id.to_owned(), RepoType::Model, revision.to_owned());
         Ok(Self {
-            id: &choice.model,
+            id,
             revision,
             cache: Cache::new(cache.map_or_else(|| home.join("hub"), PathBuf::from)).repo(repo),
             home,
@@ -80,12 +85,14 @@ impl<'a> Hub<'a> {
             .filter(|token| !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic()))
     }
 
+    /// A damaged file, such as an error page that another tool has cached, counts as missing.
     pub fn cached(&self, file: &str) -> Option<PathBuf> {
         // A revision that is itself a commit has no entry in the cache's `refs`.
         let of_commit = || Some(self.cache.pointer_path(self.revision).join(file));
         self.cache
             .get(file)
             .or_else(|| of_commit().filter(|path| path.is_file()))
+            .filter(|path| integrity::is_well_formed(file, path))
     }
 
     /// `None` if the hub does not have it.
@@ -114,7 +121,7 @@ impl<'a> Hub<'a> {
     }
 
     fn download(&self, file: &str) -> Result<Option<PathBuf>> {
-        let Some((url, commit)) = self.resolve(file)? else {
+        let Some((url, commit, checksum)) = self.resolve(file)? else {
             return Ok(None);
         };
         let path = self.cache.pointer_path(&commit).join(file);
@@ -123,13 +130,18 @@ impl<'a> Hub<'a> {
         let mut writer = File::options().create(true).append(true).open(&partial)?;
         // Another process may be downloading the same file. Some network file systems have no locks.
         let _ = writer.lock();
-        if !path.is_file() {
+        if !integrity::is_well_formed(file, &path) {
+            remove_with_blob(&path);
             writer.set_len(0)?;
             let response = self.request("GET", &url, MAX_REDIRECTS)?;
             ensure!(response.status() == 200, http::status(&response));
             let bar = progress::bytes(&format!("{}: {file}", self.id), http::length(&response));
             std::io::copy(&mut bar.wrap_read(response.into_reader()), &mut writer)?;
             writer.sync_data()?;
+            if let Err(error) = integrity::verify(file, &partial, checksum.as_deref()) {
+                writer.set_len(0)?;
+                return Err(error);
+            }
             std::fs::rename(&partial, &path)?;
         }
         if commit != self.revision {
@@ -138,8 +150,8 @@ impl<'a> Hub<'a> {
         Ok(Some(path))
     }
 
-    /// The file's address, and the commit that the revision stands for.
-    fn resolve(&self, file: &str) -> Result<Option<(Url, String)>> {
+    /// The file's address, the commit that the revision stands for, and the file's checksum.
+    fn resolve(&self, file: &str) -> Result<Option<(Url, String, Option<String>)>> {
         let endpoint = variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into());
         let (id, revision) = (self.id, self.revision.replace('/', "%2F"));
         let mut url = Url::parse(&format!(
@@ -159,7 +171,12 @@ impl<'a> Hub<'a> {
                 response.header("location"),
             ) {
                 (401 | 403 | 404, ..) => return self.refusal(&response).map_or(Ok(None), Err),
-                (200..=399, Some(commit), _) => return Ok(Some((url, commit.to_owned()))),
+                (200..=399, Some(commit), _) => {
+                    // A redirect's own `etag` describes the redirect.
+                    let own = response.header("etag").filter(|_| response.status() == 200);
+                    let checksum = response.header("x-linked-etag").or(own).map(String::from);
+                    return Ok(Some((url, commit.to_owned(), checksum)));
+                }
                 // The model has been renamed. The token must not follow it to another server.
                 (300..=399, None, Some(moved)) if url.join(moved)?.origin() == url.origin() => {
                     url = url.join(moved)?
@@ -206,5 +223,18 @@ impl<'a> Hub<'a> {
             "no model `{id}`: there is no such folder, and the hub has none with a config.json at revision \
              `{revision}`; check both names, and for a private model set HF_TOKEN"
         )
+    }
+}
+
+/// Hugging Face's own tools keep a file in `blobs`, and link to it. They would link a bad one again.
+fn remove_with_blob(path: &Path) {
+    let blob = path.canonicalize().ok();
+    let blob = blob.filter(|blob| {
+        blob.parent()
+            .is_some_and(|folder| folder.ends_with("blobs"))
+    });
+    for file in blob.as_deref().into_iter().chain([path]) {
+        // Mostly there is no such file.
+        let _ = std::fs::remove_file(file);
     }
 }

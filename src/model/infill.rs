@@ -1,5 +1,6 @@
-//! Fills holes with a model in this process: a batch on each of its devices.
+//! Fills holes with a model in this process: a batch on each of its devices, or else one at a time.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -9,7 +10,7 @@ use rayon::prelude::*;
 use super::batch::Batch;
 use super::prompt::{BYTES_PER_TOKEN, Prompt, Window};
 use super::row::Task;
-use super::{Fill, FillRequest, Filler, Model};
+use super::{Decoder, Fill, FillRequest, Filler, Model};
 use crate::suite::Filling;
 
 /// The default batch size on the CPU, where more rows gain nothing, and the largest on a GPU.
@@ -19,12 +20,14 @@ pub struct Infiller {
     model: Arc<Model>,
     window: Window,
     pub(super) batches: Vec<Batch>,
+    /// The holes that wait for a model that is not batched.
+    waiting: VecDeque<Task>,
 }
 
 impl Infiller {
     pub fn new(model: Arc<Model>, settings: &Filling) -> Result<Self> {
         let window = model.window(settings)?;
-        let batches = model.networks.iter().map(|network| {
+        let batches = model.networks().iter().map(|network| {
             let config = &network.config;
             let tokens = window.prefix + window.suffix + settings.sampling.max_new_tokens;
             let values = tokens * 2 * config.layers * config.kv_heads * config.head_size
@@ -41,6 +44,7 @@ impl Infiller {
         });
         Ok(Self {
             batches: batches.collect(),
+            waiting: VecDeque::new(),
             model,
             window,
         })
@@ -49,11 +53,11 @@ impl Infiller {
 
 impl Filler for Infiller {
     fn capacity(&self) -> usize {
-        self.batches.iter().map(Batch::limit).sum()
+        self.batches.iter().map(Batch::limit).sum::<usize>().max(1)
     }
 
     fn active(&self) -> usize {
-        self.batches.iter().map(Batch::active).sum()
+        self.batches.iter().map(Batch::active).sum::<usize>() + self.waiting.len()
     }
 
     fn submit(&mut self, seed: &str, requests: Vec<FillRequest>) -> Result<()> {
@@ -76,7 +80,7 @@ impl Filler for Infiller {
                 time: started.elapsed(),
             })
         };
-        let tasks = self
+        let tasks: Vec<Task> = self
             .model
             .threads
             .install(|| requests.into_par_iter().map(task).collect::<Result<_>>())?;
@@ -84,18 +88,28 @@ impl Filler for Infiller {
             .batches
             .iter_mut()
             .min_by_key(|batch| (batch.active() << 10) / batch.limit());
-        emptiest.context("the model has no device")?.submit(tasks);
+        match emptiest {
+            Some(batch) => batch.submit(tasks),
+            None => self.waiting.extend(tasks),
+        }
         Ok(())
     }
 
     fn step(&mut self) -> Result<Vec<Fill>> {
         let model = &*self.model;
-        let steps = self.batches.par_iter_mut().zip(&model.networks);
-        let fills: Result<Vec<_>> = model.threads.install(|| {
-            steps
-                .map(|(batch, network)| batch.step(model, network))
-                .collect()
-        });
+        let fills: Result<Vec<_>> = match &model.decoder {
+            Decoder::Batched(networks) => model.threads.install(|| {
+                let steps = self.batches.par_iter_mut().zip(networks);
+                steps
+                    .map(|(batch, network)| batch.step(model, network))
+                    .collect()
+            }),
+            Decoder::Stepwise(stepwise) => {
+                let next = self.waiting.pop_front().into_iter();
+                next.map(|task| Ok(vec![stepwise.fill(task, model)?]))
+                    .collect()
+            }
+        };
         let fills = fills.with_context(|| format!("the model `{}` failed", model.info.name))?;
         Ok(fills.into_iter().flatten().collect())
     }

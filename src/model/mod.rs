@@ -2,9 +2,12 @@
 //! docs/models.md describes the fast path.
 
 mod batch;
+mod chat;
 mod config;
 mod config_keys;
 mod cpu;
+#[cfg(feature = "cuda")]
+mod cuda_driver;
 mod device;
 mod draft;
 mod example;
@@ -12,8 +15,10 @@ mod files;
 mod filler;
 mod forks;
 mod format;
+mod gguf;
 mod hub;
 mod infill;
+mod integrity;
 mod kv;
 mod linear;
 mod network;
@@ -24,6 +29,7 @@ mod row;
 mod sampling;
 mod served;
 mod shortlist;
+mod stepwise;
 mod stopping;
 mod tensor_cache;
 #[cfg(test)]
@@ -38,7 +44,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 use crate::record::{ModelInfo, Sampling};
-use crate::suite::{Filling, ModelChoice, Precision, PromptFormat};
+use crate::suite::{DeviceChoice, Filling, ModelChoice, Precision, PromptFormat};
 use crate::util::choice::Choice;
 use crate::util::error::bad_input;
 use config::Config;
@@ -50,6 +56,7 @@ use infill::Infiller;
 use network::Network;
 use prompt::Window;
 use served::Server;
+use stepwise::Stepwise;
 use vocabulary::Vocabulary;
 use weights::Weights;
 
@@ -72,6 +79,14 @@ impl Engine {
             return Ok(Self::Served(Arc::new(Server::reach(choice, sampling)?)));
         }
         let devices = ComputeDevice::all(choice.device, choice.precision)?;
+        if (choice.device, choice.precision) == (DeviceChoice::Auto, Precision::Int8)
+            && device::is_built_for_gpu()
+        {
+            eprintln!(
+                "note: `{}` runs on the CPU, since its precision is \"int8\"; name a `--device` to use a GPU",
+                choice.model
+            );
+        }
         let model = Model::load(
             &ModelFiles::fetch(choice, base)?,
             choice.prompt,
@@ -137,13 +152,21 @@ pub fn content_hash(choice: &ModelChoice, base: &Path) -> Result<String> {
 
 pub struct Model {
     info: ModelInfo,
-    /// One copy of the network on each device.
-    networks: Vec<Network>,
+    config: Config,
+    decoder: Decoder,
+    /// Empty unless the format is `chat`.
+    chat: chat::Frame,
     vocabulary: Vocabulary,
     format: PromptFormat,
     /// The tokens with which the model ends a fill.
     endings: Vec<u32>,
     threads: rayon::ThreadPool,
+}
+
+enum Decoder {
+    /// One copy of the network on each device.
+    Batched(Vec<Network>),
+    Stepwise(Stepwise),
 }
 
 impl Model {
@@ -164,11 +187,30 @@ impl Model {
             .num_threads(threads.max(devices.len()))
             .build();
         let threads = threads.context("cannot start the model's threads")?;
-        let weights = Weights::open(&files.weights)?;
-        let load = |compute_device| Network::load(&weights, files.config.clone(), compute_device);
-        let networks =
-            threads.install(|| devices.into_iter().map(load).collect::<Result<Vec<_>>>())?;
-        let compute_device = &networks[0].compute_device;
+        let chat = match &files.chat_template {
+            Some(template) if format == PromptFormat::Chat => template.frame(&vocabulary)?,
+            _ => chat::Frame::default(),
+        };
+        let mut compute_device = devices[0].clone();
+        let decoder = if files.is_stepwise() {
+            if !matches!(compute_device.precision, Precision::Auto | Precision::F32) {
+                eprintln!(
+                    "warning: `{}` is computed in f32, whatever its `precision`",
+                    files.name
+                );
+            }
+            compute_device.precision = Precision::Auto;
+            Decoder::Stepwise(threads.install(|| Stepwise::load(files, &compute_device.device))?)
+        } else {
+            let weights = Weights::open(&files.weights)?;
+            let load =
+                |compute_device| Network::load(&weights, files.config.clone(), compute_device);
+            let networks =
+                threads.install(|| devices.into_iter().map(load).collect::<Result<Vec<_>>>())?;
+            weights.refuse_unread()?;
+            compute_device = networks[0].compute_device.clone();
+            Decoder::Batched(networks)
+        };
         let info = ModelInfo {
             name: files.name.clone(),
             hash: files.hash()?,
@@ -179,7 +221,7 @@ impl Model {
                 .then(|| compute_device.precision.name().to_owned()),
             tuned: None,
             served: None,
-            stepwise: false,
+            stepwise: files.is_stepwise(),
         };
         Ok(Self {
             endings: format::endings(format)
@@ -187,37 +229,49 @@ impl Model {
                 .filter_map(|name| vocabulary.sentinel(name))
                 .collect(),
             info,
-            networks,
+            config: files.config.clone(),
+            decoder,
+            chat,
             vocabulary,
             format,
             threads,
         })
     }
 
-    fn config(&self) -> &Config {
-        &self.networks[0].config
+    /// None, if the model is not batched.
+    fn networks(&self) -> &[Network] {
+        match &self.decoder {
+            Decoder::Batched(networks) => networks,
+            Decoder::Stepwise(_) => &[],
+        }
     }
 
     /// The prompt window that `settings` ask for, shrunk if needed to leave room for a full fill.
     fn window(&self, settings: &Filling) -> Result<Window> {
-        let (length, mut frame) = (self.config().length, self.vocabulary.opening.len());
+        let (length, mut frame) = (self.config.length, self.vocabulary.opening.len());
         for piece in format::pieces(self.format) {
             frame += match piece {
                 format::Piece::Sentinel(_) => 1,
                 format::Piece::Text(text) => self.vocabulary.encode_continuation(text)?.len(),
+                format::Piece::ChatOpening => self.chat.opening.len(),
+                format::Piece::ChatClosing => self.chat.closing.len(),
+                format::Piece::HeldBack => 1,
                 _ => 0,
             };
         }
-        let context = settings
-            .context
-            .min(length.saturating_sub(settings.sampling.max_new_tokens + frame));
+        let mut room = length.saturating_sub(settings.sampling.max_new_tokens + frame);
+        if self.format == PromptFormat::Chat {
+            // The hole's line is shown twice, and may be half of the prefix.
+            room = room * 2 / 3;
+        }
+        let context = settings.context.min(room);
         if context < 4 {
             return Err(bad_input!(
                 "`{}` holds only {length} tokens; lower `max_new_tokens`",
                 self.info.name
             ));
         }
-        let trained = self.config().tuning.map(|tuning| tuning.suffix_context);
+        let trained = self.config.tuning.map(|tuning| tuning.suffix_context);
         let suffix = match self.format {
             PromptFormat::Prefix => 0,
             _ => settings

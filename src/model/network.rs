@@ -1,5 +1,5 @@
 //! A pre-norm transformer over a ragged batch: every token of every run is one row. All four
-//! architectures are this one network, and it serves both to fill holes and to train.
+//! batched architectures are this one network, and it serves both to fill holes and to train.
 
 use candle_core::{Device, Result, Tensor};
 
@@ -53,7 +53,6 @@ impl Names {
             down: "mlp.down_proj",
         };
         match architecture {
-            Architecture::Llama | Architecture::Qwen2 => llama,
             Architecture::Starcoder2 => Self {
                 up: &["mlp.c_fc"],
                 down: "mlp.c_proj",
@@ -65,6 +64,7 @@ impl Names {
                 up: &["fc1"],
                 down: "fc2",
             },
+            _ => llama,
         }
     }
 }

@@ -40,7 +40,8 @@ impl Prompt {
             vocabulary.encode(prefix)?,
             vocabulary.encode_continuation(line)?,
         );
-        let healed = vocabulary.spell(line.pop().or_else(|| prefix.pop()).as_slice());
+        let held_back = line.pop().or_else(|| prefix.pop());
+        let healed = vocabulary.spell(held_back.as_slice());
         line.drain(..line.len().saturating_sub(window.prefix / 2));
         let (length, first) = (
             prefix.len(),
@@ -58,6 +59,10 @@ impl Prompt {
                 Piece::Text(text) => tokens.extend(vocabulary.encode_continuation(text)?),
                 Piece::Suffix => tokens.extend(&suffix),
                 Piece::Line => tokens.extend(&line),
+                Piece::HeldBack => tokens.extend(held_back),
+                // The template writes the opening token itself.
+                Piece::ChatOpening => tokens.clone_from(&model.chat.opening),
+                Piece::ChatClosing => tokens.extend(&model.chat.closing),
                 Piece::Prefix => {
                     tokens.extend(&prefix[first.min(length)..]);
                     common = tokens.len();

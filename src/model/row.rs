@@ -86,6 +86,10 @@ impl Row {
         )
     }
 
+    pub fn written(&self) -> &[u32] {
+        &self.written
+    }
+
     /// The only tokens that may come next, if not all may.
     pub fn allowed<'a>(&self, model: &'a Model) -> Option<&'a [u32]> {
         let healed = &self.task.prompt.healed;

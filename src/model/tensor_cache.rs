@@ -132,7 +132,7 @@ impl TensorCache {
         Ok(Group {
             rows: self.indices(rows[first..].iter().copied())?,
             places: self.indices(places)?,
-            mask: is_seen.to_dtype(self.dtype)?.log()?.reshape((
+            mask: is_seen.to_dtype(DType::F32)?.log()?.reshape((
                 1,
                 members.len(),
                 1,
@@ -169,15 +169,13 @@ impl TensorCache {
                 .permute((2, 0, 3, 1, 4))?
                 .contiguous()?
                 .reshape((kv_heads * runs, (), size))?;
-        let scores =
-            queries
-                .matmul(&gather(keys)?.t()?)?
-                .reshape((kv_heads, runs, (), new, longest))?;
-        let weights = softmax(&scores.broadcast_add(&group.mask)?)?.reshape((
-            kv_heads * runs,
-            (),
-            longest,
-        ))?;
+        // Qwen2's keys have large biases. In 16 bits, the differences between its scores round away.
+        let scores = queries
+            .matmul(&gather(keys)?.to_dtype(DType::F32)?.t()?)?
+            .reshape((kv_heads, runs, (), new, longest))?;
+        let weights = softmax(&scores.broadcast_add(&group.mask)?)?
+            .to_dtype(self.dtype)?
+            .reshape((kv_heads * runs, (), longest))?;
         let mixed = weights
             .matmul(&gather(values)?)?
             .reshape((kv_heads, runs, (), new, size))?;
@@ -234,8 +232,7 @@ impl Cache for TensorCache {
         for (all, new) in kept.into_iter().flatten().zip(&new) {
             all.slice_set(new, 1, self.latest.start)?;
         }
-        // Scale the queries before the product, which could otherwise overflow f16.
-        let queries = (queries / (self.config.head_size as f64).sqrt())?;
+        let queries = (queries.to_dtype(DType::F32)? / (self.config.head_size as f64).sqrt())?;
         let mixed = self
             .groups
             .iter()

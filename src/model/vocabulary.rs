@@ -8,10 +8,12 @@ use tokenizers::{AddedToken, Tokenizer};
 
 use super::config::Config;
 use super::format;
+use super::gguf::{self, Gguf};
 use crate::suite::PromptFormat;
 use crate::util::choice::Choice;
 use crate::util::error::bad_input;
 
+#[derive(Clone)]
 pub struct Vocabulary {
     tokenizer: Tokenizer,
     /// Empty for special tokens and unused ids.
@@ -33,9 +35,13 @@ impl Vocabulary {
                 path.display()
             )
         };
-        // `Tokenizer::from_file` is generic, so it would compile the whole reader again in this crate.
-        let json = std::fs::read_to_string(path).map_err(|error| unusable(&error))?;
-        let mut tokenizer: Tokenizer = json.parse().map_err(|error| unusable(&error))?;
+        let mut tokenizer: Tokenizer = if gguf::is_gguf(path) {
+            Gguf::open(path)?.tokenizer()?
+        } else {
+            // `Tokenizer::from_file` is generic, so it would compile the whole reader again in this crate.
+            let json = std::fs::read_to_string(path).map_err(|error| unusable(&error))?;
+            json.parse().map_err(|error| unusable(&error))?
+        };
         tokenizer
             .with_padding(None)
             .with_truncation(None)
@@ -109,6 +115,13 @@ impl Vocabulary {
                 .filter(|&id| (id as usize) < config.vocabulary)
                 .collect(),
         })
+    }
+
+    /// A copy that encodes a special token's name as that token. It is not for a user's text.
+    pub fn reading_sentinels(&self) -> Self {
+        let mut copy = self.clone();
+        copy.tokenizer.set_encode_special_tokens(false);
+        copy
     }
 
     /// The id of a special token.

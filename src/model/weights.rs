@@ -1,7 +1,8 @@
 //! The tensors in a model's files: safetensors or PyTorch's own format, whole or in shards.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use anyhow::Result;
 use candle_core::pickle::PthTensors;
@@ -20,6 +21,7 @@ pub struct Weights {
     shards: Vec<(PathBuf, Shard)>,
     /// By a tensor's full name: its shard, and its name there.
     places: BTreeMap<String, (usize, String)>,
+    read: Mutex<BTreeSet<String>>,
 }
 
 impl Weights {
@@ -48,11 +50,33 @@ impl Weights {
             }
             shards.push((path.clone(), shard));
         }
-        Ok(Self { shards, places })
+        Ok(Self {
+            shards,
+            places,
+            read: Mutex::default(),
+        })
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.places.keys().map(String::as_str)
+    }
+
+    /// A network that has left out part of a layer would run, and write nonsense.
+    pub fn refuse_unread(&self) -> Result<()> {
+        // Older versions of transformers saved these tables, which follow from the configuration.
+        let is_table = |name: &str| name.contains(".rotary_emb.");
+        let read = self.read.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut unread = (self.places.iter()).filter(|(name, _)| {
+            name.contains(".layers.") && !is_table(name) && !read.contains(*name)
+        });
+        let Some((name, (shard, _))) = unread.next() else {
+            return Ok(());
+        };
+        Err(bad_input!(
+            "{} has layer tensors that this architecture does not use (`{name}` and {} more), so its output would be wrong; remove `architecture` if you set it, or serve the model and set `endpoint`",
+            self.shards[*shard].0.display(),
+            unread.count()
+        ))
     }
 
     /// Loads a tensor onto the CPU, in the precision of its file.
@@ -65,6 +89,7 @@ impl Weights {
         };
         let (shard, stored_name) = self.places.get(name).ok_or_else(missing)?;
         let (path, shard) = &self.shards[*shard];
+        (self.read.lock().unwrap_or_else(PoisonError::into_inner)).insert(name.to_owned());
         let tensor = match shard {
             Shard::Safe(file) => file.load(stored_name, &Device::Cpu).map(Some),
             Shard::Pickled(file) => file.get(stored_name),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{FuzzerSchema, MAX_SUITE_BYTES, Suite, parse};
+use super::{DeviceChoice, FuzzerSchema, MAX_SUITE_BYTES, Suite, parse};
 use crate::util::text;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -15,6 +15,8 @@ pub struct SuiteFile {
     text: String,
     scale: Option<f64>,
     model: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub device: Option<DeviceChoice>,
 }
 
 impl SuiteFile {
@@ -26,6 +28,7 @@ impl SuiteFile {
             text,
             scale,
             model: model.map(|model| from_suite(model, &folder)),
+            device: None,
         })
     }
 
@@ -37,6 +40,7 @@ impl SuiteFile {
             text: text.to_owned(),
             scale: None,
             model: None,
+            device: None,
         }
     }
 
@@ -45,6 +49,10 @@ impl SuiteFile {
         let mut suite = parse::suite(&self.path, &self.text, schemas)?;
         if let Some(model) = &self.model {
             suite.use_model(model)?;
+        }
+        if let Some(device) = self.device {
+            let models = suite.fuzzers.iter_mut().filter_map(|row| row.model_mut());
+            models.for_each(|choice| choice.move_to(device));
         }
         if let Some(scale) = self.scale {
             suite.scale_by(scale);

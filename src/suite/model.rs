@@ -16,7 +16,7 @@ const DEFAULT_MODEL: &str = "HuggingFaceTB/SmolLM2-135M";
 /// Rows that agree on this share one copy of the model.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct ModelChoice {
-    /// A hub id, a folder, or the name under which a server knows it.
+    /// A hub id, a folder, a GGUF file, or the name under which a server knows it.
     pub model: String,
     pub revision: Option<String>,
     /// With `None`, the architecture and the prompt format are read from the model's files.
@@ -106,6 +106,16 @@ pub enum Architecture {
 
 impl Choice for Architecture {}
 
+impl Architecture {
+    /// Whether our own network runs it. candle-transformers runs the others, one hole at a time.
+    pub fn is_batched(self) -> bool {
+        matches!(
+            self,
+            Self::Llama | Self::Qwen2 | Self::Starcoder2 | Self::Xglm
+        )
+    }
+}
+
 #[derive(
     Clone,
     Copy,
@@ -138,7 +148,16 @@ pub enum PromptFormat {
 impl Choice for PromptFormat {}
 
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Serialize, EnumMessage, IntoStaticStr, VariantArray,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    EnumMessage,
+    IntoStaticStr,
+    VariantArray,
 )]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
@@ -192,6 +211,26 @@ impl Default for Filling {
 }
 
 impl ModelChoice {
+    /// Whether the model runs on a GPU where there is one. `int8` is for the CPU alone.
+    pub fn could_use_gpu(&self) -> bool {
+        self.endpoint.is_none()
+            && self.device != DeviceChoice::Cpu
+            && self.precision != Precision::Int8
+    }
+
+    /// For `--device`, which overrules a precision that the device lacks.
+    pub fn move_to(&mut self, device: DeviceChoice) {
+        if self.endpoint.is_some() {
+            return;
+        }
+        self.device = device;
+        if self.precision == Precision::Int8
+            && matches!(device, DeviceChoice::Cuda | DeviceChoice::Metal)
+        {
+            self.precision = Precision::Auto;
+        }
+    }
+
     pub const KEYS: &[&str] = &[
         "model",
         "prompt",

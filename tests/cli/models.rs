@@ -19,6 +19,17 @@ fn copy_model(workspace: &Workspace, name: &str) {
     }
 }
 
+/// The hub's checksum: SHA-256 for a large file, and Git's own hash for a small one.
+fn etag(file: &str, bytes: &[u8]) -> String {
+    use sha2::Digest;
+    let hash = match file.ends_with(".json") {
+        true => sha1::Sha1::digest([format!("blob {}\0", bytes.len()).as_bytes(), bytes].concat())
+            .to_vec(),
+        false => sha2::Sha256::digest(bytes).to_vec(),
+    };
+    hash.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
 /// A mock hub that serves each model of tests/models as `test/NAME`. It has only the revision
 /// `COMMIT`, and requires the token `hf_secret`.
 fn hub() -> Mock {
@@ -45,7 +56,7 @@ fn hub() -> Mock {
                 200,
                 format!(
                     "etag: \"{}\"\r\nx-repo-commit: {COMMIT}\r\n",
-                    blake3::hash(&bytes)
+                    etag(file, &bytes)
                 ),
                 bytes,
             ),
@@ -196,4 +207,75 @@ fn a_broken_model_is_refused_with_the_file_and_what_is_wrong() {
             .unwrap()["model"]["prefix_only"],
         true
     );
+}
+
+#[test]
+fn a_bad_download_is_never_cached_and_a_bad_cached_file_is_replaced() {
+    use std::sync::atomic::{AtomicUsize, Ordering};
+    static BAD_ANSWERS: AtomicUsize = AtomicUsize::new(3);
+    let hub = Mock::start(|call, _| {
+        let file = call.path.rsplit('/').next().unwrap();
+        let Ok(mut bytes) = std::fs::read(repository("tests/models/qwen2").join(file)) else {
+            return (404, String::new(), Vec::new());
+        };
+        let head = format!(
+            "etag: W/\"{}\"\r\nx-repo-commit: {COMMIT}\r\n",
+            etag(file, &bytes)
+        );
+        let is_weights = call.head.starts_with("GET") && file.ends_with(".safetensors");
+        if is_weights && BAD_ANSWERS.load(Ordering::SeqCst) > 0 {
+            BAD_ANSWERS.fetch_sub(1, Ordering::SeqCst);
+            *bytes.last_mut().unwrap() ^= 1;
+        }
+        (200, head, bytes)
+    });
+    let workspace = Workspace::new();
+    let fill = |code| {
+        let mut command =
+            workspace.command("fill embedded --sample 1 --max-new-tokens 4 --model test/qwen2");
+        command
+            .env("HF_HUB_CACHE", workspace.path("hub"))
+            .env("HF_ENDPOINT", &hub.address);
+        expect(
+            command
+                .env("HF_HOME", workspace.path("hf"))
+                .env_remove("HF_HUB_OFFLINE"),
+            code,
+        )
+    };
+    let snapshot = workspace.path(&format!("hub/models--test--qwen2/snapshots/{COMMIT}"));
+    assert_has(&fill(1).stderr, "does not have the hub's checksum");
+    assert!(!snapshot.join("model.safetensors").exists());
+    BAD_ANSWERS.store(1, Ordering::SeqCst);
+    let fills = fill(0).stdout;
+
+    // As Hugging Face's own clients store a file: a blob, and a link to it.
+    for (file, page) in [
+        ("model.safetensors", "<html>502</html>"),
+        ("config.json", r#"{"error":"busy"}"#),
+    ] {
+        workspace.write("hub/models--test--qwen2/blobs/0a", page);
+        std::fs::remove_file(snapshot.join(file)).unwrap();
+        std::os::unix::fs::symlink("../../blobs/0a", snapshot.join(file)).unwrap();
+        assert_eq!(fill(0).stdout, fills);
+        assert!(!workspace.path("hub/models--test--qwen2/blobs/0a").exists());
+    }
+}
+
+#[test]
+fn int8_leaves_a_gpu_alone_until_the_command_line_names_a_device() {
+    let workspace = Workspace::new();
+    copy_model(&workspace, "qwen3");
+    workspace.write(
+        "suite.toml",
+        "trials = 1\nbudget.programs = 2\n[[fuzzer]]\nkind = 'cloze'\nmodel = 'qwen3'\nprecision = 'int8'\nkeep_unclosed = true\nmax_new_tokens = 4",
+    );
+    let refusal = workspace
+        .run("run suite.toml --dry-run --device metal", 2)
+        .stderr;
+    assert_has(&refusal, "no `metal` support");
+    workspace.run("run suite.toml --out out", 0);
+    let report = workspace.run("report out --format md", 0).stdout;
+    assert_has(&report, "qwen3 on cpu");
+    assert_has(&report, "on the slower path that fills one hole at a time");
 }

@@ -291,6 +291,9 @@ fn llama_cpps_own_server_fills_holes_by_all_three_protocols() {
         (&last["fill"], &last["closed"]),
         (&json!("71, 5"), &json!(true))
     );
+    // The same file, run in process. Without healing, the server may split a fill's start otherwise.
+    let own = json_lines(&workspace.run("fill seed.rs --json --model model.gguf --prompt prefix --temperature 0 --max-new-tokens 12", 0).stdout);
+    assert_eq!(own[3]["fill"], last["fill"]);
     // The server builds for /infill the prompt that we spell out for /v1/completions.
     let texts = |fills: Vec<Value>| {
         fills

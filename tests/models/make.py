@@ -24,6 +24,27 @@ RATE, WEIGHT_DECAY, OPTIMIZER_STEPS = 1e-3, 0.01, 3
 QWEN = ["<|fim_prefix|>", "<|fim_middle|>", "<|fim_suffix|>", "<|fim_pad|>"]
 STARCODER = ["<|endoftext|>", "<fim_prefix>", "<fim_middle>", "<fim_suffix>"]
 INCODER = ["<s>", "<pad>", "<|endoftext|>", "<|mask:0|>", "<|mask:1|>", "<|endofmask|>"]
+CODEGEMMA = ["<eos>", "<bos>", *QWEN[:3], "<|file_separator|>"]
+# The bars are U+FF5C, as in DeepSeek's tokenizer.
+DEEPSEEK = {
+    name: f"<\uff5c{name.replace(' ', '▁')}\uff5c>"
+    for name in ["end of sentence", "begin of sentence", "fim begin", "fim hole", "fim end"]
+}
+# It uses what real templates do: Python's methods, trimmed blocks, and a switch for reasoning.
+CHAT_TEMPLATE = """{{ bos_token }}
+{%- for message in messages %}
+    {% if message.role.startswith('user') %}
+<|im_start|>{{ message['role'] + '\\n' + message.content.strip() }}<|im_end|>
+    {% else %}
+        {% generation %}{{ raise_exception('only users speak') }}{% endgeneration %}
+    {% endif %}
+{% endfor %}
+{% if add_generation_prompt %}
+<|im_start|>assistant
+    {% if enable_thinking is false %}
+<think></think>
+    {% endif %}
+{% endif %}"""
 
 
 def byte_level(special: list[str], plain: list[str], first: str | None = None) -> Any:
@@ -142,9 +163,43 @@ def write(name: str, config: Any, tokenizer: Any, template: str | None) -> None:
         (folder / "model.safetensors").unlink()
         torch.save(model.state_dict(), folder / "pytorch_model.bin")
     rows = sequences(len(tokenizer))
-    tensors = {"logits": logits(model, rows)} | training(model, rows)
-    hole = {"prefix": PREFIX, "content": CONTENT, "suffix": SUFFIX}
-    describe(folder, rows, tensors, prompt=prompt(tokenizer, template), **hole)
+    tensors = {"logits": logits(model, rows)}
+    if name in ["llama", "qwen2", "starcoder2", "xglm"]:
+        tensors |= training(model, rows)
+    facts: dict[str, Any] = {"prefix": PREFIX, "content": CONTENT, "suffix": SUFFIX}
+    if tokenizer.chat_template:
+        facts["chat"] = chat(tokenizer)
+    describe(folder, rows, tensors, prompt=prompt(tokenizer, template), **facts)
+
+
+def chat(tokenizer: Any) -> list[int]:
+    messages = [{"role": "user", "content": "Hello"}]
+    options = {"add_generation_prompt": True, "enable_thinking": False}
+    return list(tokenizer.apply_chat_template(messages, **options).input_ids)
+
+
+def write_stepwise(sizes: dict[str, Any]) -> None:
+    """The architectures that candle-transformers runs. Their tokenizers cover three more formats."""
+    sizes = sizes | {"pad_token_id": 0}
+    chatty = byte_level(["<|endoftext|>", "<|im_start|>", "<|im_end|>"], ["<think>", "</think>"])
+    chatty.bos_token, chatty.chat_template = "<|endoftext|>", CHAT_TEMPLATE
+    rope = {"rope_type": "default", "rope_theta": 500.0}
+    write("qwen3", hf.Qwen3Config(**sizes, head_dim=8, rope_parameters=rope), chatty, "{P}")
+    codegemma = byte_level(CODEGEMMA, [], first="<bos>")
+    middle = "<|fim_prefix|>{P}<|fim_suffix|>{S}<|fim_middle|>"
+    write("gemma", hf.GemmaConfig(**sizes, head_dim=8), codegemma, middle)
+    later: dict[str, Any] = {"head_dim": 8, "query_pre_attn_scalar": 8, "sliding_window": 512}
+    caps: dict[str, Any] = {"attn_logit_softcapping": 5.0, "final_logit_softcapping": 3.0}
+    write("gemma2", hf.Gemma2Config(**sizes, **later, **caps), codegemma, middle)
+    kinds = ["sliding_attention", "full_attention"]
+    write("gemma3", hf.Gemma3TextConfig(**sizes, **later, layer_types=kinds), codegemma, middle)
+    plain = byte_level(["<|endoftext|>"], [])
+    write("phi", hf.PhiConfig(**sizes | {"hidden_size": 32}), plain, "{P}")
+    write("phi3", hf.Phi3Config(**sizes), plain, "{P}")
+    names = list(DEEPSEEK.values())
+    deepseek = byte_level(names[:2], names[2:], first=DEEPSEEK["begin of sentence"])
+    middle = f"{DEEPSEEK['fim begin']}{{P}}{DEEPSEEK['fim hole']}{{S}}{DEEPSEEK['fim end']}"
+    write("mistral", hf.MistralConfig(**sizes, tie_word_embeddings=True), deepseek, middle)
 
 
 def write_real() -> None:
@@ -195,6 +250,7 @@ def main() -> None:
         byte_level(INCODER, [], first="<|endoftext|>"),
         "{P}<|mask:0|>{S}<|mask:1|><|mask:0|>",
     )
+    write_stepwise(sizes)
     write_real()
 
 

@@ -2,6 +2,7 @@
 
 mod random_models;
 mod smollm2;
+mod stepwise;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -90,6 +91,9 @@ pub struct Expected {
     stride: Option<usize>,
     #[serde(default)]
     prompt: Vec<u32>,
+    /// The tokens of a chat in which the user says "Hello".
+    #[serde(default)]
+    chat: Vec<u32>,
     #[serde(skip)]
     pub tensors: HashMap<String, Tensor>,
 }
@@ -107,7 +111,7 @@ impl Expected {
     /// sequences of three lengths, two of which share a prefix.
     fn error_in_logits(&self, model: &Model) -> f32 {
         let (network, mut pages, mut prefix) =
-            (&model.networks[0], Pages::default(), Sequence::default());
+            (&model.networks()[0], Pages::default(), Sequence::default());
         let mut runs = vec![prefix.extend(&self.sequences[0][..self.shared], &mut pages)];
         let mut rows = [self.shared, self.shared, 0].map(|read| (prefix.branch(read), read));
         let (mut cache, mut found) = (network.new_cache(), Vec::new());

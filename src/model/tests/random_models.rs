@@ -176,10 +176,46 @@ impl Cache for OutOfMemoryAfter {
 fn running_out_of_memory_halves_the_batch_and_changes_no_fill() {
     let (model, settings) = (random("qwen2", vec![packed()], 2), filling(0.9, 12, 128, 8));
     let mut infiller = Infiller::new(Arc::clone(&model), &settings).unwrap();
-    infiller.batches[0].cache = Box::new(OutOfMemoryAfter(model.networks[0].new_cache(), 3));
+    infiller.batches[0].cache = Box::new(OutOfMemoryAfter(model.networks()[0].new_cache(), 3));
     assert_eq!(
         fill_with(&mut infiller, settings.sampling, usize::MAX),
         fill_all(&model, &settings, usize::MAX)
     );
     assert!((1..=4).contains(&infiller.capacity()));
+}
+
+#[test]
+fn attention_in_f16_keeps_small_differences_between_large_scores() {
+    let gpu = gpu_path(Precision::F16);
+    let config = ModelFiles::fetch(&named("qwen2"), &folder())
+        .unwrap()
+        .config;
+    // A bias of 100 in one dimension makes each score 4,082 and a little. There f16 has steps of 2.
+    let heads = |count: usize, second: [f32; 2]| {
+        let rows = second.map(|value| [100.0, value, 0.0, 0.0, 0.0, 0.0].repeat(count));
+        let tensor = Tensor::from_vec(rows.concat(), (2, count, 6), &Device::Cpu).unwrap();
+        gpu.place(&tensor).unwrap()
+    };
+    let (queries, keys, values) = (
+        heads(4, [1.0; 2]),
+        heads(2, [0.0, 1.0]),
+        heads(2, [0.0, 1.0]),
+    );
+    let (mut cache, mut pages) = (
+        tensor_cache::TensorCache::new(&config, &gpu),
+        Pages::default(),
+    );
+    let runs = [Sequence::default().extend(&[0, 0], &mut pages)];
+    cache.begin(&runs, pages.count).unwrap();
+    let mixed = cache.attend(0, &runs, &queries, &keys, &values).unwrap();
+    let found = mixed
+        .to_dtype(DType::F32)
+        .unwrap()
+        .to_vec3::<f32>()
+        .unwrap()[1][0][1];
+    let expected = 1.0 / (1.0 + (-1.0 / 6_f32.sqrt()).exp());
+    assert!(
+        (found - expected).abs() < 2e-3,
+        "{found} against {expected}"
+    );
 }

@@ -145,7 +145,7 @@ fn logits_equal_those_of_transformers() {
         let error = expected.error_in_logits(&model);
         eprintln!(
             "SmolLM2 in {:?}: logits within {error:e}",
-            model.networks[0].compute_device.kernels
+            model.networks()[0].compute_device.kernels
         );
         assert!(error < 1e-4, "{error}");
     }
@@ -210,4 +210,64 @@ fn the_comment_format_shows_the_suffix_above_the_holes_line_and_its_answer_has_t
             .unwrap()
             .is_none()
     );
+}
+
+#[test]
+fn a_gguf_file_gives_the_tokens_and_the_chances_that_llama_cpp_gives() {
+    use std::process::Command;
+    if Command::new("llama-server")
+        .arg("--version")
+        .output()
+        .is_err()
+        || !has_model()
+    {
+        return skip("llama-server and the Python packages (source .ci/peers.sh)");
+    }
+    let text = "// größe ∑\nconst  N: [u32;  2] = [12345,\t 67];\n\n    fn sum() -> u32 {\n";
+    // In Q8_0 each side also rounds its activations to 8 bits, and small differences grow.
+    for (precision, limit) in [("F32", 2e-3), ("Q8_0", 0.3)] {
+        let folder = tempfile::tempdir().unwrap();
+        let peer = Command::new("python3")
+            .args([
+                "benchmarks/peers/llama_cpp_chances.py",
+                &ModelChoice::default().model,
+                precision,
+            ])
+            .arg(folder.path().join("model.gguf"))
+            .arg(text)
+            .output()
+            .unwrap();
+        assert!(
+            peer.status.success(),
+            "{}",
+            String::from_utf8_lossy(&peer.stderr)
+        );
+        let (prompt, written, likeliest): (Vec<u32>, Vec<u32>, Vec<Vec<(u32, f64)>>) =
+            serde_json::from_slice(&peer.stdout).unwrap();
+        let files = ModelFiles::fetch(&named("model.gguf"), folder.path()).unwrap();
+        let model = load(&files, vec![cpu(Kernels::Packed, Precision::Auto)], 2);
+        assert_eq!(model.vocabulary.encode(text).unwrap(), prompt);
+        let Decoder::Stepwise(stepwise) = &model.decoder else {
+            panic!("a GGUF file is batched")
+        };
+        let mut errors = Vec::new();
+        for (step, chances) in likeliest.iter().enumerate() {
+            let logits = stepwise.with_reader(&model, |reader| {
+                Ok(reader.logits_after(&prompt, &written[..step])?.to_vec())
+            });
+            let logits = Tensor::new(logits.unwrap(), &Device::Cpu).unwrap();
+            let ours = candle_nn::ops::log_softmax(&logits, 0)
+                .unwrap()
+                .to_vec1::<f32>()
+                .unwrap();
+            errors.extend(
+                chances
+                    .iter()
+                    .map(|&(token, theirs)| (f64::from(ours[token as usize]) - theirs).abs()),
+            );
+        }
+        let error = errors.into_iter().max_by(f64::total_cmp).unwrap();
+        eprintln!("GGUF in {precision}: log-probabilities within {error:e} of llama.cpp's");
+        assert!(error < limit, "{precision}: {error}");
+    }
 }

@@ -16,7 +16,11 @@ use crate::util::error::bad_input;
 
 const OPTIMIZER: &str = "optimizer.safetensors";
 /// transformers needs these to rebuild the tokenizer.
-const COMPANIONS: [&str; 2] = ["tokenizer_config.json", "special_tokens_map.json"];
+const COMPANIONS: [&str; 3] = [
+    "tokenizer_config.json",
+    "special_tokens_map.json",
+    "chat_template.jinja",
+];
 const UNFINISHED: &str = ".unfinished";
 
 /// The last checkpoint in `out`, and its step.
@@ -95,7 +99,7 @@ impl Trainer<'_> {
 
     pub fn restore(&mut self, step: u64, checkpoint: &Path) -> Result<()> {
         let path = checkpoint.join(OPTIMIZER);
-        let state = candle_core::safetensors::load(&path, self.model.networks[0].device());
+        let state = candle_core::safetensors::load(&path, self.model.networks()[0].device());
         state.map_err(Into::into).and_then(|state| self.optimizer.restore(state, step)).map_err(|error| {
             let error = error.to_string();
             bad_input!(

@@ -68,6 +68,15 @@ impl<'a> Trainer<'a> {
 
     fn on(devices: Vec<ComputeDevice>, settings: &'a Training, threads: usize) -> Result<Self> {
         let files = ModelFiles::fetch(&settings.choice, &settings.folder)?;
+        let untrainable = || {
+            crate::util::error::bad_input!(
+                "`{}` cannot be trained; use a llama, qwen2, starcoder2 or xglm model that is not in a GGUF file",
+                files.name
+            )
+        };
+        if files.is_stepwise() {
+            return Err(untrainable());
+        }
         let mut model = Model::load(&files, settings.choice.prompt, devices, threads)?;
         if settings.choice.prompt.is_none() && model.format == PromptFormat::Prefix {
             model.format = PromptFormat::Comment;
@@ -77,9 +86,12 @@ impl<'a> Trainer<'a> {
             .stack_size(STACK_BYTES)
             .build()?;
         let weights = Weights::open(&files.weights)?;
+        let super::Decoder::Batched(networks) = &mut model.decoder else {
+            return Err(untrainable());
+        };
         let tuned = model
             .threads
-            .install(|| Tuned::attach(&mut model.networks[0], &weights, settings))?;
+            .install(|| Tuned::attach(&mut networks[0], &weights, settings))?;
         Ok(Self {
             window: model.window(&settings.filling)?,
             optimizer: AdamW::new(tuned.variables())?,
@@ -193,7 +205,7 @@ impl<'a> Trainer<'a> {
 
     /// Each variable's gradient of the weighted mean loss over all the batches' targets.
     fn gradients(&self, example_batches: &[ExampleBatch]) -> Result<(StepStats, Vec<Tensor>)> {
-        let network = &self.model.networks[0];
+        let network = &self.model.networks()[0];
         let weights = |example_batch: &ExampleBatch| -> Vec<f32> {
             example_batch
                 .targets

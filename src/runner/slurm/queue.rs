@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use super::{Order, Task, trial_of};
 use crate::process::{self, Exit, Job};
 use crate::runner::Plan;
-use crate::suite::{DeviceChoice, FuzzerRow, Suite};
+use crate::suite::{FuzzerRow, ModelChoice, Suite};
 use crate::util::error::bad_input;
 
 /// Slurm's default `MaxArraySize` allows no higher index, so more trials take more arrays.
@@ -202,8 +202,7 @@ impl Submission {
 }
 
 fn could_use_gpu(row: &FuzzerRow) -> bool {
-    row.model()
-        .is_some_and(|choice| choice.endpoint.is_none() && choice.device != DeviceChoice::Cpu)
+    row.model().is_some_and(ModelChoice::could_use_gpu)
 }
 
 /// The `sbatch` calls that a new run would make, one line each.
