@@ -215,6 +215,7 @@ fn the_comment_format_shows_the_suffix_above_the_holes_line_and_its_answer_has_t
 #[test]
 fn a_gguf_file_gives_the_tokens_and_the_chances_that_llama_cpp_gives() {
     use std::process::Command;
+    type Chances = Vec<(u32, f64)>;
     if Command::new("llama-server")
         .arg("--version")
         .output()
@@ -242,7 +243,7 @@ fn a_gguf_file_gives_the_tokens_and_the_chances_that_llama_cpp_gives() {
             "{}",
             String::from_utf8_lossy(&peer.stderr)
         );
-        let (prompt, written, likeliest): (Vec<u32>, Vec<u32>, Vec<Vec<(u32, f64)>>) =
+        let (prompt, written, likeliest): (Vec<u32>, Vec<u32>, Vec<Chances>) =
             serde_json::from_slice(&peer.stdout).unwrap();
         let files = ModelFiles::fetch(&named("model.gguf"), folder.path()).unwrap();
         let model = load(&files, vec![cpu(Kernels::Packed, Precision::Auto)], 2);
