@@ -81,5 +81,7 @@ fn only_process_starts_a_child() {
 
 #[test]
 fn the_library_changes_neither_the_environment_nor_libc() {
-    assert_only_in("main.rs", r"\b(set_var|remove_var)\(|unsafe\(no_mangle\)");
+    assert_only_in("main.rs", r"\b(set_var|remove_var)\(");
+    // The stand-ins for CUDA's driver are no part of libc.
+    assert_only_in("model/cuda_driver.rs", r"unsafe\(no_mangle\)");
 }

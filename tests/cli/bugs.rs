@@ -194,7 +194,8 @@ fn triage_reaches_every_format_and_survives_a_merge() {
             .write("out/triage.toml", notes)
             .run("report out", 2)
             .stderr;
-        assert_has(&error, "triage.toml:2");
+        let line = if advice.contains("circle") { 3 } else { 2 };
+        assert_has(&error, &format!("triage.toml:{line}"));
         assert_has(&error, &advice);
     }
 }

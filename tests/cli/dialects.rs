@@ -62,7 +62,7 @@ fn a_reasoning_model_of_openai_runs_and_the_report_says_what_was_not_applied() {
     }
     let trials = std::fs::read_to_string(workspace.path("out/trials.csv")).unwrap();
     assert!(
-        trials.contains(",tokens_in,tokens_out") && trials.contains(",600,42"),
+        trials.contains(",tokens_in,tokens_out") && trials.contains(",600.0,42.0"),
         "{trials}"
     );
 

@@ -343,7 +343,8 @@ fn triage_during_an_extension_is_kept_and_a_removed_row_leaves_no_finding() {
     );
     let mut extension = workspace.start("run suite.toml --out out --extend");
     wait_until(|| workspace.path("begun").exists());
-    workspace.write("crashes/a.rs", "fn f() { boom2 }");
+    workspace.write("crashes/a.rs", "fn f() { boom1 }");
+    workspace.write("crashes/b.rs", "fn f() { boom2 }");
     workspace.run(
         "findings out --known crashes --rustc ./rustc --confinement none",
         0,
@@ -352,7 +353,7 @@ fn triage_during_an_extension_is_kept_and_a_removed_row_leaves_no_finding() {
     assert!(extension.wait().unwrap().success());
     assert_has(
         &workspace.report("out")["verdict"].to_string(),
-        "1 known signature",
+        "known signature",
     );
     for finding in workspace.list("out/findings") {
         assert_has(

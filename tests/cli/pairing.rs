@@ -156,7 +156,7 @@ fn trials_are_paired_only_where_they_share_their_seeds_and_are_enough() {
     let report = run_twins(&workspace, "few", "trials = 5\nbudget.programs = 16", "");
     assert_eq!(test_of(&report, "b")["test"], "unpaired");
     assert_has(
-        &workspace.run("report few", 0).stdout,
+        &workspace.all_tables("few"),
         "6 trials would allow a paired test",
     );
 

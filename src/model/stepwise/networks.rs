@@ -60,6 +60,23 @@ impl Network for phi::Model {
     }
 }
 
+/// candle's Gemma 3 fails to cache several tokens at once if it has several heads for keys.
+struct TokenByToken(gemma3::Model);
+
+impl Network for TokenByToken {
+    fn read(&mut self, tokens: &Tensor, position: usize) -> candle_core::Result<Tensor> {
+        let last = tokens.dim(1)? - 1;
+        for at in 0..last {
+            self.0.forward(&tokens.narrow(1, at, 1)?, position + at)?;
+        }
+        self.0.forward(&tokens.narrow(1, last, 1)?, position + last)
+    }
+
+    fn forget(&mut self) {
+        self.0.clear_kv_cache();
+    }
+}
+
 pub fn load(files: &ModelFiles, device: &Device) -> Result<Box<dyn Network>> {
     let Some(settings) = &files.config.stepwise else {
         return load_gguf(files, device);
@@ -87,11 +104,14 @@ pub fn load(files: &ModelFiles, device: &Device) -> Result<Box<dyn Network>> {
                 &Deserialize::deserialize(settings)?,
                 builder,
             )?),
-            Architecture::Gemma3 => Box::new(gemma3::Model::new(
-                false,
-                &Deserialize::deserialize(settings)?,
-                builder,
-            )?),
+            Architecture::Gemma3 => {
+                let network =
+                    gemma3::Model::new(false, &Deserialize::deserialize(settings)?, builder)?;
+                match files.config.kv_heads {
+                    1 => Box::new(network),
+                    _ => Box::new(TokenByToken(network)),
+                }
+            }
             Architecture::Phi => Box::new(phi::Model::new(
                 &Deserialize::deserialize(settings)?,
                 builder,
