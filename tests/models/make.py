@@ -179,7 +179,7 @@ def chat(tokenizer: Any) -> list[int]:
 
 
 def write_stepwise(sizes: dict[str, Any]) -> None:
-    """The architectures that candle-transformers runs. Their tokenizers cover three more formats."""
+    """What candle-transformers runs. The tokenizers cover three more formats."""
     sizes = sizes | {"pad_token_id": 0}
     chatty = byte_level(["<|endoftext|>", "<|im_start|>", "<|im_end|>"], ["<think>", "</think>"])
     chatty.bos_token, chatty.chat_template = "<|endoftext|>", CHAT_TEMPLATE
