@@ -209,6 +209,7 @@ impl Document {
             ("bugs", render::json(&by_row)),
             ("overlap", render::json(&pairs)),
         ]);
+        let finders = bugs::finders(analysis, &bugs, &signatures);
         // Targets have a table of their own.
         signatures.retain(|own| !analysis.is_target(&own.signature));
         let (mut figures, mut tables) = (Vec::new(), Vec::new());
@@ -218,7 +219,7 @@ impl Document {
         }
         tables.extend([
             bugs::signatures(analysis, &signatures).named("signatures"),
-            bugs::finders(analysis, &bugs, &signatures).named("finders"),
+            finders.named("finders"),
         ]);
         if analysis.tested_metrics().contains(&Metric::NEW_SIGNATURES) {
             figures.push(Figure::Survival);

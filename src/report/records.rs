@@ -62,25 +62,39 @@ fn frame(rows: &[Record]) -> PolarsResult<DataFrame> {
     DataFrame::new_infer_height(first.into_iter().chain(discards).chain(last).collect())
 }
 
+/// One thread reads the records while another encodes them, since each takes seconds for a million.
 pub fn records_as_parquet(store: &Store) -> Result<Vec<u8>> {
-    let (mut file, manifest) = (Vec::new(), &store.manifest);
-    let mut writer = parquet::writer(&mut file, frame(&[])?.schema())?;
-    for position in 0..manifest.fuzzers.len() {
-        for number in 1..=manifest.trials {
+    let (sender, groups) = crossbeam_channel::bounded(1);
+    std::thread::scope(|scope| {
+        let reading = scope.spawn(move || each_group(store, |group| Ok(sender.send(group)?)));
+        let mut file = Vec::new();
+        let mut writer = parquet::writer(&mut file, frame(&[])?.schema())?;
+        for group in groups {
+            writer.write_batch(&group)?;
+        }
+        writer.finish()?;
+        drop(writer);
+        let read = reading.join();
+        read.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            .map(|()| file)
+    })
+}
+
+fn each_group(store: &Store, mut take: impl FnMut(DataFrame) -> Result<()>) -> Result<()> {
+    for position in 0..store.manifest.fuzzers.len() {
+        for number in 1..=store.manifest.trials {
             let mut records = Vec::new();
             store.trial(position, number).each_record(|record| {
                 records.push(record);
                 if records.len() == MAX_GROUP_ROWS {
-                    writer.write_batch(&frame(&std::mem::take(&mut records))?)?;
+                    take(frame(&std::mem::take(&mut records))?)?;
                 }
                 Ok(())
             })?;
             if !records.is_empty() {
-                writer.write_batch(&frame(&records)?)?;
+                take(frame(&records)?)?;
             }
         }
     }
-    writer.finish()?;
-    drop(writer);
-    Ok(file)
+    Ok(())
 }
