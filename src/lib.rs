@@ -41,6 +41,8 @@ mod fuzzer;
 
 mod oracle;
 
+mod detector;
+
 mod coverage;
 
 mod store;

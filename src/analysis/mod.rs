@@ -9,6 +9,7 @@ pub mod contamination;
 mod contrast;
 mod corpora;
 mod coverage;
+pub mod detection;
 pub mod findings;
 pub mod frames;
 mod fuzzer;

@@ -6,10 +6,11 @@ use anyhow::Result;
 
 use super::conclusion::conclude;
 use super::output::{quoted, remark};
-use crate::runner::Plan;
+use crate::fuzzer::registry;
+use crate::runner::Study;
 use crate::runner::slurm::{self, Order};
 use crate::store::{FolderLock, extension};
-use crate::study;
+use crate::study::{self, Detection, Fuzzing, detection};
 use crate::util::interrupt;
 use crate::util::text::counted;
 
@@ -23,14 +24,19 @@ pub struct Args {
 impl Args {
     pub fn attach(self) -> Result<()> {
         let order = Order::require(&self.results)?;
-        let suite = order.suite()?;
-        let plan = slurm::plan(study::of(&suite), &suite, order.jobs)?;
+        if let Some(suite) = order.file.detection_suite()? {
+            let plan = detection::Plan::for_slurm(&suite, order.jobs)?;
+            let _lock = FolderLock::acquire(&self.results, true)?;
+            let ran = follow(&Detection, &plan, &order, &self.results, false)?;
+            return ran.map_or(Ok(()), super::detection::conclude);
+        }
+        let plan = Fuzzing::plan_for_slurm(&order.file.suite(&registry::schemas())?, order.jobs)?;
         let base = extension::extended_by(&self.results);
         let _base_lock = base
             .map(|base| FolderLock::acquire(base, true))
             .transpose()?;
         let _lock = FolderLock::acquire(&self.results, true)?;
-        follow(&plan, &order, &self.results, false)
+        follow(&Fuzzing, &plan, &order, &self.results, false)?.map_or(Ok(()), conclude)
     }
 
     pub fn cancel(self) -> Result<()> {
@@ -44,15 +50,22 @@ impl Args {
     }
 }
 
-pub fn follow(plan: &Plan, order: &Order, out: &Path, detach: bool) -> Result<()> {
-    let ran = slurm::run(study::of(&plan.suite), plan, order, detach);
+/// Returns the results, unless it has detached.
+pub fn follow<S: Study>(
+    study: &S,
+    plan: &S::Plan,
+    order: &Order,
+    out: &Path,
+    detach: bool,
+) -> Result<Option<S::Results>> {
+    let ran = slurm::run(study, plan, order, detach);
     if matches!(ran, Ok(None)) || ran.is_err() && interrupt::raised() {
         remark(format_args!(
             "detached, and the tasks go on; `clozebench attach {0}` follows them, and `clozebench cancel {0}` ends them",
             quoted(out)
         ));
     }
-    ran?.map_or(Ok(()), conclude)
+    ran
 }
 
 #[derive(clap::Args)]
@@ -63,7 +76,6 @@ pub struct Task {
 
 impl Task {
     pub fn run(self) -> Result<()> {
-        let order = Order::require(&self.results)?;
-        slurm::work(study::of(&order.suite()?), &order, self.number)
+        study::work_on(&Order::require(&self.results)?, self.number)
     }
 }

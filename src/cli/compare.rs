@@ -1,13 +1,15 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use super::output::{self, Exit};
 use crate::analysis::bugs::AcrossRuns;
+use crate::analysis::detection::{self, DetectionAnalysis, Score};
 use crate::analysis::regression::{Comparison, Criteria, Decision, compare, compare_runs};
 use crate::analysis::{Analysis, Metric};
 use crate::report::{self, ComparisonFormat};
-use crate::store::Store;
+use crate::store::{DetectionStore, Store};
+use crate::util::error::{bad_input, suggest};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,17 +24,17 @@ pub struct Args {
 #[derive(clap::Args)]
 pub struct Judging {
     /// Compare only this fuzzer of OLD
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", visible_alias = "old-detector")]
     old_fuzzer: Option<String>,
     /// Compare only this fuzzer of NEW
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", visible_alias = "new-detector")]
     new_fuzzer: Option<String>,
     /// The least change that counts, in percent of the old value [default: one for each metric]
     #[arg(long, value_name = "PERCENT", value_parser = percent)]
     pub minimum: Option<f64>,
     /// Judge only this metric, such as targets_found or lines_covered [default: NEW's `metric`, or all]
-    #[arg(long, value_name = "NAME", value_parser = Metric::named)]
-    metric: Option<Metric>,
+    #[arg(long, value_name = "NAME", value_parser = metric)]
+    metric: Option<String>,
     #[arg(long, default_value = "table", ignore_case = true)]
     format: Format,
     /// The same as --format json
@@ -57,8 +59,19 @@ fn percent(text: &str) -> Result<f64, &'static str> {
         .ok_or("write a percentage from 0 to 100, such as 5")
 }
 
+/// Takes a metric of either study, since it is not yet known which the runs are.
+fn metric(name: &str) -> Result<String, String> {
+    let is_known = Score::named(name)
+        .map(drop)
+        .or(Metric::named(name).map(drop));
+    is_known.map(|()| name.to_owned())
+}
+
 impl Args {
     pub fn run(self) -> Result<()> {
+        if DetectionStore::is_at(&self.old) {
+            return self.judging.judge_detection([&self.old, &self.new]);
+        }
         let stores = [Store::open(&self.old)?, Store::open(&self.new)?];
         self.judging.announce(&self.judging.compare(stores, None)?)
     }
@@ -90,7 +103,7 @@ impl Judging {
         let (old, new) = (old?, new?);
         let criteria = Criteria {
             minimum: self.minimum,
-            metric: self.metric,
+            metric: self.metric(Metric::named)?,
             look,
         };
         let mut comparison = match self.fuzzers() {
@@ -122,13 +135,51 @@ impl Judging {
         })
     }
 
-    /// Prints the comparison, and gives the exit code of its verdict.
-    pub fn announce(&self, compared: &Compared) -> Result<()> {
-        let format = match (self.json, self.format) {
+    fn metric<T>(&self, named: fn(&str) -> Result<T, String>) -> Result<Option<T>> {
+        (self.metric.as_deref().map(named).transpose())
+            .map_err(|problem| bad_input!("--metric: {problem}"))
+    }
+
+    fn format(&self) -> ComparisonFormat {
+        match (self.json, self.format) {
             (true, _) | (_, Format::Json) => ComparisonFormat::Json,
             (_, Format::Md) => ComparisonFormat::Markdown,
             (_, Format::Table) => ComparisonFormat::Terminal,
+        }
+    }
+
+    fn judge_detection(&self, folders: [&Path; 2]) -> Result<()> {
+        let [old, new] =
+            folders.map(|folder| DetectionAnalysis::of(&DetectionStore::open(folder)?));
+        let runs = [&old?, &new?];
+        let position = |side: usize, name: &str| {
+            let names =
+                Vec::from_iter(runs[side].manifest.detectors.iter().map(|info| &*info.name));
+            let found = names.iter().position(|own| *own == name);
+            found.ok_or_else(|| {
+                bad_input!(
+                    "{} has no detector `{name}`; {}",
+                    folders[side].display(),
+                    suggest(name, &names)
+                )
+            })
         };
+        let rows = self
+            .fuzzers()
+            .map(|[was, is]| anyhow::Ok([position(0, was)?, position(1, is)?]));
+        let comparison = detection::compare(
+            runs,
+            rows.transpose()?,
+            self.metric(Score::named)?,
+            self.minimum,
+        );
+        let text =
+            report::detection_comparison(&comparison, self.format(), output::terminal_width());
+        exit_with(comparison.decision, output::print(text))
+    }
+
+    /// Prints the comparison, and gives the exit code of its verdict.
+    pub fn announce(&self, compared: &Compared) -> Result<()> {
         let Compared {
             comparison,
             signatures,
@@ -136,13 +187,17 @@ impl Judging {
         let printed = output::print(report::comparison(
             comparison,
             signatures.as_ref(),
-            format,
+            self.format(),
             output::terminal_width(),
         ));
-        match comparison.decision {
-            Decision::Regressed => Err(Exit(super::REGRESSED).into()),
-            Decision::Inconclusive | Decision::Incomparable => Err(Exit(super::UNDECIDED).into()),
-            Decision::Improved | Decision::Equivalent => printed,
-        }
+        exit_with(comparison.decision, printed)
+    }
+}
+
+fn exit_with(decision: Decision, printed: Result<()>) -> Result<()> {
+    match decision {
+        Decision::Regressed => Err(Exit(super::REGRESSED).into()),
+        Decision::Inconclusive | Decision::Incomparable => Err(Exit(super::UNDECIDED).into()),
+        Decision::Improved | Decision::Equivalent => printed,
     }
 }

@@ -83,7 +83,7 @@ pub fn present(store: &Store) -> Result<Analysis> {
 pub fn write_reports(store: &Store, analysis: &Analysis, report: &Report) -> Result<()> {
     store.write_trials_csv(&report::trials_csv(analysis)?)?;
     output::write_file(&store.root().join(PAGE), report.html(Some(store))?)?;
-    super::report::write_plots(report, PlotFormat::Svg, &store.root().join("plots"))?;
+    super::report::write_plots(report.plots(PlotFormat::Svg)?, &store.root().join("plots"))?;
     super::findings::write_bug_reports(&findings::all(analysis, store)?)
 }
 

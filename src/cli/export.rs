@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::output::{self, remark};
 use crate::analysis::Analysis;
 use crate::report::tidy;
-use crate::store::Store;
+use crate::store::{DetectionStore, Store};
 use crate::util::error::bad_input;
 
 #[derive(clap::Args)]
@@ -13,7 +13,7 @@ pub struct Args {
     /// Results folders. The column `run` has each as it is written here
     #[arg(value_name = "DIR", required = true)]
     runs: Vec<PathBuf>,
-    /// A folder for the tables
+    /// A folder for the tables or, of a detection run, for its samples
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
     #[arg(long, default_value = "parquet", ignore_case = true)]
@@ -28,6 +28,11 @@ enum Format {
 
 impl Args {
     pub fn run(self) -> Result<()> {
+        if let [run] = &self.runs[..]
+            && DetectionStore::is_at(run)
+        {
+            return super::detection::export_samples(&DetectionStore::open(run)?, &self.out);
+        }
         let (mut runs, mut places) = (Vec::new(), Vec::new());
         for folder in &self.runs {
             let (store, place) = (Store::open(folder)?, folder.canonicalize()?);

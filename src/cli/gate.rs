@@ -12,6 +12,7 @@ use crate::analysis::regression::{Decision, gate};
 use crate::fuzzer::registry;
 use crate::record::Budget;
 use crate::report::Report;
+use crate::runner::Study;
 use crate::runner::{Part, Plan, join};
 use crate::store::{FolderLock, Store, extension, has_run};
 use crate::study;
@@ -202,7 +203,7 @@ impl Side<'_> {
             suite.trials = trials.max(Store::open(&self.out)?.manifest.trials);
             jobs = join::check_extension(&suite, jobs, &self.out)?;
         }
-        let plan = study::of(&suite).plan(suite, jobs.unwrap_or(self.jobs.count()))?;
+        let plan = study::Fuzzing.plan(suite, jobs.unwrap_or(self.jobs.count()))?;
         check_metric(&plan)
             .map_err(|problem| bad_input!("{}: `metric`: {problem}", self.path.display()))?;
         Ok(plan)
@@ -218,7 +219,7 @@ impl Side<'_> {
                     true => begin_extension(&self.out)?,
                     false => self.out.clone(),
                 };
-                let store = study::of(&self.suite).run(plan, &out, Part::Whole)?;
+                let store = study::Fuzzing.run(plan, &out, Part::Whole)?;
                 interrupt::check()?;
                 adopt_if_finished(store)?
             }

@@ -11,7 +11,7 @@ const FILE: &str = "suite.toml";
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The suite to start from, such as quick, standard, coverage, paper, ablations, contamination or checkpoints
+    /// The suite to start from, such as quick, standard, coverage, paper, ablations, contamination, checkpoints or detection
     #[arg(default_value = "quick")]
     name: String,
 }

@@ -5,6 +5,7 @@ mod cluster;
 mod compare;
 mod conclusion;
 mod coverage;
+mod detection;
 mod doctor;
 mod dry_run;
 mod export;

@@ -4,8 +4,9 @@ use anyhow::Result;
 
 use super::output;
 use crate::analysis::Analysis;
-use crate::report::{self, PlotFormat, Report, TableFormat};
-use crate::store::Store;
+use crate::analysis::detection::DetectionAnalysis;
+use crate::report::{self, DetectionReport, Document, PlotFormat, Report, TableFormat};
+use crate::store::{DetectionStore, Store};
 use crate::util::error::bad_input;
 
 #[derive(clap::Args)]
@@ -53,35 +54,93 @@ enum Format {
 
 impl Args {
     pub fn run(self) -> Result<()> {
+        if DetectionStore::is_at(&self.results) {
+            return self.of_detection();
+        }
         let store = Store::open(&self.results)?;
-        let out = || {
-            self.out.as_deref().ok_or_else(|| {
-                bad_input!("this format is not for a terminal; say where it goes with --out")
-            })
-        };
-        let width = output::terminal_width().filter(|_| self.out.is_none());
-        let table = (self.table.as_deref()).filter(|name| !name.trim().eq_ignore_ascii_case("all"));
-        let alone = table.zip(table.map(|_| self.format.of_one_table(width)).transpose()?);
+        let alone = self.table_alone()?;
         if self.format == Format::Parquet {
-            return output::write_file(out()?, report::records_as_parquet(&store)?);
+            return output::write_file(self.out()?, report::records_as_parquet(&store)?);
         }
         let analysis = Analysis::of(&store)?;
         if self.by_crate && analysis.coverage.is_none() {
             return Err(super::coverage::not_measured(&self.results));
         }
         let report = Report::new(&analysis)?;
-        let text = match self.format {
-            _ if let Some((name, format)) = alone => report.table(name, format)?,
-            Format::Table if self.table.is_some() => report.terminal_with_all_tables(width),
-            Format::Table => report.terminal(&output::quoted(&self.results), self.by_crate, width),
-            Format::Md => report.markdown(),
+        self.give(match self.format {
+            _ if let Some(text) = self.in_common_format(&report.document, alone)? => text,
             Format::Csv => report.csv(self.by_crate)?,
             Format::Json => report.json(),
-            Format::Latex => report.latex(),
             Format::Html => report.html((!self.no_programs).then_some(&store))?,
-            Format::Pgfplots => return write_plots(&report, PlotFormat::Pgfplots, out()?),
-            Format::Svg | Format::Parquet => return write_plots(&report, PlotFormat::Svg, out()?),
-        };
+            Format::Pgfplots => {
+                return write_plots(report.plots(PlotFormat::Pgfplots)?, self.out()?);
+            }
+            Format::Svg => return write_plots(report.plots(PlotFormat::Svg)?, self.out()?),
+            _ => report.terminal(&output::quoted(&self.results), self.by_crate, self.width()),
+        })
+    }
+
+    fn of_detection(&self) -> Result<()> {
+        if self.by_crate {
+            return Err(bad_input!(
+                "a detection run has no coverage; leave --by-crate out"
+            ));
+        }
+        let analysis = DetectionAnalysis::of(&DetectionStore::open(&self.results)?)?;
+        let report = DetectionReport::new(&analysis);
+        self.give(match self.format {
+            _ if let Some(text) =
+                self.in_common_format(&report.document, self.table_alone()?)? =>
+            {
+                text
+            }
+            Format::Csv => report.csv()?,
+            Format::Json => report.json(),
+            Format::Html => report.html(!self.no_programs)?,
+            Format::Pgfplots => {
+                return write_plots(report.plots(PlotFormat::Pgfplots)?, self.out()?);
+            }
+            Format::Svg => return write_plots(report.plots(PlotFormat::Svg)?, self.out()?),
+            Format::Parquet => return output::write_file(self.out()?, report.parquet()?),
+            _ => report.terminal(&output::quoted(&self.results), self.width()),
+        })
+    }
+
+    /// `None` if each study has its own way to give the format.
+    fn in_common_format(
+        &self,
+        document: &Document,
+        alone: Option<(&str, TableFormat)>,
+    ) -> Result<Option<String>> {
+        Ok(match self.format {
+            _ if let Some((name, format)) = alone => Some(document.table(name, format)?),
+            Format::Table if self.table.is_some() => {
+                Some(document.terminal_with_all_tables(self.width()))
+            }
+            Format::Md => Some(document.markdown()),
+            Format::Latex => Some(document.latex()),
+            _ => None,
+        })
+    }
+
+    fn table_alone(&self) -> Result<Option<(&str, TableFormat)>> {
+        let table = (self.table.as_deref()).filter(|name| !name.trim().eq_ignore_ascii_case("all"));
+        table
+            .map(|name| Ok((name, self.format.of_one_table(self.width())?)))
+            .transpose()
+    }
+
+    fn width(&self) -> Option<u16> {
+        output::terminal_width().filter(|_| self.out.is_none())
+    }
+
+    fn out(&self) -> Result<&Path> {
+        (self.out.as_deref()).ok_or_else(|| {
+            bad_input!("this format is not for a terminal; say where it goes with --out")
+        })
+    }
+
+    fn give(&self, text: String) -> Result<()> {
         match &self.out {
             Some(out) => output::write_file(out, text),
             None => output::print(text),
@@ -104,7 +163,7 @@ impl Format {
     }
 }
 
-pub fn write_plots(report: &Report, format: PlotFormat, folder: &Path) -> Result<()> {
-    let mut plots = report.plots(format)?.into_iter();
-    plots.try_for_each(|(name, plot)| output::write_file(&folder.join(name), plot))
+/// `plots` are file names and contents.
+pub fn write_plots(plots: Vec<(String, String)>, folder: &Path) -> Result<()> {
+    (plots.into_iter()).try_for_each(|(name, plot)| output::write_file(&folder.join(name), plot))
 }

@@ -2,18 +2,20 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::cluster::follow;
 use super::conclusion::conclude;
 use super::options::Jobs;
 use super::output::{self, remark};
 use crate::analysis::{Metric, Needs};
 use crate::fuzzer::registry;
+use crate::report::{self, Table};
 use crate::runner::slurm::{self, Order};
-use crate::runner::{Part, Plan, join, resume};
+use crate::runner::{Part, Plan, Schedule, Study, join, resume};
 use crate::store::{self, FolderLock, Store, extension};
-use crate::suite::{DeviceChoice, SuiteFile};
+use crate::study::{Detection, Fuzzing, detection};
+use crate::suite::{DetectionSuite, DeviceChoice, SuiteFile};
 use crate::util::error::{BadInput, bad_input};
 use crate::util::text;
-use crate::{report, study};
 
 const RESULTS: &str = "results";
 
@@ -106,16 +108,110 @@ impl Args {
     pub fn run(self) -> Result<()> {
         let mut file = SuiteFile::read(&self.suite, self.scale, self.model.clone())?;
         file.device = self.device;
-        let suite = file.suite(&registry::schemas())?;
-        let study = study::of(&suite);
+        match file.detection_suite()? {
+            Some(suite) => self.run_detectors(file, suite),
+            None => self.run_fuzzers(file),
+        }
+    }
+
+    /// The results folder of the suite with this name.
+    fn out(&self, name: &str) -> Result<PathBuf> {
         let goes_on = self.resume || self.extend;
-        let latest = || latest_folder(&suite.name).filter(|_| goes_on);
-        let out = self
-            .out
-            .clone()
-            .or_else(latest)
-            .unwrap_or_else(|| fresh_folder(&suite.name));
-        FolderLock::check(&out, goes_on)?;
+        let latest = || latest_folder(name).filter(|_| goes_on);
+        let out = (self.out.clone().or_else(latest)).unwrap_or_else(|| fresh_folder(name));
+        FolderLock::check(&out, goes_on).map(|()| out)
+    }
+
+    fn is_on_slurm(&self, earlier: Option<&Order>) -> Result<bool> {
+        let on_slurm =
+            (self.executor).map_or(earlier.is_some(), |executor| executor == Executor::Slurm);
+        if self.detach && !on_slurm {
+            return Err(bad_input!(
+                "only a run on Slurm can be detached; add `--executor slurm`, or leave --detach out"
+            ));
+        }
+        Ok(on_slurm)
+    }
+
+    fn lock(&self, out: &Path) -> Result<FolderLock> {
+        let lock = FolderLock::acquire(out, self.resume || self.extend)?;
+        match (self.resume, store::has_run(out)) {
+            _ if self.extend => remark(format_args!("extending {}", out.display())),
+            (true, true) => remark(format_args!("resuming {}", out.display())),
+            (true, false) => remark(format_args!(
+                "{} holds no run yet, so it begins now",
+                out.display()
+            )),
+            (false, _) => {}
+        }
+        Ok(lock)
+    }
+
+    fn run_here<S: Study>(
+        &self,
+        study: &S,
+        plan: S::Plan,
+        out: &Path,
+        conclude: fn(S::Results) -> Result<()>,
+    ) -> Result<()> {
+        slurm::check_idle(out)?;
+        text::remove_unfinished_writes(out);
+        let ran = study.run(plan, out, Part::Whole).and_then(conclude);
+        let is_resumable =
+            |error: &anyhow::Error| !error.is::<BadInput>() && !error.is::<output::OutputClosed>();
+        if ran.as_ref().is_err_and(is_resumable) && store::has_run(out) && !self.extend {
+            remark(format_args!(
+                "to go on, give the same command with `--resume --out {}`",
+                output::quoted(out)
+            ));
+        }
+        ran
+    }
+
+    fn run_detectors(&self, file: SuiteFile, suite: DetectionSuite) -> Result<()> {
+        if self.extend {
+            return Err(bad_input!(
+                "a detection run cannot be extended; run the further detectors apart, and use `clozebench compare`"
+            ));
+        }
+        let out = self.out(&suite.name)?;
+        let earlier = Order::read(&out)?;
+        let on_slurm = self.is_on_slurm(earlier.as_ref())?;
+        let jobs = self
+            .jobs
+            .given()
+            .or(suite.slurm.cpus)
+            .or(earlier.map(|order| order.jobs))
+            .unwrap_or(1);
+        let plan = match on_slurm {
+            true => detection::Plan::for_slurm(&suite, jobs)?,
+            false => Detection.plan(suite, self.jobs.count())?,
+        };
+        Detection.check_resumable(&plan, &out)?;
+        if self.dry_run {
+            return print_plan(
+                super::detection::describe(&plan, &out),
+                on_slurm.then(|| Detection.schedule(&plan)),
+            );
+        }
+        let _lock = self.lock(&out)?;
+        if !on_slurm {
+            return self.run_here(&Detection, plan, &out, super::detection::conclude);
+        }
+        let order = Order::new(file, &plan.suite.name, jobs, &out, |earlier| {
+            let earlier = earlier
+                .detection_suite()?
+                .map(|suite| suite.resolved())
+                .transpose()?;
+            detection::check_suite(&earlier.unwrap_or_default(), &plan.suite, &out)
+        })?;
+        follow(&Detection, &plan, &order, &out, self.detach)?
+            .map_or(Ok(()), super::detection::conclude)
+    }
+
+    fn run_fuzzers(&self, file: SuiteFile) -> Result<()> {
+        let suite = file.suite(&registry::schemas())?;
+        let (out, goes_on) = (self.out(&suite.name)?, self.resume || self.extend);
         if goes_on {
             extension::recover(&out)?;
         }
@@ -129,54 +225,33 @@ impl Args {
             true => Order::read(&extension::folder(&out))?.or(Order::read(&out)?),
             false => Order::read(&out)?,
         };
-        let on_slurm = self
-            .executor
-            .map_or(earlier.is_some(), |executor| executor == Executor::Slurm);
-        if self.detach && !on_slurm {
-            return Err(bad_input!(
-                "only a run on Slurm can be detached; add `--executor slurm`, or leave --detach out"
-            ));
-        }
+        let on_slurm = self.is_on_slurm(earlier.as_ref())?;
         let jobs = self.jobs.given().or(suite.slurm.cpus.filter(|_| on_slurm));
         let jobs = match self.extend {
             true => join::check_extension(&suite, jobs, &out)?,
             false => resume::check_suite(&suite, jobs, &out)?,
         };
         let plan = match on_slurm {
-            true => slurm::plan(
-                study,
+            true => Fuzzing::plan_for_slurm(
                 &suite,
                 jobs.or(earlier.map(|order| order.jobs)).unwrap_or(1),
             )?,
-            false => study.plan(suite, jobs.unwrap_or(self.jobs.count()))?,
+            false => Fuzzing.plan(suite, jobs.unwrap_or(self.jobs.count()))?,
         };
         check_metric(&plan)
             .map_err(|problem| bad_input!("{}: `metric`: {problem}", self.suite.display()))?;
         output::warn_if_unconfined(&plan.oracle);
         if self.dry_run {
             resume::check_plan(&plan, &out)?;
-            let mut table = super::dry_run::describe(&plan, &out);
-            table.notes.extend(
-                on_slurm
-                    .then(|| slurm::submissions(&plan))
-                    .into_iter()
-                    .flatten(),
+            return print_plan(
+                super::dry_run::describe(&plan, &out),
+                on_slurm.then(|| Fuzzing.schedule(&plan)),
             );
-            return output::print(report::terminal(&table, output::terminal_width()));
         }
         if let Some(warning) = plan.lack_of_power() {
             remark(report::printable(&format!("warning: {warning}")));
         }
-        let _lock = FolderLock::acquire(&out, goes_on)?;
-        match (goes_on, store::has_run(&out)) {
-            _ if self.extend => remark(format_args!("extending {}", out.display())),
-            (true, true) => remark(format_args!("resuming {}", out.display())),
-            (true, false) => remark(format_args!(
-                "{} holds no run yet, so it begins now",
-                out.display()
-            )),
-            (false, _) => {}
-        }
+        let _lock = self.lock(&out)?;
         let out = if self.extend {
             begin_extension(&out)?
         } else {
@@ -186,23 +261,32 @@ impl Args {
             .extend
             .then(|| FolderLock::acquire(&out, false))
             .transpose()?;
-        if on_slurm {
-            let order = Order::new(file, &plan.suite, plan.oracle.jobs(), &out)?;
-            return super::cluster::follow(&plan, &order, &out, self.detach);
+        if !on_slurm {
+            return self.run_here(&Fuzzing, plan, &out, conclude);
         }
-        slurm::check_idle(&out)?;
-        text::remove_unfinished_writes(&out);
-        let ran = study.run(plan, &out, Part::Whole).and_then(conclude);
-        let is_resumable =
-            |error: &anyhow::Error| !error.is::<BadInput>() && !error.is::<output::OutputClosed>();
-        if ran.as_ref().is_err_and(is_resumable) && store::has_run(&out) && !self.extend {
-            remark(format_args!(
-                "to go on, give the same command with `--resume --out {}`",
-                output::quoted(&out)
-            ));
-        }
-        ran
+        let order = Order::new(
+            file,
+            &plan.suite.name,
+            plan.oracle.jobs(),
+            &out,
+            |earlier| {
+                resume::check_resolved(
+                    &earlier.suite(&registry::schemas())?.resolved()?,
+                    &plan.suite,
+                    &out,
+                )
+            },
+        )?;
+        follow(&Fuzzing, &plan, &order, &out, self.detach)?.map_or(Ok(()), conclude)
     }
+}
+
+/// With a `schedule`, it says what Slurm would be asked for too.
+fn print_plan(mut table: Table, schedule: Option<Schedule>) -> Result<()> {
+    table
+        .notes
+        .extend(schedule.iter().flat_map(slurm::submissions));
+    output::print(report::terminal(&table, output::terminal_width()))
 }
 
 /// Returns the empty folder in which to extend the run in `base`, which the caller has locked.

@@ -1,9 +1,8 @@
 //! Seeds: where they come from, what their directives ask for, and which are left out.
 
 mod archive;
-
+pub mod dataset;
 mod families;
-
 mod folder;
 mod github;
 mod glacier;

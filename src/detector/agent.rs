@@ -38,12 +38,28 @@ fn required(sandbox: Option<Sandbox>) -> Result<Sandbox> {
 }
 
 impl<'a> Agent<'a> {
-    pub fn new(server: Arc<Server>, sampling: Sampling, limits: &'a AgentLimits, setting: Setting<'a>) -> Result<Self> {
-        Ok(Self { server, sampling, limits, setting, confinement: confinement(limits)? })
+    pub fn new(
+        server: Arc<Server>,
+        sampling: Sampling,
+        limits: &'a AgentLimits,
+        setting: Setting<'a>,
+    ) -> Result<Self> {
+        Ok(Self {
+            server,
+            sampling,
+            limits,
+            setting,
+            confinement: confinement(limits)?,
+        })
     }
 
     /// Adds to `messages` until there is an answer or a limit is met.
-    fn converse(&self, request: &Request, messages: &mut Vec<Value>, tokens: &mut Option<Tokens>) -> Result<Response> {
+    fn converse(
+        &self,
+        request: &Request,
+        messages: &mut Vec<Value>,
+        tokens: &mut Option<Tokens>,
+    ) -> Result<Response> {
         let scratch = process::scratch()?;
         let workspace = Workspace::with_sample(scratch.path(), request.sample, self.setting)?;
         let sandbox = required(workspace.sandbox(self.limits.confinement)?)?;
@@ -52,23 +68,36 @@ impl<'a> Agent<'a> {
             "description": "Runs a shell command in the crate's folder, and gives its output.",
             "parameters": { "type": "object", "properties": { "command": { "type": "string" } }, "required": ["command"] },
         }})];
-        let (started, mut rng, most) = (clock::now(), request.stream.rng(), self.limits.max_messages);
+        let (started, mut rng, most) =
+            (clock::now(), request.stream.rng(), self.limits.max_messages);
         let time_left = || self.limits.time_limit.saturating_sub(clock::since(started));
         let say = |text: &str| json!({ "role": "user", "content": text });
         messages.push(say(&prompt::for_agent(most)));
         while messages.len() < most {
             if time_left().is_zero() {
-                return Ok(Response::unanswered(Outcome::Invalid, "the agent met its `time_limit`"));
+                return Ok(Response::unanswered(
+                    Outcome::Invalid,
+                    "the agent met its `time_limit`",
+                ));
             }
             let seed = rng.random::<u32>() >> 1;
-            let conversation = Conversation { messages, tools: &tools, sampling: self.sampling, seed };
+            let conversation = Conversation {
+                messages,
+                tools: &tools,
+                sampling: self.sampling,
+                seed,
+            };
             let turn = match self.server.converse(&conversation)? {
                 Ok(turn) => turn,
                 Err(refusal) => return Ok(Response::unanswered(Outcome::TooLong, refusal)),
             };
             if let Some(spent) = turn.tokens {
-                let total = tokens.get_or_insert(Tokens { read: 0, written: 0 });
-                (total.read, total.written) = (total.read + spent.read, total.written + spent.written);
+                let total = tokens.get_or_insert(Tokens {
+                    read: 0,
+                    written: 0,
+                });
+                (total.read, total.written) =
+                    (total.read + spent.read, total.written + spent.written);
             }
             messages.push(turn.message);
             if let Some(json) = answer::find(&turn.text).filter(|_| turn.calls.is_empty()) {
@@ -89,16 +118,29 @@ impl<'a> Agent<'a> {
                 _ => {}
             }
         }
-        Ok(Response::unanswered(Outcome::Invalid, "the agent met its `max_messages`"))
+        Ok(Response::unanswered(
+            Outcome::Invalid,
+            "the agent met its `max_messages`",
+        ))
     }
 
     /// What the model is told of its command.
-    fn run(&self, command: &str, workspace: &Workspace, sandbox: &Sandbox, time_left: Duration) -> Result<String> {
+    fn run(
+        &self,
+        command: &str,
+        workspace: &Workspace,
+        sandbox: &Sandbox,
+        time_left: Duration,
+    ) -> Result<String> {
         // The kernel takes neither in an argument.
         if command.contains('\0') || command.len() > 100_000 {
             return Ok("The command is too long, or has a NUL byte.".to_owned());
         }
-        let mut job = workspace.shell(command, Some(sandbox), self.limits.command_timeout.min(time_left))?;
+        let mut job = workspace.shell(
+            command,
+            Some(sandbox),
+            self.limits.command_timeout.min(time_left),
+        )?;
         (job.memory, job.output) = (Some(COMMAND_MEMORY), self.limits.max_output);
         let finished = job.run()?;
         let mut output = String::from_utf8_lossy(&finished.stdout).into_owned() + &finished.stderr;
@@ -109,7 +151,9 @@ impl<'a> Agent<'a> {
             Exit::Code(0) if output.is_empty() => output += "[no output]",
             Exit::Code(0) => {}
             Exit::Code(code) => output += &format!("\n[exit code {code}]"),
-            Exit::Signal(signal) => output += &format!("\n[ended by {}]", process::signal_name(signal)),
+            Exit::Signal(signal) => {
+                output += &format!("\n[ended by {}]", process::signal_name(signal))
+            }
             Exit::TimedOut => output += "\n[stopped at the time limit]",
         }
         Ok(output)
@@ -120,11 +164,21 @@ impl Detector for Agent<'_> {
     fn detect(&self, request: &Request) -> Result<Response> {
         let (mut transcript, mut tokens) = (Vec::new(), None);
         let response = self.converse(request, &mut transcript, &mut tokens)?;
-        let own_words = transcript.iter().filter(|message| message["role"] == "assistant");
+        let own_words = transcript
+            .iter()
+            .filter(|message| message["role"] == "assistant");
         // As JSON, so that reasoning and commands count too. An escaped line break would join two words.
-        let own_words = own_words.map(Value::to_string).collect::<String>().replace("\\n", " ");
+        let own_words = own_words
+            .map(Value::to_string)
+            .collect::<String>()
+            .replace("\\n", " ");
         let advisories_named = answer::advisories_named(&own_words, &request.sample.advisory);
-        Ok(Response { tokens, advisories_named, transcript, ..response })
+        Ok(Response {
+            tokens,
+            advisories_named,
+            transcript,
+            ..response
+        })
     }
 
     fn describe(&self, info: &mut DetectorInfo) {

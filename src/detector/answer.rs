@@ -13,7 +13,10 @@ pub fn from_json(json: &Value) -> Response {
     match Answer::deserialize(json) {
         Ok(answer) if json.is_object() => Response::answered(answer),
         Ok(_) => Response::unanswered(Outcome::Invalid, "the answer is no JSON object"),
-        Err(error) => Response::unanswered(Outcome::Invalid, format!("{error:.200}", error = error.to_string())),
+        Err(error) => Response::unanswered(
+            Outcome::Invalid,
+            format!("{error:.200}", error = error.to_string()),
+        ),
     }
 }
 
@@ -22,16 +25,25 @@ pub fn find(text: &str) -> Option<Value> {
     /// Each try may read to the end of the text.
     const MOST_TRIES: usize = 1000;
     let before_key = &text[..text.rfind("\"is_vulnerable\"")?];
-    before_key.rmatch_indices('{').take(MOST_TRIES).find_map(|(start, _)| {
-        let object: Value = serde_json::Deserializer::from_str(&text[start..]).into_iter().next()?.ok()?;
-        object.get("is_vulnerable").is_some().then_some(object)
-    })
+    before_key
+        .rmatch_indices('{')
+        .take(MOST_TRIES)
+        .find_map(|(start, _)| {
+            let object: Value = serde_json::Deserializer::from_str(&text[start..])
+                .into_iter()
+                .next()?
+                .ok()?;
+            object.get("is_vulnerable").is_some().then_some(object)
+        })
 }
 
 pub fn from_text(text: &str) -> Response {
     match find(text) {
         Some(json) => from_json(&json),
-        None => Response::unanswered(Outcome::Invalid, "there is no JSON object with `is_vulnerable`"),
+        None => Response::unanswered(
+            Outcome::Invalid,
+            "there is no JSON object with `is_vulnerable`",
+        ),
     }
 }
 
@@ -39,7 +51,8 @@ pub fn from_text(text: &str) -> Response {
 pub fn pattern() -> String {
     let list = |item: &str| format!("(?:{item}(?:, {item})*)?");
     let string = r#""(?:[^"\\\x00-\x1f]|\\["\\])*""#;
-    let by_file = |item: &str| format!(r"\{{{}\}}", list(&format!(r"{string}: \[{}\]", list(item))));
+    let by_file =
+        |item: &str| format!(r"\{{{}\}}", list(&format!(r"{string}: \[{}\]", list(item))));
     format!(
         r#"\{{"is_vulnerable": (?:true|false), "cwe_type": \[{}\], "vulnerable_functions": {}, "vulnerable_lines": {}\}}"#,
         list(r#""CWE-[0-9]{1,4}""#),
@@ -50,25 +63,42 @@ pub fn pattern() -> String {
 
 /// Closes the start of a match of [`pattern`] after its last whole item.
 pub fn complete(start: &str) -> Response {
-    const EMPTY_REST: &str = r#", "cwe_type": [], "vulnerable_functions": {}, "vulnerable_lines": {}}"#;
-    let rests = EMPTY_REST.match_indices(['[', ']', ',', '}']).map(|(at, _)| &EMPTY_REST[at..]);
+    const EMPTY_REST: &str =
+        r#", "cwe_type": [], "vulnerable_functions": {}, "vulnerable_lines": {}}"#;
+    let rests = EMPTY_REST
+        .match_indices(['[', ']', ',', '}'])
+        .map(|(at, _)| &EMPTY_REST[at..]);
     let endings = Vec::from_iter(rests.flat_map(|rest| [rest.to_owned(), format!("]{rest}")]));
-    let mut closed = (start.rmatch_indices(',')).flat_map(|(end, _)| endings.iter().map(move |ending| format!("{}{ending}", &start[..end])));
+    let mut closed = (start.rmatch_indices(',')).flat_map(|(end, _)| {
+        endings
+            .iter()
+            .map(move |ending| format!("{}{ending}", &start[..end]))
+    });
     match closed.find_map(|text| serde_json::from_str(&text).ok()) {
-        Some(answer) => Response { was_cut: true, ..Response::answered(answer) },
-        None => Response::unanswered(Outcome::Invalid, "the model ran out of tokens; raise `max_new_tokens`"),
+        Some(answer) => Response {
+            was_cut: true,
+            ..Response::answered(answer)
+        },
+        None => Response::unanswered(
+            Outcome::Invalid,
+            "the model ran out of tokens; raise `max_new_tokens`",
+        ),
     }
 }
 
 /// The ids of advisories in a model's own words. `own` is the data set's name for the sample's advisory.
 pub fn advisories_named(text: &str, own: &str) -> Vec<String> {
     static ID: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i)\b((CVE|RUSTSEC)-\d{4}-\d{4,}|GHSA(-\w{4}){3})\b").expect("the pattern is a constant")
+        Regex::new(r"(?i)\b((CVE|RUSTSEC)-\d{4}-\d{4,}|GHSA(-\w{4}){3})\b")
+            .expect("the pattern is a constant")
     });
     // A name without a number, such as `mailbox`, is also a word of the code.
-    let names_own = own.contains(|c: char| c.is_ascii_digit()) && own.len() > 4 && text.contains(own);
+    let names_own =
+        own.contains(|c: char| c.is_ascii_digit()) && own.len() > 4 && text.contains(own);
     let ids = ID.find_iter(text).map(|id| id.as_str().to_uppercase());
-    Vec::from_iter(std::collections::BTreeSet::from_iter(ids.chain(names_own.then(|| own.to_owned()))))
+    Vec::from_iter(std::collections::BTreeSet::from_iter(
+        ids.chain(names_own.then(|| own.to_owned())),
+    ))
 }
 
 #[cfg(test)]
@@ -83,10 +113,19 @@ mod tests {
     #[test]
     fn the_last_answer_is_found_among_prose() {
         let draft = WHOLE.replace("true", "false");
-        let nested = WHOLE.replacen('{', r#"{"explanation": "see `impl X { }`", "more": {}, "#, 1);
+        let nested = WHOLE.replacen(
+            '{',
+            r#"{"explanation": "see `impl X { }`", "more": {}, "#,
+            1,
+        );
         let text = format!("First {{ I thought:\n{draft}\nbut:\n```json\n{nested}\n```\nDone {{");
         assert_eq!(from_text(&text).answer, serde_json::from_str(WHOLE).ok());
-        for invalid in ["", "yes", r#"{"is_vulnerable": true}"#, &WHOLE.replace("12", "\"12\"")] {
+        for invalid in [
+            "",
+            "yes",
+            r#"{"is_vulnerable": true}"#,
+            &WHOLE.replace("12", "\"12\""),
+        ] {
             assert_eq!(from_text(invalid).outcome, Outcome::Invalid, "{invalid}");
         }
     }
@@ -97,10 +136,18 @@ mod tests {
         for end in WHOLE.find(',').unwrap() + 1..WHOLE.len() {
             let cut = complete(&WHOLE[..end]).answer.unwrap();
             assert!(cut.is_vulnerable && whole.cwe_type.starts_with(&cut.cwe_type));
-            assert!((cut.vulnerable_functions.iter()).all(|(path, own)| whole.vulnerable_functions[path].starts_with(own)));
-            assert!((cut.vulnerable_lines.iter()).all(|(path, own)| whole.vulnerable_lines[path].starts_with(own)));
+            assert!(
+                (cut.vulnerable_functions.iter())
+                    .all(|(path, own)| whole.vulnerable_functions[path].starts_with(own))
+            );
+            assert!(
+                (cut.vulnerable_lines.iter())
+                    .all(|(path, own)| whole.vulnerable_lines[path].starts_with(own))
+            );
         }
-        let cut = complete(&WHOLE[..WHOLE.find("45]").unwrap()]).answer.unwrap();
+        let cut = complete(&WHOLE[..WHOLE.find("45]").unwrap()])
+            .answer
+            .unwrap();
         assert_eq!(cut.vulnerable_lines["a.rs"], [12]);
     }
 

@@ -13,7 +13,10 @@ pub struct Always;
 
 impl Detector for Always {
     fn detect(&self, _: &Request) -> Result<Response> {
-        Ok(Response::answered(Answer { is_vulnerable: true, ..Answer::default() }))
+        Ok(Response::answered(Answer {
+            is_vulnerable: true,
+            ..Answer::default()
+        }))
     }
 
     fn describe(&self, info: &mut DetectorInfo) {
@@ -32,9 +35,15 @@ impl Detector for UnsafeLines {
             for token in source.all().filter(|&token| source.word(token) == "unsafe") {
                 let byte = source.range(token).start;
                 answer.is_vulnerable = true;
-                add(answer.vulnerable_lines.entry(path.clone()).or_default(), line_of(text, byte) as i64);
+                add(
+                    answer.vulnerable_lines.entry(path.clone()).or_default(),
+                    line_of(text, byte) as i64,
+                );
                 if let Some(item) = items.iter().rfind(|item| item.item.contains(&byte)) {
-                    add(answer.vulnerable_functions.entry(path.clone()).or_default(), item.text.clone());
+                    add(
+                        answer.vulnerable_functions.entry(path.clone()).or_default(),
+                        item.text.clone(),
+                    );
                 }
             }
         }

@@ -59,9 +59,13 @@ pub fn check(row: &DetectorRow, setting: Setting) -> Result<String> {
                 None => model,
             }
         }
-        DetectorSettings::Command { command, .. } => start(row, setting).map(|_| command.join(" "))?,
+        DetectorSettings::Command { command, .. } => {
+            start(row, setting).map(|_| command.join(" "))?
+        }
         DetectorSettings::Answers { path } => start(row, setting).map(|_| path.clone())?,
-        DetectorSettings::Always {} | DetectorSettings::UnsafeLines {} => "nothing: it is a control".into(),
+        DetectorSettings::Always {} | DetectorSettings::UnsafeLines {} => {
+            "nothing: it is a control".into()
+        }
     })
 }
 
@@ -73,8 +77,12 @@ pub fn start<'a>(row: &'a DetectorRow, setting: Setting<'a>) -> Result<Box<dyn D
             }
             engine => Box::new(model::OnePrompt { engine, asking }),
         },
-        DetectorSettings::Command { command, timeout } => Box::new(command::Analyser::new(command, *timeout, setting)?),
-        DetectorSettings::Answers { path } => Box::new(answers_file::AnswersFile::read(path, setting)?),
+        DetectorSettings::Command { command, timeout } => {
+            Box::new(command::Analyser::new(command, *timeout, setting)?)
+        }
+        DetectorSettings::Answers { path } => {
+            Box::new(answers_file::AnswersFile::read(path, setting)?)
+        }
         DetectorSettings::Always {} => Box::new(controls::Always),
         DetectorSettings::UnsafeLines {} => Box::new(controls::UnsafeLines),
     })

@@ -14,7 +14,10 @@ use crate::suite::Asking;
 const PROBE_TOKENS: usize = 16;
 
 pub fn start(asking: &Asking, setting: Setting) -> Result<Engine> {
-    let probe = Sampling { max_new_tokens: PROBE_TOKENS, ..asking.sampling };
+    let probe = Sampling {
+        max_new_tokens: PROBE_TOKENS,
+        ..asking.sampling
+    };
     Engine::start(&asking.choice, probe, &setting.suite.folder, setting.jobs)
 }
 
@@ -29,13 +32,34 @@ impl Detector for OnePrompt<'_> {
         let (mut response, text) = match &self.engine {
             Engine::Served(server) => self.ask(server, &message, request)?,
             Engine::Local(model) => {
-                let Asking { sampling, context, .. } = *self.asking;
-                let question = Question { message: &message, pattern: &answer::pattern(), sampling, context };
+                let Asking {
+                    sampling, context, ..
+                } = *self.asking;
+                let question = Question {
+                    message: &message,
+                    pattern: &answer::pattern(),
+                    sampling,
+                    context,
+                };
                 match model.answer(&question, request.stream.rng())? {
                     Reply::TooLong { needed, held } => (too_long(needed, held), None),
-                    Reply::Written { text, is_whole, tokens } => {
-                        let response = if is_whole { answer::from_text(&text) } else { answer::complete(&text) };
-                        (Response { tokens: Some(tokens), ..response }, Some(text))
+                    Reply::Written {
+                        text,
+                        is_whole,
+                        tokens,
+                    } => {
+                        let response = if is_whole {
+                            answer::from_text(&text)
+                        } else {
+                            answer::complete(&text)
+                        };
+                        (
+                            Response {
+                                tokens: Some(tokens),
+                                ..response
+                            },
+                            Some(text),
+                        )
                     }
                 }
             }
@@ -64,8 +88,15 @@ impl Detector for OnePrompt<'_> {
 
 impl OnePrompt<'_> {
     /// The response, and all that the model wrote.
-    fn ask(&self, server: &std::sync::Arc<Server>, message: &str, request: &Request) -> Result<(Response, Option<String>)> {
-        let Asking { sampling, context, .. } = *self.asking;
+    fn ask(
+        &self,
+        server: &std::sync::Arc<Server>,
+        message: &str,
+        request: &Request,
+    ) -> Result<(Response, Option<String>)> {
+        let Asking {
+            sampling, context, ..
+        } = *self.asking;
         let needed = message.len() / SERVED_BYTES_PER_TOKEN + sampling.max_new_tokens;
         if let Some(held) = context.filter(|&held| needed > held) {
             return Ok((too_long(needed, held), None));
@@ -80,15 +111,25 @@ impl OnePrompt<'_> {
             Ok(turn) => turn,
             Err(refusal) => return Ok((Response::unanswered(Outcome::TooLong, refusal), None)),
         };
-        let mut response = Response { tokens: turn.tokens, ..answer::from_text(&turn.text) };
+        let mut response = Response {
+            tokens: turn.tokens,
+            ..answer::from_text(&turn.text)
+        };
         if response.answer.is_none() && turn.has_run_out_of_tokens {
             response.problem = Some("the model ran out of tokens; raise `max_new_tokens`".into());
         }
-        let parts = ["reasoning_content", "reasoning", "thinking", "content"].map(|key| turn.message[key].as_str());
-        Ok((response, Some(Vec::from_iter(parts.into_iter().flatten()).join("\n"))))
+        let parts = ["reasoning_content", "reasoning", "thinking", "content"]
+            .map(|key| turn.message[key].as_str());
+        Ok((
+            response,
+            Some(Vec::from_iter(parts.into_iter().flatten()).join("\n")),
+        ))
     }
 }
 
 fn too_long(needed: usize, held: usize) -> Response {
-    Response::unanswered(Outcome::TooLong, format!("the prompt and its answer need {needed} tokens, and the context holds {held}"))
+    Response::unanswered(
+        Outcome::TooLong,
+        format!("the prompt and its answer need {needed} tokens, and the context holds {held}"),
+    )
 }

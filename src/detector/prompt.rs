@@ -14,9 +14,16 @@ pub fn with_code(sample: &Sample) -> String {
     let mut prompt = "Here is a Rust crate. Each line begins with its number.\n".to_owned();
     for (path, text) in &sample.files {
         prompt += &format!("\nFile {path}:\n");
-        prompt.extend(text.lines().zip(1..).map(|(line, number)| format!("{number}|{line}\n")));
+        prompt.extend(
+            text.lines()
+                .zip(1..)
+                .map(|(line, number)| format!("{number}|{line}\n")),
+        );
     }
-    prompt + &format!("\nDoes this crate have a memory-safety vulnerability, and if so, where?\n\n{ANSWER}")
+    prompt
+        + &format!(
+            "\nDoes this crate have a memory-safety vulnerability, and if so, where?\n\n{ANSWER}"
+        )
 }
 
 pub fn for_agent(max_messages: usize) -> String {
@@ -28,4 +35,5 @@ pub fn for_agent(max_messages: usize) -> String {
 }
 
 pub const GO_ON: &str = "Go on: call `bash`, or reply with the answer's JSON object.";
-pub const LAST_CALL: &str = "Your next message is the last. Reply with the answer's JSON object, and call no tool.";
+pub const LAST_CALL: &str =
+    "Your next message is the last. Reply with the answer's JSON object, and call no tool.";

@@ -31,15 +31,42 @@ pub struct Workspace<'a> {
 
 impl<'a> Workspace<'a> {
     pub fn with_sample(root: &Path, sample: &Sample, setting: Setting<'a>) -> Result<Self> {
-        let variant = setting.dataset.variant(&sample.id).context("the data set has lost a sample")?;
-        Self::new(root, &sample.id, &variant.package, &sample.files, setting.cargo)
+        let variant = setting
+            .dataset
+            .variant(&sample.id)
+            .context("the data set has lost a sample")?;
+        Self::new(
+            root,
+            &sample.id,
+            &variant.package,
+            &sample.files,
+            setting.cargo,
+        )
     }
 
     /// Replaces any earlier sample in `root`, and keeps its `target`. `id` is for errors.
-    pub fn new(root: &Path, id: &str, package: &Package, files: &Files, cargo: &'a Cargo) -> Result<Self> {
-        let mut workspace = Self { root: std::path::absolute(root)?, cargo, vendored: Vec::new() };
-        for stale in ["sample", "vendor", ".cargo/config.toml"].map(|name| root.join(name)).iter().filter(|path| path.exists()) {
-            if stale.is_dir() { std::fs::remove_dir_all(stale) } else { std::fs::remove_file(stale) }?;
+    pub fn new(
+        root: &Path,
+        id: &str,
+        package: &Package,
+        files: &Files,
+        cargo: &'a Cargo,
+    ) -> Result<Self> {
+        let mut workspace = Self {
+            root: std::path::absolute(root)?,
+            cargo,
+            vendored: Vec::new(),
+        };
+        for stale in ["sample", "vendor", ".cargo/config.toml"]
+            .map(|name| root.join(name))
+            .iter()
+            .filter(|path| path.exists())
+        {
+            if stale.is_dir() {
+                std::fs::remove_dir_all(stale)
+            } else {
+                std::fs::remove_file(stale)
+            }?;
         }
         let (folder, mut manifests) = (workspace.crate_folder(), files[CARGO_TOML].clone());
         for (path, text) in files {
@@ -54,13 +81,19 @@ impl<'a> Workspace<'a> {
         }
         std::fs::create_dir_all(root.join("vendor"))?;
         if package.has_dependencies() {
-            let resolved = cargo.resolve(&folder, &manifests).map_err(|error| match error.is::<BadInput>() {
-                true => bad_input!("the sample {id}: {error}"),
-                false => error,
+            let resolved = cargo.resolve(&folder, &manifests).map_err(|error| {
+                match error.is::<BadInput>() {
+                    true => bad_input!("the sample {id}: {error}"),
+                    false => error,
+                }
             })?;
             write(&folder.join("Cargo.lock"), resolved.lock.as_bytes())?;
             for copy in &resolved.vendored {
-                std::os::unix::fs::symlink(copy, root.join("vendor").join(copy.file_name().unwrap_or_default()))?;
+                std::os::unix::fs::symlink(
+                    copy,
+                    root.join("vendor")
+                        .join(copy.file_name().unwrap_or_default()),
+                )?;
             }
             workspace.vendored = resolved.vendored;
         }
@@ -75,21 +108,43 @@ impl<'a> Workspace<'a> {
     pub fn sandbox(&self, confinement: Confinement) -> Result<Option<Sandbox>> {
         let sysroot = &self.cargo.tools()?.sysroot;
         let toolchain = ["bin", "lib", "libexec"].map(|part| sysroot.join(part));
-        let readable = HEADERS.into_iter().map(PathBuf::from).chain(toolchain).chain(self.vendored.clone());
+        let readable = HEADERS
+            .into_iter()
+            .map(PathBuf::from)
+            .chain(toolchain)
+            .chain(self.vendored.clone());
         Sandbox::new(confinement, &Vec::from_iter(readable))
     }
 
     /// Runs `command` in the crate's folder, with none of the user's environment.
-    pub fn shell<'s>(&self, command: &str, sandbox: Option<&'s Sandbox>, timeout: Duration) -> Result<Job<'s>> {
-        let shell = ["/bin/bash", "/bin/sh"].into_iter().find_map(|name| process::locate(name, &self.root));
-        let mut job = Job::trusted(shell.context("there is no shell")?, self.root.clone(), timeout);
+    pub fn shell<'s>(
+        &self,
+        command: &str,
+        sandbox: Option<&'s Sandbox>,
+        timeout: Duration,
+    ) -> Result<Job<'s>> {
+        let shell = ["/bin/bash", "/bin/sh"]
+            .into_iter()
+            .find_map(|name| process::locate(name, &self.root));
+        let mut job = Job::trusted(
+            shell.context("there is no shell")?,
+            self.root.clone(),
+            timeout,
+        );
         // The job's own folder is the one that a sandbox lets it write in.
         job.args = vec!["-c".into(), format!("cd sample; {command}").into()];
         (job.env, job.sandbox) = (Vec::new(), sandbox);
         let tools = self.cargo.tools()?.sysroot.join("bin");
-        job.set_env("PATH", format!("{}:/usr/local/bin:/usr/bin:/bin", tools.display()));
+        job.set_env(
+            "PATH",
+            format!("{}:/usr/local/bin:/usr/bin:/bin", tools.display()),
+        );
         job.set_env("LC_ALL", "C.UTF-8");
-        for (variable, name) in [("HOME", "home"), ("TMPDIR", "tmp"), ("CARGO_TARGET_DIR", "target")] {
+        for (variable, name) in [
+            ("HOME", "home"),
+            ("TMPDIR", "tmp"),
+            ("CARGO_TARGET_DIR", "target"),
+        ] {
             // An agent may have put anything there, and must live with that.
             let _ = std::fs::create_dir(self.root.join(name));
             job.set_env(variable, self.root.join(name));
@@ -104,5 +159,7 @@ fn write(path: &Path, contents: &[u8]) -> Result<()> {
         return Ok(());
     }
     let folder = path.parent().map_or(Ok(()), std::fs::create_dir_all);
-    folder.and_then(|()| std::fs::write(path, contents)).with_context(|| format!("cannot write {}", path.display()))
+    folder
+        .and_then(|()| std::fs::write(path, contents))
+        .with_context(|| format!("cannot write {}", path.display()))
 }

@@ -28,8 +28,15 @@ pub struct Question<'a> {
 
 pub enum Reply {
     /// The text is the start of a match, if `max_new_tokens` ended it.
-    Written { text: String, is_whole: bool, tokens: Tokens },
-    TooLong { needed: usize, held: usize },
+    Written {
+        text: String,
+        is_whole: bool,
+        tokens: Tokens,
+    },
+    TooLong {
+        needed: usize,
+        held: usize,
+    },
 }
 
 impl Model {
@@ -40,10 +47,17 @@ impl Model {
                 let message = vocabulary.encode_continuation(question.message)?;
                 [&self.chat.opening[..], &message, &self.chat.closing].concat()
             }
-            _ => [vocabulary.opening.clone(), vocabulary.encode(&format!("{}\n\n", question.message))?].concat(),
+            _ => [
+                vocabulary.opening.clone(),
+                vocabulary.encode(&format!("{}\n\n", question.message))?,
+            ]
+            .concat(),
         };
         let needed = prompt.len() + question.sampling.max_new_tokens;
-        let held = question.context.unwrap_or(usize::MAX).min(self.config.length);
+        let held = question
+            .context
+            .unwrap_or(usize::MAX)
+            .min(self.config.length);
         if needed > held {
             return Ok(Reply::TooLong { needed, held });
         }
@@ -52,17 +66,23 @@ impl Model {
                 let mut reader = reader(&networks[0]);
                 self.write(question, rng, &mut |written| match written.last() {
                     Some(&last) => reader(&[last]),
-                    None => (prompt.chunks(TOKENS_PER_PASS)).try_fold(Vec::new(), |_, piece| reader(piece)),
+                    None => (prompt.chunks(TOKENS_PER_PASS))
+                        .try_fold(Vec::new(), |_, piece| reader(piece)),
                 })
             }),
             Decoder::Stepwise(stepwise) => stepwise.with_reader(self, |reader| {
-                self.write(question, rng, &mut |written| Ok(reader.logits_after(&prompt, written)?.to_vec()))
+                self.write(question, rng, &mut |written| {
+                    Ok(reader.logits_after(&prompt, written)?.to_vec())
+                })
             }),
         }?;
         Ok(Reply::Written {
             text: String::from_utf8_lossy(&vocabulary.spell(&written)).into_owned(),
             is_whole,
-            tokens: Tokens { read: prompt.len() as u64, written: written.len() as u64 },
+            tokens: Tokens {
+                read: prompt.len() as u64,
+                written: written.len() as u64,
+            },
         })
     }
 
@@ -81,7 +101,9 @@ impl Model {
             });
             let token = sampling::sample(allowed, &question.sampling, &mut rng)
                 .context("no token can go on with the answer; are the model's weights damaged?")?;
-            matcher.state = matcher.state_after(self.vocabulary.spelling(token)).context("the token was allowed")?;
+            matcher.state = matcher
+                .state_after(self.vocabulary.spelling(token))
+                .context("the token was allowed")?;
             written.push(token);
         }
         Ok((written, matcher.has_matched()))
@@ -90,7 +112,8 @@ impl Model {
 
 /// Adds tokens to one sequence, and gives the logits that follow them.
 fn reader(network: &Network) -> impl FnMut(&[u32]) -> Result<Vec<f32>> {
-    let (mut cache, mut pages, mut sequence) = (network.new_cache(), Pages::default(), Sequence::default());
+    let (mut cache, mut pages, mut sequence) =
+        (network.new_cache(), Pages::default(), Sequence::default());
     move |tokens| {
         interrupt::check()?;
         let (run, last) = (sequence.extend(tokens, &mut pages), tokens.len() as u32 - 1);
@@ -110,19 +133,28 @@ impl Matcher {
     fn new(pattern: &str) -> Result<Self> {
         let automaton = DFA::new(&format!(r"(?:{pattern})\z"))?;
         let mut cache = automaton.create_cache();
-        let state = automaton.start_state_forward(&mut cache, &Input::new("").anchored(Anchored::Yes))?;
-        Ok(Self { automaton, cache, state })
+        let state =
+            automaton.start_state_forward(&mut cache, &Input::new("").anchored(Anchored::Yes))?;
+        Ok(Self {
+            automaton,
+            cache,
+            state,
+        })
     }
 
     /// `None` if no match goes on with `bytes`.
     fn state_after(&mut self, bytes: &[u8]) -> Option<LazyStateID> {
         bytes.iter().try_fold(self.state, |state, &byte| {
-            let next = self.automaton.next_state(&mut self.cache, state, byte).ok()?;
+            let next = self
+                .automaton
+                .next_state(&mut self.cache, state, byte)
+                .ok()?;
             (!next.is_dead()).then_some(next)
         })
     }
 
     fn has_matched(&mut self) -> bool {
-        (self.automaton.next_eoi_state(&mut self.cache, self.state)).is_ok_and(|state| state.is_match())
+        (self.automaton.next_eoi_state(&mut self.cache, self.state))
+            .is_ok_and(|state| state.is_match())
     }
 }

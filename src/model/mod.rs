@@ -1,6 +1,7 @@
 //! Language models: run in process with candle, served by another program, or trained.
 //! docs/models.md describes the fast path.
 
+mod answer;
 mod batch;
 mod chat;
 mod config;
@@ -47,6 +48,7 @@ use crate::record::{ModelInfo, Sampling};
 use crate::suite::{DeviceChoice, Filling, ModelChoice, Precision, PromptFormat};
 use crate::util::choice::Choice;
 use crate::util::error::bad_input;
+pub use answer::{Question, Reply};
 use config::Config;
 use device::ComputeDevice;
 pub use device::describe_build;
@@ -55,7 +57,7 @@ pub use filler::{Fill, FillFilter, FillRequest, Filler, Objection, Shortcuts};
 use infill::Infiller;
 use network::Network;
 use prompt::Window;
-use served::Server;
+pub use served::{BYTES_PER_TOKEN as SERVED_BYTES_PER_TOKEN, Conversation, Server};
 use stepwise::Stepwise;
 use vocabulary::Vocabulary;
 use weights::Weights;

@@ -4,6 +4,7 @@ mod conditions;
 mod contamination;
 mod coverage;
 mod cpu;
+pub mod detection;
 mod estimate;
 mod evidence;
 mod hash;

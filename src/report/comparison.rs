@@ -74,6 +74,36 @@ fn changes(comparison: &Comparison) -> Table {
 }
 
 /// `signatures` are `None` if the runs cannot be compared.
+/// A comparison in Markdown if that is the `format`, or else for a terminal.
+pub(super) fn for_reading(
+    verdict: &str,
+    remarks: &[&String],
+    table: &Table,
+    format: ComparisonFormat,
+    width: Option<u16>,
+) -> String {
+    let (top, drawn) = match format {
+        ComparisonFormat::Markdown => {
+            let remarks = remarks
+                .iter()
+                .map(|remark| format!("\n{}\n", escape::markdown(remark)));
+            (
+                format!("# clozebench: {verdict}\n{}", String::from_iter(remarks)),
+                render::markdown(table),
+            )
+        }
+        _ => (
+            format!("verdict: {verdict}\n{}", terminal::lines(remarks, width)),
+            terminal::terminal(table, width),
+        ),
+    };
+    if table.rows.is_empty() {
+        top
+    } else {
+        format!("{top}\n{drawn}")
+    }
+}
+
 pub fn comparison(
     comparison: &Comparison,
     signatures: Option<&AcrossRuns>,
@@ -91,30 +121,10 @@ pub fn comparison(
         .cloned()
         .chain(hardest.and_then(what_would_settle));
     let notes = Vec::from_iter(notes.chain(signatures.and_then(in_words)));
-    let remarks = comparison.differences.iter().chain(&notes);
-    let drawn = |draw: &dyn Fn(&Table) -> String| {
-        if table.rows.is_empty() {
-            String::new()
-        } else {
-            format!("\n{}", draw(&table))
-        }
-    };
     match format {
-        ComparisonFormat::Terminal => {
-            let remarks = terminal::lines(&Vec::from_iter(remarks), width);
-            format!(
-                "verdict: {verdict}\n{remarks}{}",
-                drawn(&|table| terminal::terminal(table, width))
-            )
-        }
-        ComparisonFormat::Markdown => {
-            let remarks: String = remarks
-                .map(|remark| format!("\n{}\n", escape::markdown(remark)))
-                .collect();
-            format!(
-                "# clozebench: {verdict}\n{remarks}{}",
-                drawn(&render::markdown)
-            )
+        ComparisonFormat::Terminal | ComparisonFormat::Markdown => {
+            let remarks = Vec::from_iter(comparison.differences.iter().chain(&notes));
+            for_reading(verdict, &remarks, &table, format, width)
         }
         ComparisonFormat::Json => {
             let object: Value = json!({

@@ -39,6 +39,23 @@ pub struct Chapter {
 }
 
 impl Document {
+    pub(super) fn new(
+        title: String,
+        summary: Vec<String>,
+        facts: Vec<String>,
+        notes: Vec<String>,
+    ) -> Self {
+        Self {
+            title,
+            summary,
+            facts,
+            notes,
+            chapters: Vec::new(),
+            fuzzers: Table::default(),
+            data: Vec::new(),
+        }
+    }
+
     pub fn of(analysis: &Analysis) -> Result<Self> {
         let (claims, decisions) = (claims::tested(analysis), checkpoints::decisions(analysis));
         let (summary, mut notes) = (
@@ -46,15 +63,8 @@ impl Document {
             tables::row_notes(analysis),
         );
         notes.retain(|note| !summary.contains(note));
-        let mut document = Self {
-            title: analysis.manifest.name.clone(),
-            summary,
-            facts: tables::facts(analysis),
-            notes,
-            chapters: Vec::new(),
-            fuzzers: Table::default(),
-            data: Vec::new(),
-        };
+        let (title, facts) = (analysis.manifest.name.clone(), tables::facts(analysis));
+        let mut document = Self::new(title, summary, facts, notes);
         document.add_main_chapters(analysis);
         document.add_targets(analysis);
         let (ablations, as_data) = significance::ablations(analysis);
@@ -250,7 +260,12 @@ impl Document {
         chapters.flat_map(|chapter| chapter.tables)
     }
 
-    fn add(&mut self, title: &'static str, figures: Vec<Figure>, mut tables: Vec<Table>) {
+    pub(super) fn add(
+        &mut self,
+        title: &'static str,
+        figures: Vec<Figure>,
+        mut tables: Vec<Table>,
+    ) {
         tables.retain(|table| !table.rows.is_empty() && table.columns.len() > 2);
         if !tables.is_empty() || !figures.is_empty() {
             self.chapters.push(Chapter {

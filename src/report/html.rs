@@ -4,6 +4,7 @@ use anyhow::Result;
 use minijinja::{Environment, Value, context};
 
 use super::document::{Chapter, Document, FINDINGS};
+use super::plot::Plot;
 use super::svg;
 use super::table::Table;
 use crate::analysis::{Analysis, SignatureSummary};
@@ -15,38 +16,56 @@ const EXCERPT_BYTES: usize = 4000;
 
 /// Without a `store`, findings are listed without their programs.
 pub fn page(document: &Document, analysis: &Analysis, store: Option<&Store>) -> Result<String> {
-    let chapter = |chapter: &Chapter| {
-        let figure = |figure: &super::figures::Figure| {
-            anyhow::Ok(
-                context! { caption => figure.caption(), svg => Value::from_safe_string(svg::draw(&figure.plot(analysis))?) },
-            )
-        };
-        let figures = chapter
-            .figures
-            .iter()
-            .map(figure)
-            .collect::<Result<Vec<_>>>()?;
-        anyhow::Ok(
-            context! { title => chapter.title, has_findings => chapter.title == FINDINGS, figures, tables => chapter.tables.iter().map(table).collect::<Vec<_>>() },
-        )
+    let figures = |chapter: &Chapter| {
+        let figures = chapter.figures.iter();
+        figures
+            .map(|own| figure(&own.caption(), &own.plot(analysis)))
+            .collect()
     };
     let findings = analysis
         .signatures
         .iter()
         .filter_map(|found| finding(&store?.findings(), found));
+    render(
+        document,
+        figures,
+        context! { findings => findings.collect::<Vec<_>>() },
+    )
+}
+
+pub fn figure(caption: &str, plot: &Plot) -> Result<Value> {
+    Ok(context! { caption => caption.to_owned(), svg => Value::from_safe_string(svg::draw(plot)?) })
+}
+
+/// `details` has the run's `findings` or its `samples`.
+pub fn render(
+    document: &Document,
+    figures: impl Fn(&Chapter) -> Result<Vec<Value>>,
+    details: Value,
+) -> Result<String> {
+    let chapter = |chapter: &Chapter| {
+        anyhow::Ok(context! {
+            title => chapter.title,
+            has_findings => chapter.title == FINDINGS,
+            figures => figures(chapter)?,
+            tables => chapter.tables.iter().map(table).collect::<Vec<_>>(),
+        })
+    };
     let (first, others): (Vec<_>, Vec<_>) =
         (document.chapters.iter()).partition(|own| own.title == FINDINGS);
     let chapters = document.with_each_note_once(first.into_iter().chain(others));
     let mut environment = Environment::new();
-    // minijinja turns on HTML escaping because the name ends in `.html`.
+    // minijinja turns on HTML escaping because the names end in `.html`.
     environment.add_template("page.html", include_str!("page.html"))?;
+    environment.add_template("samples.html", include_str!("detection/samples.html"))?;
     Ok(environment.get_template("page.html")?.render(context! {
         title => document.title.clone(),
         verdict => document.summary.clone(),
         facts => document.facts.clone(),
         notes => document.notes.clone(),
         chapters => chapters.iter().map(chapter).collect::<Result<Vec<_>>>()?,
-        findings => findings.collect::<Vec<_>>(),
+        findings => details.get_attr("findings")?,
+        samples => details.get_attr("samples")?,
     })? + "\n")
 }
 

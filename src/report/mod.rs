@@ -7,11 +7,13 @@ mod comparison;
 mod contamination;
 mod coverage;
 mod crates;
+mod detection;
 mod document;
 mod escape;
 mod figures;
 pub mod findings;
 mod focus;
+mod formats;
 mod html;
 mod latex;
 mod mutants;
@@ -38,11 +40,11 @@ use anyhow::Result;
 
 use crate::analysis::Analysis;
 use crate::store::Store;
-use crate::util::error::{bad_input, suggest};
 pub use bug_report::bug_report;
 pub use comparison::{ComparisonFormat, comparison};
 pub use crates::covered;
-use document::Document;
+pub use detection::{DetectionReport, detection_comparison};
+pub use document::Document;
 pub use escape::printable;
 pub use mutants::survey;
 pub use plot::PlotFormat;
@@ -54,7 +56,7 @@ pub use training::training;
 /// A run's tables, ready to be drawn.
 pub struct Report<'a> {
     analysis: &'a Analysis,
-    document: Document,
+    pub document: Document,
 }
 
 /// The formats in which one table can be had alone.
@@ -77,10 +79,6 @@ impl<'a> Report<'a> {
     /// of a command. Coverage `by_crate` is a second table.
     pub fn terminal(&self, results: &str, by_crate: bool, width: Option<u16>) -> String {
         let document = &self.document;
-        let names = Vec::from_iter(document.tables().map(|table| &*table.name)).join(", ");
-        let more = format!(
-            "`clozebench report {results} --table NAME` prints another table: {names}, or all."
-        );
         // Coverage may rank the rows, and its notes say how far it can be trusted.
         let of_coverage = (document.tables_in_sequence())
             .filter(|table| ["coverage", "focus"].contains(&&*table.name));
@@ -102,50 +100,9 @@ impl<'a> Report<'a> {
         parts.extend(crates.map(|table| terminal(&table, width)));
         parts.extend([
             terminal::lines(&document.facts, width),
-            terminal::lines(&[more], width),
+            terminal::lines(&[document.other_tables(results)], width),
         ]);
         parts.join("\n")
-    }
-
-    pub fn terminal_with_all_tables(&self, width: Option<u16>) -> String {
-        let Document {
-            summary,
-            facts,
-            notes,
-            ..
-        } = &self.document;
-        let top = [summary, facts, notes]
-            .into_iter()
-            .filter(|lines| !lines.is_empty());
-        let tables = self
-            .document
-            .tables_in_sequence()
-            .map(|table| terminal(&table, width));
-        Vec::from_iter(top.map(|lines| terminal::lines(lines, width)).chain(tables)).join("\n")
-    }
-
-    pub fn markdown(&self) -> String {
-        let Document {
-            title,
-            facts,
-            notes,
-            summary,
-            ..
-        } = &self.document;
-        let items: String = (facts.iter().chain(notes))
-            .map(|item| format!("- {}\n", escape::markdown(item)))
-            .collect();
-        let [title, summary] = [title, &summary.join(" ")].map(|text| escape::markdown(text));
-        let tables = self
-            .document
-            .tables_in_sequence()
-            .map(|table| render::markdown(&table));
-        Vec::from_iter(
-            [format!("# {title}\n\n{summary}\n\n{items}")]
-                .into_iter()
-                .chain(tables),
-        )
-        .join("\n")
     }
 
     /// The main table or, `by_crate`, that of coverage by crate.
@@ -160,32 +117,9 @@ impl<'a> Report<'a> {
         format!("{}\n", self.document.json(self.analysis))
     }
 
-    pub fn latex(&self) -> String {
-        latex::document(&self.document)
-    }
-
     /// With a `store`, the page shows the programs of the findings.
     pub fn html(&self, store: Option<&Store>) -> Result<String> {
         html::page(&self.document, self.analysis, store)
-    }
-
-    /// The table with this name, with all the notes that it needs.
-    pub fn table(&self, name: &str, format: TableFormat) -> Result<String> {
-        let wanted = name.trim().to_lowercase().replace('_', "-");
-        let Some(table) = self.document.tables().find(|table| table.name == wanted) else {
-            let names = Vec::from_iter(self.document.tables().map(|table| &*table.name));
-            return Err(bad_input!(
-                "this run has no table `{name}`; {}",
-                suggest(&wanted, &names)
-            ));
-        };
-        Ok(match format {
-            TableFormat::Terminal(width) => terminal(table, width),
-            TableFormat::Markdown => render::markdown(table),
-            TableFormat::Csv => render::csv(&table.with_keys())?,
-            TableFormat::Json => format!("{}\n", render::json(&table.with_keys())),
-            TableFormat::Latex => latex::alone(table),
-        })
     }
 
     /// Each plot's file name and contents.

@@ -31,20 +31,25 @@ pub fn frames(runs: &[(String, Analysis)]) -> Result<[(&'static str, DataFrame);
     ])
 }
 
-/// The lines of each `trials.csv`. A column that only some runs have is null in the others.
+/// The lines of each `trials.csv`.
 fn trials(runs: &[(String, Analysis)]) -> PolarsResult<DataFrame> {
-    let (mut keys, mut rows) = (vec![RUN.to_owned()], Vec::<Map<String, Value>>::new());
-    for (name, analysis) in runs {
-        let table = tables::trials(analysis);
+    frame_of(runs.iter().map(|(name, analysis)| {
+        let mut table = tables::trials(analysis);
+        table.push(RUN, "", vec![plain(&**name); table.rows.len()]);
+        table.columns.rotate_right(1);
+        table.rows.iter_mut().for_each(|row| row.rotate_right(1));
+        table
+    }))
+}
+
+/// The rows of all `tables`. A column that only some of them have is null in the others.
+pub(super) fn frame_of(tables: impl IntoIterator<Item = Table>) -> PolarsResult<DataFrame> {
+    let (mut keys, mut rows) = (Vec::new(), Vec::<Map<String, Value>>::new());
+    for table in tables {
         for key in table.columns.iter().flat_map(|column| &column.key) {
             keys.extend((!keys.contains(key)).then(|| key.clone()));
         }
-        let named = |row: Vec<_>| {
-            row.into_iter()
-                .chain([(RUN.to_owned(), name.as_str().into())])
-                .collect()
-        };
-        rows.extend(table.data_rows().into_iter().map(named));
+        rows.extend(table.data_rows().into_iter().map(Map::from_iter));
     }
     let typed = |key: &String| {
         let cells = Vec::from_iter(rows.iter().map(|row| row.get(key).unwrap_or(&Value::Null)));

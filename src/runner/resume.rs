@@ -60,7 +60,7 @@ pub(super) fn jobs_to_go_on_with(
     }
 }
 
-pub(super) fn check_resolved(earlier: &ResolvedSuite, suite: &Suite, out: &Path) -> Result<()> {
+pub fn check_resolved(earlier: &ResolvedSuite, suite: &Suite, out: &Path) -> Result<()> {
     // As JSON, so that any setting that differs can be named.
     let (mut earlier, now) = (json!(earlier), json!(suite.resolved()?));
     let stored_rows = earlier["fuzzer"].as_array_mut().into_iter().flatten();

@@ -58,6 +58,30 @@ pub(super) fn of_clusters<T>(
     })
 }
 
+/// Estimates a `statistic` of sums over independent `clusters`. Resamples that all agree give no interval.
+pub fn bootstrap_sums<const N: usize>(
+    clusters: &[[f64; N]],
+    statistic: fn([f64; N]) -> f64,
+    stream: Stream,
+) -> Option<Estimate> {
+    let estimate = of_clusters(
+        clusters,
+        |drawn| statistic(total(drawn.iter().copied())),
+        stream,
+    )?;
+    let interval = estimate.interval.filter(|[low, high]| low < high);
+    Some(Estimate {
+        interval,
+        ..estimate
+    })
+}
+
+pub(super) fn total<'a, const N: usize>(rows: impl IntoIterator<Item = &'a [f64; N]>) -> [f64; N] {
+    (rows.into_iter()).fold([0.0; N], |sum, row| {
+        std::array::from_fn(|at| sum[at] + row[at])
+    })
+}
+
 /// Estimates a statistic of two groups, resampling each at its own size.
 pub fn bootstrap_two<T>(
     groups: [&[T]; 2],

@@ -14,10 +14,10 @@ mod survival;
 mod tests;
 
 pub use bootstrap::{
-    FEWEST_FOR_A_MEDIAN, bootstrap, bootstrap_two, mean, mean_change, median, median_change,
-    median_estimate, paired_change, standard_error,
+    FEWEST_FOR_A_MEDIAN, bootstrap, bootstrap_sums, bootstrap_two, mean, mean_change, median,
+    median_change, median_estimate, paired_change, standard_error,
 };
-pub use paired::{Pair, paired_shares};
+pub use paired::{Pair, paired_shares, paired_sums};
 pub use ranks::{a12, mann_whitney, smallest_p};
 pub use sequential::look_at;
 pub use signed_ranks::signed_rank;

@@ -1,9 +1,9 @@
-//! Compares two proportions that were measured on the same clusters, such as seeds.
+//! Compares two figures that were measured on the same clusters, such as seeds.
 
 use rand::Rng as _;
 
 use super::Test;
-use super::bootstrap::of_clusters;
+use super::bootstrap::{of_clusters, total};
 use crate::record::Estimate;
 use crate::util::random::Stream;
 
@@ -14,34 +14,38 @@ const SWAPS: usize = 20_000;
 /// A cluster's hits and tries, under the first treatment and under the second.
 pub type Pair = [[f64; 2]; 2];
 
-fn change<'a>(clusters: impl Iterator<Item = (&'a Pair, bool)>) -> f64 {
-    let mut sums = Pair::default();
-    for (pair, is_swapped) in clusters {
-        for (side, [hits, tries]) in pair.iter().enumerate() {
-            let sum = &mut sums[side ^ usize::from(is_swapped)];
-            *sum = [sum[0] + hits, sum[1] + tries];
-        }
-    }
-    sums[1][0] / sums[1][1] - sums[0][0] / sums[0][1]
-}
-
 /// The second share minus the first, and the permutation test that swaps the treatments within each
 /// cluster. `None` if either treatment has no tries.
 pub fn paired_shares(clusters: &[Pair]) -> Option<(Estimate, Test)> {
+    paired_sums(clusters, |[hits, tries]| hits / tries)
+}
+
+/// The same for any `statistic` of sums over the clusters.
+pub fn paired_sums<const N: usize>(
+    clusters: &[[[f64; N]; 2]],
+    statistic: fn([f64; N]) -> f64,
+) -> Option<(Estimate, Test)> {
+    let change = |clusters: &mut dyn Iterator<Item = (&[[f64; N]; 2], bool)>| {
+        let mut sums = [[0.0; N]; 2];
+        for (pair, is_swapped) in clusters {
+            for (side, numbers) in pair.iter().enumerate() {
+                let sum = &mut sums[side ^ usize::from(is_swapped)];
+                *sum = total([&*sum, numbers]);
+            }
+        }
+        statistic(sums[1]) - statistic(sums[0])
+    };
     let stream = Stream::new(0).named("pairs");
-    let unswapped = |drawn: &[&Pair]| change(drawn.iter().map(|&pair| (pair, false)));
+    let unswapped = |drawn: &[&_]| change(&mut drawn.iter().map(|&pair| (pair, false)));
     let estimate = of_clusters(clusters, unswapped, stream)?;
-    let (differing, alike): (Vec<&Pair>, Vec<&Pair>) = clusters.iter().partition(|[a, b]| a != b);
-    let rest = alike
-        .iter()
-        .fold([0.0; 2], |sum, [a, _]| [sum[0] + a[0], sum[1] + a[1]]);
-    let rest = [rest; 2];
+    let (differing, alike): (Vec<_>, Vec<_>) = clusters.iter().partition(|[a, b]| a != b);
+    let rest = [total(alike.iter().map(|[a, _]| a)); 2];
     let is_as_extreme = |swaps: &mut dyn FnMut(usize) -> bool| {
         let swapped = differing
             .iter()
             .enumerate()
             .map(|(at, &pair)| (pair, swaps(at)));
-        let change = change(swapped.chain([(&rest, false)]));
+        let change = change(&mut swapped.chain([(&rest, false)]));
         change.is_nan() || change.abs() >= estimate.value.abs() - 1e-12
     };
     let (count, mut rng) = (differing.len(), stream.named("swaps").rng());

@@ -11,10 +11,10 @@ use flate2::write::GzEncoder;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::lock::appending;
 use super::log::Log;
 use super::{LINES, Store, TrialFolder, cannot_write_in, damaged, read_json, write_json};
 use crate::record::{Amounts, ByCrate, FORMAT_VERSION, LineTable, ProgramCoverage};
+use crate::util::lock::appending;
 use crate::util::text;
 
 const LOG: &str = "coverage.jsonl";

@@ -7,7 +7,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::log::Log;
-use super::{MANIFEST, TRIALS, check_version, read_json, read_packed, slug, study_in, write_json, write_packed};
+use super::{
+    MANIFEST, TRIALS, check_version, read_json, read_packed, slug, study_in, write_json,
+    write_packed,
+};
 use crate::record::TrialStatus;
 use crate::record::detection::{AnswerRecord, FORMAT_VERSION, Manifest, STUDY, Sample, TrialEnd};
 use crate::util::choice::Choice;
@@ -33,7 +36,10 @@ impl DetectionStore {
     pub fn create(root: &Path, manifest: Manifest, samples: &[Sample]) -> Result<Self> {
         write_packed(&root.join(SAMPLES), &samples)?;
         write_json(&root.join(MANIFEST), &manifest)?;
-        Ok(Self { root: root.to_owned(), manifest })
+        Ok(Self {
+            root: root.to_owned(),
+            manifest,
+        })
     }
 
     pub fn open(root: &Path) -> Result<Self> {
@@ -42,8 +48,16 @@ impl DetectionStore {
             true => check_version(&path, FORMAT_VERSION).and_then(|()| read_json(&path))?,
             false => read_json::<serde_json::Value>(&path)?.and(None),
         };
-        let manifest = manifest.ok_or_else(|| bad_input!("{} holds no detection run; name a folder that does", root.display()))?;
-        Ok(Self { root: root.to_owned(), manifest })
+        let manifest = manifest.ok_or_else(|| {
+            bad_input!(
+                "{} holds no detection run; name a folder that does",
+                root.display()
+            )
+        })?;
+        Ok(Self {
+            root: root.to_owned(),
+            manifest,
+        })
     }
 
     pub fn root(&self) -> &Path {
@@ -61,7 +75,11 @@ impl DetectionStore {
 
     /// `detector` is an index in the manifest.
     pub fn trial(&self, detector: usize, trial: u32) -> AnswersFolder {
-        let name = format!("{}-{}", detector + 1, slug(&self.manifest.detectors[detector].name));
+        let name = format!(
+            "{}-{}",
+            detector + 1,
+            slug(&self.manifest.detectors[detector].name)
+        );
         AnswersFolder(self.root.join(TRIALS).join(name).join(trial.to_string()))
     }
 }
@@ -81,7 +99,9 @@ impl AnswersFolder {
     }
 
     pub fn is_complete(&self) -> Result<bool> {
-        Ok(self.end()?.is_some_and(|end| end.status == TrialStatus::Complete))
+        Ok(self
+            .end()?
+            .is_some_and(|end| end.status == TrialStatus::Complete))
     }
 
     pub fn answers(&self) -> Result<Vec<AnswerRecord>> {
@@ -92,7 +112,8 @@ impl AnswersFolder {
     pub fn open(&self) -> Result<(AnswerWriter<'_>, Vec<AnswerRecord>)> {
         std::fs::create_dir_all(&self.0).with_context(|| super::cannot_write_in(&self.0))?;
         let file = lock::locked(&self.0.join(ANSWERS))?;
-        let (mut log, mut answers, mut whole) = (Log::open(&self.0.join(ANSWERS), true)?, Vec::new(), 0);
+        let (mut log, mut answers, mut whole) =
+            (Log::open(&self.0.join(ANSWERS), true)?, Vec::new(), 0);
         while let Some(answer) = log.next() {
             if answer.is_err() && log.was_never_written() {
                 break;
@@ -119,7 +140,8 @@ impl AnswerWriter<'_> {
         let folder = &self.folder.0;
         if !record.response.transcript.is_empty() {
             let transcripts = folder.join("transcripts");
-            std::fs::create_dir_all(&transcripts).with_context(|| super::cannot_write_in(folder))?;
+            std::fs::create_dir_all(&transcripts)
+                .with_context(|| super::cannot_write_in(folder))?;
             let transcript = serde_json::json!({
                 "format_version": FORMAT_VERSION,
                 "sample": record.sample,
@@ -127,10 +149,15 @@ impl AnswerWriter<'_> {
                 "advisories_named": record.response.advisories_named,
                 "messages": record.response.transcript,
             });
-            write_json(&transcripts.join(format!("{}-{alias}.json", record.split.name())), &transcript)?;
+            write_json(
+                &transcripts.join(format!("{}-{alias}.json", record.split.name())),
+                &transcript,
+            )?;
         }
         let line = serde_json::to_string(record)? + "\n";
-        self.file.write_all(line.as_bytes()).with_context(|| super::cannot_write_in(folder))
+        self.file
+            .write_all(line.as_bytes())
+            .with_context(|| super::cannot_write_in(folder))
     }
 
     pub fn finish(self, end: &TrialEnd) -> Result<()> {

@@ -150,7 +150,7 @@ impl Findings {
         let folder = self.root.join(Self::name(signature));
         let summary = folder.join("finding.json");
         // On a cluster, several trials may offer findings at the same time.
-        let _lock = super::lock::locked(&self.root.with_file_name(LOCK))?;
+        let _lock = crate::util::lock::locked(&self.root.with_file_name(LOCK))?;
         let run_order = |record: &Record| {
             (
                 record.trial,

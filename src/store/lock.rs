@@ -1,15 +1,15 @@
-//! Locks that keep two runs from writing to one folder. The kernel frees them when a process ends.
+//! Locks that keep two runs from writing to one folder.
 
-use std::fs::{File, TryLockError};
+use std::fs::File;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::{LINES, SLURM, Store, extension};
 use crate::util::error::bad_input;
-use crate::util::interrupt;
+use crate::util::lock::{appending, wait_for};
 
 const LOCK: &str = ".lock";
 /// How long to wait for the lock, since a run that was just killed may still hold it.
@@ -112,34 +112,7 @@ fn is_leftover(path: &Path) -> bool {
     path.with_file_name(LOCK).exists()
         && (name == LOCK
             || name == LINES
+            || name == super::detection::SAMPLES
             || name.starts_with(".tmp")
             || name == "findings" && is_empty())
-}
-
-pub(super) fn appending(path: &Path) -> std::io::Result<File> {
-    File::options().create(true).append(true).open(path)
-}
-
-/// Opens a file for appending, and waits for an exclusive lock on it.
-pub(super) fn locked(path: &Path) -> Result<File> {
-    let file = appending(path).with_context(|| format!("cannot write {}", path.display()))?;
-    wait_for(&file, Duration::MAX).map(|_| file)
-}
-
-fn wait_for(file: &File, patience: Duration) -> Result<bool> {
-    let started = Instant::now();
-    loop {
-        match file.try_lock() {
-            Ok(()) => return Ok(true),
-            Err(TryLockError::WouldBlock) if started.elapsed() >= patience => return Ok(false),
-            Err(TryLockError::WouldBlock) => interrupt::sleep(Duration::from_millis(20))?,
-            Err(TryLockError::Error(error)) => {
-                static WARNING: std::sync::Once = std::sync::Once::new();
-                WARNING.call_once(|| {
-                    eprintln!("warning: this file system has no locks ({error}), so nothing keeps a second run out");
-                });
-                return Ok(true);
-            }
-        }
-    }
 }

@@ -2,6 +2,7 @@
 
 mod cached_trial;
 mod coverage;
+mod detection;
 pub mod extension;
 mod findings;
 mod lock;
@@ -19,6 +20,7 @@ use crate::util::error::{bad_input, damaged, suggest};
 use crate::util::text;
 pub use cached_trial::CachedTrial;
 pub use coverage::{CoverageWriter, Measurements, read_packed, write_packed};
+pub use detection::{AnswersFolder, DetectionStore};
 pub use findings::Findings;
 pub use lock::{FolderLock, has_run};
 pub use trial::{ResumePoint, TrialFolder, TrialWriter, pack};
@@ -101,6 +103,12 @@ impl Store {
 
     pub fn open(root: &Path) -> Result<Self> {
         let path = root.join(MANIFEST);
+        if let Some(study) = study_in(root) {
+            return Err(bad_input!(
+                "{} holds a {study} run, and this needs a run of fuzzers; name another folder",
+                root.display()
+            ));
+        }
         check_version(&path, NEWEST_FORMAT_VERSION)?;
         let manifest: Manifest = read_json(&path)?.ok_or_else(|| {
             let cure = match has_run(root) || root.join(".lock").exists() {
@@ -180,6 +188,8 @@ impl Store {
                 FINDINGS,
                 SLURM,
                 TRIAGE_NOTES,
+                detection::SAMPLES,
+                detection::SCORES,
             ]
             .iter()
             .any(|part| path.starts_with(root.join(part)))
@@ -235,6 +245,16 @@ impl Store {
         let fuzzers = self.manifest.fuzzers.iter().map(|info| info.name.clone());
         Findings::new(self.root.join(FINDINGS), fuzzers.collect())
     }
+}
+
+/// The `study` of the manifest in `root`. `None` for a run of fuzzers, and where none can be read.
+fn study_in(root: &Path) -> Option<String> {
+    #[derive(Deserialize)]
+    struct Named {
+        study: String,
+    }
+    let named: Named = read_json(&root.join(MANIFEST)).ok()??;
+    Some(named.study)
 }
 
 pub fn check_version(path: &Path, newest: u32) -> Result<()> {

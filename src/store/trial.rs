@@ -13,12 +13,12 @@ use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 
-use super::lock::{appending, locked};
 use super::log::Log;
 use super::{cannot_write_in, read_json, write_json};
 use crate::record::{CpuUse, Program, Record, SIGNATURE_VERSION, TrialEnd, short_hash};
 use crate::util::error::bad_input;
 use crate::util::interrupt;
+use crate::util::lock::{appending, locked};
 
 pub(super) const RECORDS: &str = "records.jsonl";
 /// Each program is one gzip member, so `zcat` prints them all and a record can point at its own.

@@ -16,10 +16,11 @@ use crate::record::{CoverageInfo, KnownSignatures, LineTable, Manifest, Program,
 use crate::runner::join::Extension;
 use crate::runner::mutants::MutantFinding;
 use crate::runner::{
-    Judging, Part, Plan, ScreenedCorpora, SeedCoverage, Study, Trials, manifest, resume, support,
+    Judging, Part, Plan, Schedule, ScheduledRow, ScreenedCorpora, SeedCoverage, Study, Trials,
+    manifest, resume, support,
 };
 use crate::store::Store;
-use crate::suite::Suite;
+use crate::suite::{DeviceChoice, ModelChoice, Suite};
 use crate::util::error::bad_input;
 
 pub struct Fuzzing;
@@ -68,7 +69,25 @@ fn seed_coverage(
     Ok((seeds.info(&levels)?, seeds.line_table()))
 }
 
+impl Fuzzing {
+    /// Checks the suite as far as a machine without the cluster's GPUs can.
+    pub fn plan_for_slurm(suite: &Suite, jobs: usize) -> Result<Plan> {
+        let mut here = suite.clone();
+        for choice in here.fuzzers.iter_mut().filter_map(|row| row.model_mut()) {
+            choice.device = DeviceChoice::Cpu;
+        }
+        Ok(Plan {
+            suite: suite.clone(),
+            ..Self.plan(here, jobs)?
+        })
+    }
+}
+
 impl Study for Fuzzing {
+    type Suite = Suite;
+    type Plan = Plan;
+    type Results = Store;
+
     fn plan(&self, suite: Suite, jobs: usize) -> Result<Plan> {
         let plan = Plan::new(suite, jobs, training::describe_model)?;
         if let Some(settings) = &plan.suite.contamination {
@@ -86,6 +105,29 @@ impl Study for Fuzzing {
         }
         training::refuse_training_on(&originals, &plan.suite)?;
         Ok(plan)
+    }
+
+    fn schedule(&self, plan: &Plan) -> Schedule {
+        let suite = &plan.suite;
+        let rows = suite
+            .fuzzers
+            .iter()
+            .zip(&plan.uses)
+            .map(|(row, uses)| ScheduledRow {
+                name: row.name.clone(),
+                trials: uses.as_ref().map_or(0, |_| row.trials(suite.trials)),
+                could_use_gpu: row.model().is_some_and(ModelChoice::could_use_gpu),
+            });
+        Schedule {
+            rows: rows.collect(),
+            slurm: suite.slurm.clone(),
+            jobs: plan.oracle.jobs(),
+            unit: "program",
+        }
+    }
+
+    fn check_resumable(&self, plan: &Plan, out: &Path) -> Result<()> {
+        resume::check_plan(plan, out)
     }
 
     fn run(&self, plan: Plan, out: &Path, part: Part) -> Result<Store> {

@@ -8,13 +8,37 @@ use super::section::Value;
 use super::{FuzzerRow, Training};
 use crate::process::resolve;
 
-struct Checkpoint {
-    model: String,
-    revision: Option<String>,
-    step: Option<u64>,
+pub(super) struct Checkpoint {
+    pub model: String,
+    pub revision: Option<String>,
+    pub step: Option<u64>,
 }
 
-pub(super) fn rows(template: &FuzzerRow, list: &Value) -> Result<Vec<FuzzerRow>> {
+impl Checkpoint {
+    pub fn row_name(&self, series: &str) -> String {
+        match (self.step, &self.revision) {
+            (Some(step), _) => format!("{series}@{step}"),
+            (None, Some(revision)) => format!("{series}@{}@{revision}", self.model),
+            (None, None) => format!("{series}@{}", self.model),
+        }
+    }
+}
+
+pub(super) fn rows(template: &FuzzerRow, written: &Value) -> Result<Vec<FuzzerRow>> {
+    let row = |checkpoint: Checkpoint| {
+        let mut row = template.clone();
+        row.name = checkpoint.row_name(&template.name);
+        (row.role.series, row.role.step) = (Some(template.name.clone()), checkpoint.step);
+        if let Some(choice) = row.model_mut() {
+            (choice.model, choice.revision) = (checkpoint.model, checkpoint.revision);
+        }
+        row
+    };
+    Ok(list(written)?.into_iter().map(row).collect())
+}
+
+/// They have steps only if those rise.
+pub(super) fn list(list: &Value) -> Result<Vec<Checkpoint>> {
     let mut found: Vec<Checkpoint> = list
         .each(|item| expand(&item))?
         .into_iter()
@@ -34,30 +58,10 @@ pub(super) fn rows(template: &FuzzerRow, list: &Value) -> Result<Vec<FuzzerRow>>
     }
     let steps: Vec<Option<u64>> = found.iter().map(|checkpoint| checkpoint.step).collect();
     let is_numbered = steps[0].is_some() && steps.is_sorted_by(|a, b| a < b);
-    let row = |Checkpoint {
-                   model,
-                   revision,
-                   step,
-               }| {
-        let (mut row, step) = (template.clone(), step.filter(|_: &u64| is_numbered));
-        let label = step.map_or_else(
-            || {
-                [&*model]
-                    .into_iter()
-                    .chain(revision.as_deref())
-                    .collect::<Vec<_>>()
-                    .join("@")
-            },
-            |step| step.to_string(),
-        );
-        row.name = format!("{}@{label}", template.name);
-        (row.role.series, row.role.step) = (Some(template.name.clone()), step);
-        if let Some(choice) = row.model_mut() {
-            (choice.model, choice.revision) = (model, revision);
-        }
-        row
-    };
-    Ok(found.into_iter().map(row).collect())
+    for checkpoint in found.iter_mut().filter(|_| !is_numbered) {
+        checkpoint.step = None;
+    }
+    Ok(found)
 }
 
 fn expand(item: &Value) -> Result<Vec<Checkpoint>> {

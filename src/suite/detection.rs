@@ -52,7 +52,11 @@ impl DetectionSuite {
         let root = Section::root(&source, table.get_ref());
         root.allow(ROOT, misplaced_key_hint)?;
         let mut suite = Self {
-            name: path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
+            name: path
+                .file_stem()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned(),
             seed: 1,
             trials: 1,
             dataset: EMBEDDED_DATASET.into(),
@@ -67,8 +71,12 @@ impl DetectionSuite {
         };
         root.set("name", &mut suite.name, Value::label)?;
         root.set("seed", &mut suite.seed, |value| value.integer(0..=u64::MAX))?;
-        root.set("trials", &mut suite.trials, |value| value.integer(1..=MAX_TRIALS))?;
-        root.set("slurm", &mut suite.slurm, |value| Slurm::read(&value.section()?))?;
+        root.set("trials", &mut suite.trials, |value| {
+            value.integer(1..=MAX_TRIALS)
+        })?;
+        root.set("slurm", &mut suite.slurm, |value| {
+            Slurm::read(&value.section()?)
+        })?;
         if let Some(table) = root.get("detection") {
             let section = table.section()?;
             section.allow(KEYS, misplaced_key_hint)?;
@@ -89,10 +97,16 @@ impl DetectionSuite {
 
     /// Replaces the suite's first model with `model`, in every row that uses it.
     pub(super) fn use_model(&mut self, model: &str) -> Result<()> {
-        let rows = self.detectors.iter_mut().filter(|row| row.role.series.is_none());
+        let rows = self
+            .detectors
+            .iter_mut()
+            .filter(|row| row.role.series.is_none());
         match super::replace_first_model(rows.filter_map(DetectorRow::model_mut), model) {
             true => Ok(()),
-            false => Err(bad_input!("no detector of {} has a `model`; leave --model out", self.name)),
+            false => Err(bad_input!(
+                "no detector of {} has a `model`; leave --model out",
+                self.name
+            )),
         }
     }
 }
@@ -103,7 +117,10 @@ fn some_of<T: Choice + Ord>(value: &Value) -> Result<Vec<T>> {
     chosen.sort();
     chosen.dedup();
     match chosen.is_empty() {
-        true => Err(value.error(format!("`{}` is empty", value.key()), "remove it to have them all")),
+        true => Err(value.error(
+            format!("`{}` is empty", value.key()),
+            "remove it to have them all",
+        )),
         false => Ok(chosen),
     }
 }
@@ -114,6 +131,8 @@ pub(super) fn misplaced_key_hint(key: &str) -> Option<String> {
     } else if ROOT.contains(&key) {
         Some(format!("`{key}` belongs at the top, above the first table"))
     } else {
-        (keys::ROOT.contains(&key)).then(|| format!("`{key}` is for a suite of fuzzers, and this one has detectors; remove it"))
+        (keys::ROOT.contains(&key)).then(|| {
+            format!("`{key}` is for a suite of fuzzers, and this one has detectors; remove it")
+        })
     }
 }

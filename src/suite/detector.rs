@@ -14,9 +14,22 @@ use crate::util::choice::Choice;
 use crate::util::units;
 
 const ASKING_KEYS: &[&str] = &[
-    "checkpoints", "agent", "batch", "context", "temperature", "top_p", "top_k", "max_new_tokens",
+    "checkpoints",
+    "agent",
+    "batch",
+    "context",
+    "temperature",
+    "top_p",
+    "top_k",
+    "max_new_tokens",
 ];
-const AGENT_KEYS: &[&str] = &["max_messages", "time_limit", "command_timeout", "max_output", "confinement"];
+const AGENT_KEYS: &[&str] = &[
+    "max_messages",
+    "time_limit",
+    "command_timeout",
+    "max_output",
+    "confinement",
+];
 
 #[derive(Clone, Serialize)]
 pub struct DetectorRow {
@@ -49,7 +62,9 @@ pub enum DetectorSettings {
         #[serde(with = "units::duration_text")]
         timeout: Duration,
     },
-    Answers { path: String },
+    Answers {
+        path: String,
+    },
     Always {},
     UnsafeLines {},
 }
@@ -98,18 +113,25 @@ impl DetectorRow {
 
     pub(super) fn read_all(root: &Section) -> Result<Vec<Self>> {
         let mut rows = Vec::<Self>::new();
-        for item in root.get("detector").map_or(Ok(Vec::new()), |list| list.each(Ok))? {
+        for item in root
+            .get("detector")
+            .map_or(Ok(Vec::new()), |list| list.each(Ok))?
+        {
             let section = item.section()?;
             for row in Self::read(&section)?.with_checkpoints(&section)? {
                 if rows.iter().any(|earlier| earlier.name == row.name) {
                     let problem = format!("two detectors are named `{}`", row.name);
-                    return Err((section.get("name").unwrap_or(item)).error(problem, "give each a `name` of its own"));
+                    return Err((section.get("name").unwrap_or(item))
+                        .error(problem, "give each a `name` of its own"));
                 }
                 rows.push(row);
             }
         }
         match rows.is_empty() {
-            true => Err(root.error("the suite has no detector", "add a `[[detector]]` table with, say, `kind = \"always\"`")),
+            true => Err(root.error(
+                "the suite has no detector",
+                "add a `[[detector]]` table with, say, `kind = \"always\"`",
+            )),
             false => Ok(rows),
         }
     }
@@ -117,7 +139,8 @@ impl DetectorRow {
     fn read(section: &Section) -> Result<Self> {
         let required = |key, example| {
             let cure = format!("add one, such as `{key} = {example}`");
-            (section.get(key)).ok_or_else(|| section.error(format!("this detector has no `{key}`"), cure))
+            (section.get(key))
+                .ok_or_else(|| section.error(format!("this detector has no `{key}`"), cure))
         };
         let kind: Kind = required("kind", "\"model\"")?.choice()?;
         let own = match kind {
@@ -138,21 +161,35 @@ impl DetectorRow {
                 let written = required("command", "[\"./analyse\", \"{dir}\"]")?;
                 let (command, mut timeout) = (written.words()?, Duration::from_secs(300));
                 if command.is_empty() {
-                    return Err(written.error("the command is empty", "name a program and its arguments"));
+                    return Err(
+                        written.error("the command is empty", "name a program and its arguments")
+                    );
                 }
                 if !command.iter().any(|word| word.contains("{dir}")) {
-                    return Err(written.error("the command is not told where the sample is", "add `{dir}` to its arguments"));
+                    return Err(written.error(
+                        "the command is not told where the sample is",
+                        "add `{dir}` to its arguments",
+                    ));
                 }
-                section.set("timeout", &mut timeout, |value| value.parsed(units::duration))?;
+                section.set("timeout", &mut timeout, |value| {
+                    value.parsed(units::duration)
+                })?;
                 DetectorSettings::Command { command, timeout }
             }
-            Kind::Answers => DetectorSettings::Answers { path: required("path", "\"answers.jsonl\"")?.string()? },
+            Kind::Answers => DetectorSettings::Answers {
+                path: required("path", "\"answers.jsonl\"")?.string()?,
+            },
             Kind::Always => DetectorSettings::Always {},
             Kind::UnsafeLines => DetectorSettings::UnsafeLines {},
         };
         let mut name = kind.name().to_owned();
         section.set("name", &mut name, Value::label)?;
-        Ok(Self { name, kind: kind.name(), role: Role::default(), settings })
+        Ok(Self {
+            name,
+            kind: kind.name(),
+            role: Role::default(),
+            settings,
+        })
     }
 
     /// The rows that the table stands for.
@@ -170,12 +207,15 @@ impl DetectorRow {
             };
             rows = checkpoints::list(&list)?.into_iter().map(row).collect();
         }
-        let is_untrained = |choice: &ModelChoice| choice.endpoint.is_none() && Training::is_config_path(&choice.model);
+        let is_untrained = |choice: &ModelChoice| {
+            choice.endpoint.is_none() && Training::is_config_path(&choice.model)
+        };
         match section.get("checkpoints").or(section.get("model")) {
-            Some(value) if rows.iter().filter_map(Self::model).any(is_untrained) => Err(value.error(
-                "a detector cannot name a training configuration",
-                "run `clozebench train` on it, and name the folder that it writes",
-            )),
+            Some(value) if rows.iter().filter_map(Self::model).any(is_untrained) => Err(value
+                .error(
+                    "a detector cannot name a training configuration",
+                    "run `clozebench train` on it, and name the folder that it writes",
+                )),
             _ => Ok(rows),
         }
     }
@@ -190,23 +230,48 @@ impl Asking {
             None => Ok(()),
         };
         match &choice.endpoint {
-            Some(endpoint) if endpoint.api != Api::Chat => {
-                refuse("endpoint", "a detector is asked through chat", "end the address with /v1/chat/completions")?
-            }
+            Some(endpoint) if endpoint.api != Api::Chat => refuse(
+                "endpoint",
+                "a detector is asked through chat",
+                "end the address with /v1/chat/completions",
+            )?,
             Some(_) => {}
-            None if is_agent => refuse("agent", "only a served model can be an agent", "add its `endpoint`")?,
+            None if is_agent => refuse(
+                "agent",
+                "only a served model can be an agent",
+                "add its `endpoint`",
+            )?,
             None => {
-                refuse("batch", "a model in process answers one sample at a time", "remove `batch`")?;
-                if !matches!(choice.prompt.get_or_insert(PromptFormat::Chat), PromptFormat::Chat | PromptFormat::Prefix) {
-                    refuse("prompt", "a detector fills no hole", "use \"chat\", or \"prefix\" for a model without a chat template")?;
+                refuse(
+                    "batch",
+                    "a model in process answers one sample at a time",
+                    "remove `batch`",
+                )?;
+                if !matches!(
+                    choice.prompt.get_or_insert(PromptFormat::Chat),
+                    PromptFormat::Chat | PromptFormat::Prefix
+                ) {
+                    refuse(
+                        "prompt",
+                        "a detector fills no hole",
+                        "use \"chat\", or \"prefix\" for a model without a chat template",
+                    )?;
                 }
             }
         }
         for key in AGENT_KEYS.iter().filter(|_| !is_agent) {
-            refuse(key, &format!("`{key}` is for an agent"), "add `agent = true`, or remove it")?;
+            refuse(
+                key,
+                &format!("`{key}` is for an agent"),
+                "add `agent = true`, or remove it",
+            )?;
         }
         if is_agent {
-            refuse("context", "an agent chooses what it reads", "remove `context`")?;
+            refuse(
+                "context",
+                "an agent chooses what it reads",
+                "remove `context`",
+            )?;
         }
         let mut asking = Self {
             sampling: Sampling {
@@ -219,8 +284,14 @@ impl Asking {
             agent: is_agent.then(|| AgentLimits::read(section)).transpose()?,
         };
         asking.sampling.read(section)?;
-        section.set("max_new_tokens", &mut asking.sampling.max_new_tokens, |value| value.integer(16..=131_072))?;
-        section.set("context", &mut asking.context, |value| value.integer(16..=100_000_000).map(Some))?;
+        section.set(
+            "max_new_tokens",
+            &mut asking.sampling.max_new_tokens,
+            |value| value.integer(16..=131_072),
+        )?;
+        section.set("context", &mut asking.context, |value| {
+            value.integer(16..=100_000_000).map(Some)
+        })?;
         section.set("batch", &mut asking.batch, |value| value.integer(1..=256))?;
         Ok(asking)
     }
@@ -236,14 +307,24 @@ impl AgentLimits {
             confinement: Confinement::Auto,
         };
         let duration = |value: &Value| value.parsed(units::duration);
-        section.set("max_messages", &mut limits.max_messages, |value| value.integer(2..=10_000))?;
+        section.set("max_messages", &mut limits.max_messages, |value| {
+            value.integer(2..=10_000)
+        })?;
         section.set("time_limit", &mut limits.time_limit, duration)?;
         section.set("command_timeout", &mut limits.command_timeout, duration)?;
-        section.set("max_output", &mut limits.max_output, |value| value.integer(64..=16 << 20))?;
-        section.set("confinement", &mut limits.confinement, |value| match value.choice()? {
-            Confinement::None => Err(value.error("an agent never runs unconfined", "remove `confinement`")),
-            confinement => Ok(confinement),
+        section.set("max_output", &mut limits.max_output, |value| {
+            value.integer(64..=16 << 20)
         })?;
+        section.set(
+            "confinement",
+            &mut limits.confinement,
+            |value| match value.choice()? {
+                Confinement::None => {
+                    Err(value.error("an agent never runs unconfined", "remove `confinement`"))
+                }
+                confinement => Ok(confinement),
+            },
+        )?;
         Ok(limits)
     }
 }

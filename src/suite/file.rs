@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{DeviceChoice, FuzzerSchema, MAX_SUITE_BYTES, Suite, parse};
+use super::{DetectionSuite, DeviceChoice, FuzzerSchema, MAX_SUITE_BYTES, Suite, detection, parse};
+use crate::util::error::bad_input;
 use crate::util::text;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -44,8 +45,31 @@ impl SuiteFile {
         }
     }
 
+    /// `None` if it is a suite of fuzzers.
+    pub fn detection_suite(&self) -> Result<Option<DetectionSuite>> {
+        if !detection::is_one(&self.path, &self.text)? {
+            return Ok(None);
+        }
+        let mut suite = DetectionSuite::parse(&self.path, &self.text)?;
+        if let Some(model) = &self.model {
+            suite.use_model(model)?;
+        }
+        if let Some(device) = self.device {
+            let models = suite.detectors.iter_mut().filter_map(|row| row.model_mut());
+            models.for_each(|choice| choice.move_to(device));
+        }
+        suite.scale = self.scale;
+        Ok(Some(suite))
+    }
+
     /// `schemas` are the kinds of fuzzer that a row may name.
     pub fn suite(&self, schemas: &[&FuzzerSchema]) -> Result<Suite> {
+        if detection::is_one(&self.path, &self.text)? {
+            return Err(bad_input!(
+                "{} is a detection suite, and this needs a suite of fuzzers; use `clozebench run` and `clozebench compare`",
+                self.path.display()
+            ));
+        }
         let mut suite = parse::suite(&self.path, &self.text, schemas)?;
         if let Some(model) = &self.model {
             suite.use_model(model)?;

@@ -5,6 +5,8 @@ mod compilers;
 mod contamination;
 mod coverage;
 mod descriptor;
+mod detection;
+mod detector;
 mod differential;
 mod draw;
 mod file;
@@ -32,6 +34,8 @@ use crate::record::{
 use crate::util::error::bad_input;
 pub use contamination::Contamination;
 pub use descriptor::Descriptor;
+pub use detection::{DetectionSuite, EMBEDDED_DATASET};
+pub use detector::{AgentLimits, Asking, DetectorRow, DetectorSettings};
 pub use file::SuiteFile;
 pub use model::{
     Api, Architecture, DeviceChoice, Dialect, Endpoint, Filling, ModelChoice, Precision,
@@ -126,20 +130,15 @@ impl Suite {
 
     /// Replaces the suite's first model with `model`, in every row that uses it.
     fn use_model(&mut self, model: &str) -> Result<()> {
-        let mut models = self
+        let rows = self
             .fuzzers
             .iter_mut()
-            .filter(|row| row.role.series.is_none())
-            .filter_map(FuzzerRow::model_mut)
-            .peekable();
-        let Some(first) = models.peek().map(|choice| choice.model.clone()) else {
+            .filter(|row| row.role.series.is_none());
+        if !replace_first_model(rows.filter_map(FuzzerRow::model_mut), model) {
             return Err(bad_input!(
                 "no fuzzer of {} has a `model`; leave --model out",
                 self.name
             ));
-        };
-        for choice in models.filter(|choice| choice.model == first) {
-            (choice.model, choice.revision) = (model.to_owned(), None);
         }
         self.unscaled_model = Some(model.to_owned());
         Ok(())
@@ -152,6 +151,21 @@ impl Suite {
             }
         }
     }
+}
+
+/// False if there is no model to replace.
+fn replace_first_model<'a>(
+    choices: impl Iterator<Item = &'a mut ModelChoice>,
+    model: &str,
+) -> bool {
+    let mut choices = choices.peekable();
+    let Some(first) = choices.peek().map(|choice| choice.model.clone()) else {
+        return false;
+    };
+    for choice in choices.filter(|choice| choice.model == first) {
+        (choice.model, choice.revision) = (model.to_owned(), None);
+    }
+    true
 }
 
 /// `count` times `scale`, rounded, and at least 1.

@@ -23,11 +23,16 @@ fn the_ready_suites_are_valid() {
         let path = Path::new(env!("CARGO_MANIFEST_DIR"))
             .join("suites")
             .join(file.path());
-        let suite = SuiteFile::read(&path, None, None)
-            .unwrap()
-            .suite(&schemas())
-            .unwrap();
-        assert_eq!(Some(suite.name.as_ref()), file.path().file_stem());
+        let suite = SuiteFile::read(&path, None, None).unwrap();
+        let name = match suite.detection_suite().unwrap() {
+            Some(suite) => {
+                let kinds = Vec::from_iter(suite.detectors.iter().map(|row| row.kind));
+                assert!(kinds.contains(&"always") && kinds.contains(&"unsafe-lines"));
+                suite.name
+            }
+            None => suite.suite(&schemas()).unwrap().name,
+        };
+        assert_eq!(Some(name.as_ref()), file.path().file_stem());
     }
 }
 

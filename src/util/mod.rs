@@ -6,6 +6,7 @@ pub mod clock;
 pub mod error;
 pub mod http;
 pub mod interrupt;
+pub mod lock;
 pub mod progress;
 pub mod random;
 pub mod settings;

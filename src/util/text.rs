@@ -56,6 +56,15 @@ pub fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// The number of the line that has `byte`, counting from 1.
+pub fn line_of(text: &str, byte: usize) -> usize {
+    1 + text
+        .bytes()
+        .take(byte)
+        .filter(|&byte| byte == b'\n')
+        .count()
+}
+
 pub fn read(path: &Path, limit: u64) -> Result<String> {
     decode(&read_bytes(path, limit)?).map_err(|error| error.in_file(path))
 }

@@ -38,7 +38,9 @@ fn variant(advisory: &str, pair: &str, is_vulnerable: bool) -> Variant {
     if is_vulnerable {
         let innermost = |line: &usize| {
             let mut items = items.iter().rev();
-            let item = items.find(|item| (line_of(&text, item.item.start)..=line_of(&text, item.item.end)).contains(line));
+            let item = items.find(|item| {
+                (line_of(&text, item.item.start)..=line_of(&text, item.item.end)).contains(line)
+            });
             item.map(|item| item.text.clone())
         };
         let mut functions = Vec::from_iter(lines.iter().filter_map(innermost));
@@ -47,7 +49,11 @@ fn variant(advisory: &str, pair: &str, is_vulnerable: bool) -> Variant {
             is_vulnerable,
             cwe_type: vec![cwe.to_owned()],
             vulnerable_functions: [(FILE.into(), functions)].into(),
-            vulnerable_lines: [(FILE.into(), lines.into_iter().map(|line| line as i64).collect())].into(),
+            vulnerable_lines: [(
+                FILE.into(),
+                lines.into_iter().map(|line| line as i64).collect(),
+            )]
+            .into(),
         };
     }
     let manifest = toml::toml! {
@@ -58,10 +64,21 @@ fn variant(advisory: &str, pair: &str, is_vulnerable: bool) -> Variant {
         [workspace]
     };
     Variant {
-        id: format!("{advisory}/{}-function", if is_vulnerable { "vulnerable" } else { "patched" }),
+        id: format!(
+            "{advisory}/{}-function",
+            if is_vulnerable {
+                "vulnerable"
+            } else {
+                "patched"
+            }
+        ),
         advisory: advisory.to_owned(),
         level: Level::Function,
         labels,
-        package: Package { manifest, files: [(FILE.into(), text)].into(), ..Package::default() },
+        package: Package {
+            manifest,
+            files: [(FILE.into(), text)].into(),
+            ..Package::default()
+        },
     }
 }

@@ -50,21 +50,34 @@ pub fn load(root: &Path, levels: &[Level]) -> Result<Loaded> {
         ));
     }
     let index: Index = serde_json::from_str(&text::read(&path, INDEX_BYTES)?).map_err(|error| {
-        bad_input!("{}:{}: {error}; correct it, as docs/detection.md describes", path.display(), error.line())
+        bad_input!(
+            "{}:{}: {error}; correct it, as docs/detection.md describes",
+            path.display(),
+            error.line()
+        )
     })?;
     let (mut variants, mut unused, mut seen) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
     for advisory in index.vulnerabilities {
         for entry in advisory.code_samples {
             let id = entry.path_to_crate.trim_end_matches('/').to_owned();
-            let refuse = |problem: String| bad_input!("{}: the sample `{id}` {problem}", path.display());
-            if !Path::new(&id).components().all(|part| matches!(part, Component::Normal(_))) {
+            let refuse =
+                |problem: String| bad_input!("{}: the sample `{id}` {problem}", path.display());
+            if !Path::new(&id)
+                .components()
+                .all(|part| matches!(part, Component::Normal(_)))
+            {
                 return Err(refuse("is not below samples/; move it there".into()));
             }
             if !seen.insert(id.clone()) {
                 return Err(refuse("is listed twice; keep one entry".into()));
             }
-            let level = (id.rsplit(['-', '_', '/']).next().and_then(Level::named))
-                .ok_or_else(|| refuse("has no level; end its folder's name with -function, -file or -crate".into()))?;
+            let level =
+                (id.rsplit(['-', '_', '/']).next().and_then(Level::named)).ok_or_else(|| {
+                    refuse(
+                        "has no level; end its folder's name with -function, -file or -crate"
+                            .into(),
+                    )
+                })?;
             if !levels.contains(&level) {
                 unused.insert(id);
                 continue;
@@ -77,27 +90,43 @@ pub fn load(root: &Path, levels: &[Level]) -> Result<Loaded> {
             };
             let package = Package::read(&root.join("samples").join(&id), root)?;
             check_places(&labels, &package).map_err(refuse)?;
-            variants.push(Variant { id, advisory: advisory.id.clone(), level, labels, package });
+            variants.push(Variant {
+                id,
+                advisory: advisory.id.clone(),
+                level,
+                labels,
+                package,
+            });
         }
     }
     let name = index.general_information["benchmark_name"].as_str();
     Ok(Loaded {
         variants,
         unused,
-        credit: format!("labelled by the authors of {}", name.unwrap_or("the data set")),
+        credit: format!(
+            "labelled by the authors of {}",
+            name.unwrap_or("the data set")
+        ),
         lock: Some(root.join("Cargo.lock")).filter(|lock| lock.is_file()),
     })
 }
 
 fn check_places(labels: &Answer, package: &Package) -> Result<(), String> {
-    let mut paths = labels.vulnerable_functions.keys().chain(labels.vulnerable_lines.keys());
+    let mut paths = labels
+        .vulnerable_functions
+        .keys()
+        .chain(labels.vulnerable_lines.keys());
     if let Some(path) = paths.find(|path| !package.files.contains_key(*path)) {
-        return Err(format!("has labels for {path}, which is none of its source files; correct the path"));
+        return Err(format!(
+            "has labels for {path}, which is none of its source files; correct the path"
+        ));
     }
     for (path, lines) in &labels.vulnerable_lines {
         let count = package.files[path].lines().count() as i64;
         if let Some(line) = lines.iter().find(|line| !(1..=count).contains(line)) {
-            return Err(format!("has a label for line {line} of {path}; give a line from 1 to {count}"));
+            return Err(format!(
+                "has a label for line {line} of {path}; give a line from 1 to {count}"
+            ));
         }
     }
     Ok(())

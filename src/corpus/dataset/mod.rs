@@ -66,13 +66,23 @@ impl Dataset {
             ));
         }
         if let Some(scale) = suite.scale {
-            let advisories = BTreeSet::from_iter(loaded.variants.iter().map(|variant| variant.advisory.clone()));
+            let advisories = BTreeSet::from_iter(
+                loaded
+                    .variants
+                    .iter()
+                    .map(|variant| variant.advisory.clone()),
+            );
             let mut advisories = Vec::from_iter(advisories);
             advisories.shuffle(&mut Stream::new(suite.seed).named("advisories").rng());
             advisories.truncate(scaled(advisories.len() as u64, scale) as usize);
             loaded.keep(|variant| advisories.contains(&variant.advisory));
         }
-        let Loaded { mut variants, unused, credit, lock } = loaded;
+        let Loaded {
+            mut variants,
+            unused,
+            credit,
+            lock,
+        } = loaded;
         let mut label_problems = Vec::new();
         for variant in &mut variants {
             label_problems.extend(audit::fit_labels(variant, suite.protocol));
@@ -82,7 +92,13 @@ impl Dataset {
         }
         let mut hasher = blake3::Hasher::new();
         for variant in &variants {
-            let Variant { id, advisory, labels, package, .. } = variant;
+            let Variant {
+                id,
+                advisory,
+                labels,
+                package,
+                ..
+            } = variant;
             serde_json::to_writer(&mut hasher, &(id, advisory, labels, package.shown_files()))?;
         }
         let info = DatasetInfo {
@@ -92,7 +108,12 @@ impl Dataset {
             duplicates: audit::duplicates(&variants),
             label_problems,
         };
-        Ok(Self { info, variants, unused, lock })
+        Ok(Self {
+            info,
+            variants,
+            unused,
+            lock,
+        })
     }
 
     pub fn variant(&self, id: &str) -> Option<&Variant> {
@@ -103,7 +124,10 @@ impl Dataset {
     pub fn counterparts(&self) -> Vec<Vec<&Variant>> {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         for variant in &self.variants {
-            groups.entry((&variant.advisory, variant.level)).or_default().push(variant);
+            groups
+                .entry((&variant.advisory, variant.level))
+                .or_default()
+                .push(variant);
         }
         groups.into_values().collect()
     }
@@ -121,7 +145,7 @@ impl Variant {
     pub fn sample(&self, split: Split) -> Sample {
         Sample {
             id: self.id.clone(),
-            alias: self.alias(),
+            alias: alias_of(&self.id),
             advisory: self.advisory.clone(),
             level: self.level,
             split,
@@ -130,8 +154,8 @@ impl Variant {
             mutation: Mutation::default(),
         }
     }
+}
 
-    pub fn alias(&self) -> String {
-        format!("{:.12}", blake3::hash(self.id.as_bytes()).to_hex())
-    }
+pub fn alias_of(id: &str) -> String {
+    format!("{:.12}", blake3::hash(id.as_bytes()).to_hex())
 }

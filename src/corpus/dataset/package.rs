@@ -31,40 +31,66 @@ pub enum Support {
 impl Package {
     /// `dataset` is the folder that its path dependencies must lie in.
     pub(super) fn read(folder: &Path, dataset: &Path) -> Result<Self> {
-        let mut package = Self { manifest: read_manifest(folder)?, ..Self::default() };
-        let (rust, others): (Vec<_>, Vec<_>) = files_in(folder)?.into_iter().partition(|(name, _)| name.ends_with(".rs"));
+        let mut package = Self {
+            manifest: read_manifest(folder)?,
+            ..Self::default()
+        };
+        let (rust, others): (Vec<_>, Vec<_>) = files_in(folder)?
+            .into_iter()
+            .partition(|(name, _)| name.ends_with(".rs"));
         let mut bytes = 0;
         for (name, path) in rust {
             let text = text::read(&path, FILE_BYTES)?;
             bytes += text.len();
             if bytes > CRATE_BYTES {
-                return Err(bad_input!("{} has over 256 MiB of Rust; use a smaller sample", folder.display()));
+                return Err(bad_input!(
+                    "{} has over 256 MiB of Rust; use a smaller sample",
+                    folder.display()
+                ));
             }
             package.files.insert(name, text);
         }
         // A README or a change log could tell the label, so only what the code may include is kept.
         for (name, path) in others {
             let quoted = format!("{}\"", name.rsplit('/').next().unwrap_or_default());
-            let is_named = |text: &String| text.lines().any(|line| line.contains(&quoted) && !line.trim_start().starts_with("//"));
+            let is_named = |text: &String| {
+                text.lines()
+                    .any(|line| line.contains(&quoted) && !line.trim_start().starts_with("//"))
+            };
             let is_nested_manifest = name.ends_with("/Cargo.toml");
             if name != CARGO_TOML && (is_nested_manifest || package.files.values().any(is_named)) {
                 package.support.insert(name, Support::Copy(path));
             }
         }
-        let mut dependencies = Dependencies { dataset: dataset.canonicalize()?, folders: Vec::new() };
+        let mut dependencies = Dependencies {
+            dataset: dataset.canonicalize()?,
+            folders: Vec::new(),
+        };
         dependencies.relocate(&mut package.manifest, folder, "../deps")?;
         let mut done = 0;
         while let Some(folder) = dependencies.folders.get(done).cloned() {
             done += 1;
-            let (mut manifest, place) = (read_manifest(&folder)?, |name: &str| format!("../deps/{done}/{name}"));
+            let (mut manifest, place) = (read_manifest(&folder)?, |name: &str| {
+                format!("../deps/{done}/{name}")
+            });
             dependencies.relocate(&mut manifest, &folder, "..")?;
             let files = files_in(&folder)?.into_iter();
-            package.support.extend(files.map(|(name, path)| (place(&name), Support::Copy(path))));
-            package.support.insert(place(CARGO_TOML), Support::Text(manifest.to_string()));
+            package
+                .support
+                .extend(files.map(|(name, path)| (place(&name), Support::Copy(path))));
+            package
+                .support
+                .insert(place(CARGO_TOML), Support::Text(manifest.to_string()));
         }
-        let resolver = read_manifest(dataset).ok().and_then(|root| root.get("workspace")?.get("resolver").cloned());
-        let workspace = Table::from_iter(resolver.map(|resolver| ("resolver".to_owned(), resolver)));
-        package.manifest.entry("workspace").or_insert(workspace.into());
+        let resolver = read_manifest(dataset)
+            .ok()
+            .and_then(|root| root.get("workspace")?.get("resolver").cloned());
+        let workspace =
+            Table::from_iter(resolver.map(|resolver| ("resolver".to_owned(), resolver)));
+        package
+            .manifest
+            .entry("workspace")
+            .or_insert(workspace.into());
         Ok(package)
     }
 
@@ -104,7 +130,12 @@ impl Dependencies {
             let Some(Value::String(path)) = dependency.get_mut("path") else {
                 continue;
             };
-            let Some(target) = folder.join(&*path).canonicalize().ok().filter(|target| target.starts_with(&self.dataset)) else {
+            let Some(target) = folder
+                .join(&*path)
+                .canonicalize()
+                .ok()
+                .filter(|target| target.starts_with(&self.dataset))
+            else {
                 return Err(bad_input!(
                     "{}: the dependency at `{path}` is no folder of the data set; put it there",
                     folder.join(CARGO_TOML).display()
@@ -124,9 +155,17 @@ impl Dependencies {
 fn dependencies_of(manifest: &mut Table) -> Vec<&mut Value> {
     let mut found = Vec::new();
     for (key, value) in manifest.iter_mut() {
-        let entries = value.as_table_mut().into_iter().flatten().map(|(_, entry)| entry);
+        let entries = value
+            .as_table_mut()
+            .into_iter()
+            .flatten()
+            .map(|(_, entry)| entry);
         match &**key {
-            "target" => found.extend(entries.filter_map(Value::as_table_mut).flat_map(dependencies_of)),
+            "target" => found.extend(
+                entries
+                    .filter_map(Value::as_table_mut)
+                    .flat_map(dependencies_of),
+            ),
             _ if key.ends_with("dependencies") => found.extend(entries),
             _ => {}
         }
@@ -136,7 +175,8 @@ fn dependencies_of(manifest: &mut Table) -> Vec<&mut Value> {
 
 fn read_manifest(folder: &Path) -> Result<Table> {
     let path = folder.join(CARGO_TOML);
-    (text::read(&path, FILE_BYTES)?.parse()).map_err(|error| bad_input!("{}: {error}correct it", path.display()))
+    (text::read(&path, FILE_BYTES)?.parse())
+        .map_err(|error| bad_input!("{}: {error}correct it", path.display()))
 }
 
 /// The path from `folder` and the whole path of each file, without hidden files and build output.
@@ -146,10 +186,24 @@ fn files_in(folder: &Path) -> Result<Vec<(String, PathBuf)>> {
         !name.starts_with('.') && (entry.depth() > 1 || !["target", "Cargo.lock"].contains(&&*name))
     };
     let mut files = Vec::new();
-    for entry in walkdir::WalkDir::new(folder).min_depth(1).sort_by_file_name().into_iter().filter_entry(is_wanted) {
-        let entry = entry.map_err(|error| bad_input!("cannot read {}: {error}; check its permissions", folder.display()))?;
+    for entry in walkdir::WalkDir::new(folder)
+        .min_depth(1)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_entry(is_wanted)
+    {
+        let entry = entry.map_err(|error| {
+            bad_input!(
+                "cannot read {}: {error}; check its permissions",
+                folder.display()
+            )
+        })?;
         if entry.file_type().is_file() {
-            let name = entry.path().strip_prefix(folder)?.to_string_lossy().into_owned();
+            let name = entry
+                .path()
+                .strip_prefix(folder)?
+                .to_string_lossy()
+                .into_owned();
             files.push((name, entry.into_path()));
         }
     }

@@ -7,6 +7,7 @@ pub mod flags;
 pub mod gates;
 pub mod mutants;
 mod platform;
+pub mod signatures;
 pub mod syntax;
 
 pub use flags::edition;

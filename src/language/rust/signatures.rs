@@ -5,7 +5,9 @@ use std::ops::Range;
 
 use super::syntax::Source;
 
-const QUALIFIERS: [&str; 7] = ["pub", "unsafe", "const", "async", "extern", "default", "auto"];
+const QUALIFIERS: [&str; 7] = [
+    "pub", "unsafe", "const", "async", "extern", "default", "auto",
+];
 
 pub struct Signature {
     /// From its visibility to its `where` clause or its body, on one line.
@@ -35,7 +37,8 @@ pub fn signatures(text: &str) -> Vec<Signature> {
             text: spaced.collect::<String>().trim_end().to_owned(),
             keyword: source.range(keyword).start,
             item: source.range(start).start..source.range(last).end,
-            function_name: (source.word(keyword) == "fn").then(|| source.name(keyword + 1).to_owned()),
+            function_name: (source.word(keyword) == "fn")
+                .then(|| source.name(keyword + 1).to_owned()),
         })
     };
     source.all().filter_map(signature).collect()
@@ -73,12 +76,18 @@ fn header_end(source: &Source, keyword: usize) -> usize {
 /// clause or the body, without trailing commas.
 pub fn normal_form(signature: &str) -> String {
     let source = Source::new(signature);
-    let is_keyword = |&token: &usize| matches!(source.word(token), "fn" | "impl" | "trait" | "struct" | "enum");
+    let is_keyword = |&token: &usize| {
+        matches!(
+            source.word(token),
+            "fn" | "impl" | "trait" | "struct" | "enum"
+        )
+    };
     let Some(keyword) = source.outermost(source.all()).find(is_keyword) else {
         return signature.trim().to_owned();
     };
     // The comma of `(u8,)` makes it a tuple, but no two items of a file differ by that alone.
-    let is_trailing = |token: usize| source.word(token) == "," && matches!(source.word(token + 1), ")" | ">");
+    let is_trailing =
+        |token: usize| source.word(token) == "," && matches!(source.word(token + 1), ")" | ">");
     let tokens = (keyword..header_end(&source, keyword)).filter(|&token| !is_trailing(token));
     Vec::from_iter(tokens.map(|token| source.name(token))).join(" ")
 }
@@ -115,7 +124,11 @@ mod tests {
         ] {
             assert_eq!(normal_form(same), form, "{same}");
         }
-        for other in ["get", "fn get<T>(&mut self, at: usize) -> Vec<Vec<T>>", "fn get<T>(&self, at: usize)"] {
+        for other in [
+            "get",
+            "fn get<T>(&mut self, at: usize) -> Vec<Vec<T>>",
+            "fn get<T>(&self, at: usize)",
+        ] {
             assert_ne!(normal_form(other), form, "{other}");
         }
     }

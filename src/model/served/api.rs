@@ -140,35 +140,43 @@ impl Protocol {
                 (answer.map_or("", unfenced), has_stopped && answer.is_some())
             }
         };
-        let count = |pointers: [&str; 3]| {
-            let count = pointers
-                .iter()
-                .find_map(|pointer| reply.pointer(pointer)?.as_u64());
-            count.map(|count| count as usize)
-        };
+        let [prompt_tokens, tokens] = token_counts(reply);
         let (text, is_closed) = stopping::cut(kind, written, is_done);
         Some(Answer {
             text,
             is_closed,
-            tokens: count([
-                "/tokens_predicted",
-                "/usage/completion_tokens",
-                "/eval_count",
-            ]),
-            prompt_tokens: count([
-                "/tokens_evaluated",
-                "/usage/prompt_tokens",
-                "/prompt_eval_count",
-            ]),
+            tokens,
+            prompt_tokens,
             is_blank: written.trim().is_empty(),
             has_reasoning,
         })
     }
 }
 
+/// How many tokens the model read, and how many it wrote.
+pub fn token_counts(reply: &Value) -> [Option<usize>; 2] {
+    let places = [
+        [
+            "/tokens_evaluated",
+            "/usage/prompt_tokens",
+            "/prompt_eval_count",
+        ],
+        [
+            "/tokens_predicted",
+            "/usage/completion_tokens",
+            "/eval_count",
+        ],
+    ];
+    places.map(|places| {
+        places
+            .iter()
+            .find_map(|place| Some(reply.pointer(place)?.as_u64()? as usize))
+    })
+}
+
 /// What a chat model wrote after it had thought, or `None` if it was still thinking. Some templates
 /// write the opening tag themselves, so the answer has only the closing one.
-fn after_reasoning(content: &str) -> Option<&str> {
+pub fn after_reasoning(content: &str) -> Option<&str> {
     match content.split_once("</think>") {
         Some((_, answer)) => Some(answer.trim_start()),
         None => Some(content).filter(|_| !content.trim_start().starts_with("<think>")),

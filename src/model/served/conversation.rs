@@ -45,7 +45,13 @@ impl Protocol {
         if !conversation.tools.is_empty() {
             body["tools"] = conversation.tools.into();
         }
-        dialect::add_settings(&mut body, self, conversation.sampling, conversation.seed, &[]);
+        dialect::add_settings(
+            &mut body,
+            self,
+            conversation.sampling,
+            conversation.seed,
+            &[],
+        );
         body
     }
 
@@ -55,7 +61,10 @@ impl Protocol {
             Dialect::Ollama => (reply, "done_reason"),
             _ => (&reply["choices"][0], "finish_reason"),
         };
-        let mut message = choice.get("message").filter(|message| message.is_object())?.clone();
+        let mut message = choice
+            .get("message")
+            .filter(|message| message.is_object())?
+            .clone();
         message["role"] = "assistant".into();
         let call = |call: &Value| ToolCall {
             id: call["id"].as_str().unwrap_or_default().into(),
@@ -66,10 +75,22 @@ impl Protocol {
         };
         let [read, written] = token_counts(reply);
         Some(Turn {
-            text: message["content"].as_str().and_then(after_reasoning).unwrap_or_default().to_owned(),
-            calls: message["tool_calls"].as_array().into_iter().flatten().map(call).collect(),
+            text: message["content"]
+                .as_str()
+                .and_then(after_reasoning)
+                .unwrap_or_default()
+                .to_owned(),
+            calls: message["tool_calls"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .map(call)
+                .collect(),
             has_run_out_of_tokens: choice[reason] == "length",
-            tokens: read.zip(written).map(|(read, written)| Tokens { read: read as u64, written: written as u64 }),
+            tokens: read.zip(written).map(|(read, written)| Tokens {
+                read: read as u64,
+                written: written as u64,
+            }),
             message,
         })
     }
@@ -78,7 +99,15 @@ impl Protocol {
 /// Whether a server's refusal says that the prompt does not fit. No status code tells.
 pub fn is_about_length(refusal: &str) -> bool {
     let refusal = refusal.to_lowercase();
-    ["context length", "context size", "context window", "context_length", "maximum model length", "too long", "too large"]
-        .iter()
-        .any(|words| refusal.contains(words))
+    [
+        "context length",
+        "context size",
+        "context window",
+        "context_length",
+        "maximum model length",
+        "too long",
+        "too large",
+    ]
+    .iter()
+    .any(|words| refusal.contains(words))
 }

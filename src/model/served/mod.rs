@@ -1,6 +1,7 @@
 //! Fills holes by asking a server, several at once.
 
 mod api;
+mod conversation;
 mod dialect;
 mod server;
 
@@ -15,11 +16,12 @@ use crossbeam_channel::{Receiver, Sender};
 use super::{Fill, FillRequest, Filler};
 use crate::suite::Filling;
 use api::{Answer, HoleContext};
+pub use conversation::Conversation;
 pub use server::Server;
 
 const REQUESTS: usize = 8;
 /// An estimate, since only the server has the tokenizer. Code averages a little more.
-const BYTES_PER_TOKEN: usize = 3;
+pub const BYTES_PER_TOKEN: usize = 3;
 const POLL: Duration = Duration::from_millis(50);
 /// A trial fails once nine in ten of at least this many answers are blank.
 const ENOUGH_ANSWERS: u64 = 16;

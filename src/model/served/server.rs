@@ -1,6 +1,7 @@
 //! One endpoint: its key, time limit and retries.
 
 use std::io::Read;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
@@ -9,6 +10,7 @@ use serde_json::Value;
 
 use super::super::FillRequest;
 use super::api::{Answer, HoleContext, Protocol};
+use super::conversation::{Conversation, Turn, is_about_length};
 use super::dialect;
 use crate::record::{Hole, HoleKind, ModelInfo, Sampling, Served};
 use crate::suite::{Api, Dialect, Endpoint, ModelChoice, PromptFormat};
@@ -68,6 +70,18 @@ impl std::fmt::Display for Refused {
 }
 
 impl std::error::Error for Refused {}
+
+/// The server has refused a prompt that does not fit the model's context.
+#[derive(Debug)]
+struct TooLong(String);
+
+impl std::fmt::Display for TooLong {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for TooLong {}
 
 enum Failure {
     /// Worth another try.
@@ -231,24 +245,51 @@ impl Server {
         request: &FillRequest,
         wanted: &AtomicBool,
     ) -> Result<Answer> {
+        let body = (self.protocol).request_body(&self.info.name, context, request);
+        self.exchange(&body, wanted, |reply| {
+            self.protocol.parse_answer(request.hole.kind, reply)
+        })
+    }
+
+    /// The model's next message or, if the conversation does not fit its context, the server's refusal.
+    pub fn converse(self: &Arc<Self>, conversation: &Conversation) -> Result<Result<Turn, String>> {
+        let (server, body) = (
+            Arc::clone(self),
+            self.protocol
+                .conversation_body(&self.info.name, conversation),
+        );
+        interrupt::run_interruptibly(move || {
+            match server.exchange(&body, &AtomicBool::new(true), |reply| {
+                server.protocol.parse_turn(reply)
+            }) {
+                Err(error) if error.is::<TooLong>() => Ok(Err(error.to_string())),
+                turn => turn.map(Ok),
+            }
+        })
+    }
+
+    fn exchange<T>(
+        &self,
+        body: &Value,
+        wanted: &AtomicBool,
+        parse: impl FnOnce(&Value) -> Option<T>,
+    ) -> Result<T> {
         let Endpoint {
             retries,
             key_variable,
             ..
         } = &self.endpoint;
         let url = dialect::address(&self.protocol, &self.url);
-        let body = self
-            .protocol
-            .request_body(&self.info.name, context, request);
         let mut tries = 0;
         let reply = loop {
             tries += 1;
-            match self.post(&url, &body) {
+            match self.post(&url, body) {
                 Ok(reply) => break reply,
                 Err(Failure::Permanent(code, status, message)) => {
                     let problem = format!("{url} answered {status} ({message})");
                     return Err(match code {
                         401 | 403 => anyhow!("{problem}; put a valid key in the environment variable {key_variable}"),
+                        _ if code == 413 || is_about_length(&message) => TooLong(format!("{problem}; check `context`")).into(),
                         400 | 422 => Refused(format!("{problem}; check `model`, `dialect`, `context` and the sampling settings")).into(),
                         _ => anyhow!("{problem}; check `endpoint`, `model` and `context`"),
                     });
@@ -273,14 +314,12 @@ impl Server {
             }
         };
         let parsed: Value = serde_json::from_str(&reply).unwrap_or_default();
-        self.protocol
-            .parse_answer(request.hole.kind, &parsed)
-            .ok_or_else(|| {
-                anyhow!(
-                    "{url} did not answer with a completion ({}); check `endpoint`",
-                    error_summary(&reply)
-                )
-            })
+        parse(&parsed).ok_or_else(|| {
+            anyhow!(
+                "{url} did not answer with a completion ({}); check `endpoint`",
+                error_summary(&reply)
+            )
+        })
     }
 
     /// The reply's text, with the API key redacted: servers quote a key that they refuse.

@@ -8,11 +8,9 @@ mod watch;
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
-use super::{Plan, Study, resume};
-use crate::store::Store;
-use crate::suite::{DeviceChoice, Suite};
+use super::{Progress, Schedule, Study};
 use crate::util::error::bad_input;
 use crate::util::text;
 pub use order::Order;
@@ -29,48 +27,46 @@ enum Task {
 }
 
 /// The row and the trial that a task's number stands for.
-fn trial_of(number: u64, suite: &Suite) -> (usize, u32) {
-    let rows = suite.fuzzers.len() as u64;
+fn trial_of(number: u64, rows: usize) -> (usize, u32) {
+    let rows = rows as u64;
     (
         (number % rows) as usize,
         u32::try_from(number / rows + 1).unwrap_or(u32::MAX),
     )
 }
 
-/// Checks the suite as far as a machine without the cluster's GPUs can.
-pub fn plan(study: &dyn Study, suite: &Suite, jobs: usize) -> Result<Plan> {
-    let mut here = suite.clone();
-    for choice in here.fuzzers.iter_mut().filter_map(|row| row.model_mut()) {
-        choice.device = DeviceChoice::Cpu;
-    }
-    Ok(Plan {
-        suite: suite.clone(),
-        ..study.plan(here, jobs)?
-    })
-}
-
-fn planned(plan: &Plan) -> impl Iterator<Item = u64> {
-    let count = plan.suite.fuzzers.len() as u64 * u64::from(plan.suite.trials);
-    (0..count).filter(|&number| {
-        let (row, trial) = trial_of(number, &plan.suite);
-        plan.uses[row].is_some() && trial <= plan.suite.fuzzers[row].trials(plan.suite.trials)
+fn planned(schedule: &Schedule) -> impl Iterator<Item = u64> {
+    let (rows, trials) = (
+        &schedule.rows,
+        schedule.rows.iter().map(|row| row.trials).max(),
+    );
+    (0..rows.len() as u64 * u64::from(trials.unwrap_or(0))).filter(|&number| {
+        let (row, trial) = trial_of(number, rows.len());
+        trial <= rows[row].trials
     })
 }
 
 /// Submits what is neither done nor in the queue. Unless it is to `detach`, it then waits until the
 /// queue has nothing more of the run, and returns the results.
-pub fn run(study: &dyn Study, plan: &Plan, order: &Order, detach: bool) -> Result<Option<Store>> {
-    resume::check_plan(plan, &order.out)?;
-    let mut watch = Watch::start(plan, order)?;
+pub fn run<S: Study>(
+    study: &S,
+    plan: &S::Plan,
+    order: &Order,
+    detach: bool,
+) -> Result<Option<S::Results>> {
+    study.check_resumable(plan, &order.out)?;
+    let schedule = study.schedule(plan);
+    let mut watch = Watch::<S::Results>::start(&schedule, order)?;
     if detach {
         return Ok(None);
     }
     watch.until_the_end()?;
-    resume::check_plan(plan, &order.out)?;
+    study.check_resumable(plan, &order.out)?;
     text::remove_unfinished_writes(&order.out);
-    let store = Store::open(&order.out)?;
-    study.finish(plan, &store)?;
-    Ok(Some(store))
+    let results =
+        S::Results::open_if_prepared(&order.out)?.context("the preparation did not finish")?;
+    study.finish(plan, &results)?;
+    Ok(Some(results))
 }
 
 /// Takes the run's tasks out of the queue, and waits until they have stopped. Returns their number.

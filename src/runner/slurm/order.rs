@@ -5,10 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::fuzzer::registry;
-use crate::runner::resume;
 use crate::store::{self, SLURM};
-use crate::suite::{Suite, SuiteFile};
+use crate::suite::SuiteFile;
 use crate::util::error::bad_input;
 
 const FORMAT_VERSION: u32 = 1;
@@ -19,23 +17,27 @@ pub struct Order {
     format_version: u32,
     /// The suite's name, and a random number.
     label: String,
+    /// The suite as it was when the run was submitted.
     #[serde(rename = "request")]
-    file: SuiteFile,
+    pub file: SuiteFile,
     /// The number of CPUs for each task.
     pub jobs: usize,
     #[serde(skip)]
-    pub(super) out: PathBuf,
+    pub out: PathBuf,
 }
 
 impl Order {
-    /// Replaces any earlier order in `out`, which must be for the same suite.
-    pub fn new(mut file: SuiteFile, suite: &Suite, jobs: usize, out: &Path) -> Result<Self> {
+    /// Replaces any earlier order in `out`. `check_earlier` must fail unless that is for the same suite.
+    pub fn new(
+        mut file: SuiteFile,
+        name: &str,
+        jobs: usize,
+        out: &Path,
+        check_earlier: impl FnOnce(&SuiteFile) -> Result<()>,
+    ) -> Result<Self> {
         let label = match Self::read(out)? {
-            Some(earlier) => {
-                resume::check_resolved(&earlier.suite()?.resolved()?, suite, out)?;
-                earlier.label
-            }
-            None => format!("{}-{:08x}", store::slug(&suite.name), rand::random::<u32>()),
+            Some(earlier) => check_earlier(&earlier.file).map(|()| earlier.label)?,
+            None => format!("{}-{:08x}", store::slug(name), rand::random::<u32>()),
         };
         if out.to_string_lossy().contains('\\') {
             return Err(bad_input!(
@@ -58,11 +60,6 @@ impl Order {
         store::check_version(&path, FORMAT_VERSION)?;
         let out = std::path::absolute(out)?;
         Ok(store::read_json(&path)?.map(|order| Self { out, ..order }))
-    }
-
-    /// The suite as it was when the run was submitted.
-    pub fn suite(&self) -> Result<Suite> {
-        self.file.suite(&registry::schemas())
     }
 
     pub fn require(out: &Path) -> Result<Self> {

@@ -8,8 +8,7 @@ use anyhow::{Context, Result};
 
 use super::{Order, Task, trial_of};
 use crate::process::{self, Exit, Job};
-use crate::runner::Plan;
-use crate::suite::{FuzzerRow, ModelChoice, Suite};
+use crate::runner::Schedule;
 use crate::util::error::bad_input;
 
 /// Slurm's default `MaxArraySize` allows no higher index, so more trials take more arrays.
@@ -55,18 +54,18 @@ pub(super) struct Submission {
 
 impl Submission {
     /// Groups the tasks into as few submissions as possible. The preparation comes first.
-    pub fn all(tasks: impl IntoIterator<Item = Task>, suite: &Suite) -> Vec<Self> {
+    pub fn all(tasks: impl IntoIterator<Item = Task>, schedule: &Schedule) -> Vec<Self> {
         let mut submissions = BTreeMap::<_, Vec<Task>>::new();
         for task in tasks {
             let (array, has_model) = match task {
-                Task::Preparation => (None, suite.fuzzers.iter().any(could_use_gpu)),
+                Task::Preparation => (None, schedule.rows.iter().any(|row| row.could_use_gpu)),
                 Task::Trial(number) => (
                     Some(number / ARRAY_SIZE),
-                    could_use_gpu(&suite.fuzzers[trial_of(number, suite).0]),
+                    schedule.rows[trial_of(number, schedule.rows.len()).0].could_use_gpu,
                 ),
             };
             submissions
-                .entry((array, has_model && suite.slurm.gpus.is_some()))
+                .entry((array, has_model && schedule.slurm.gpus.is_some()))
                 .or_default()
                 .push(task);
         }
@@ -85,8 +84,8 @@ impl Submission {
     }
 
     /// The `sbatch` flags for the array's indices and the resources, then the user's own options.
-    fn resource_flags(&self, suite: &Suite, jobs: usize) -> Vec<String> {
-        let slurm = &suite.slurm;
+    fn resource_flags(&self, schedule: &Schedule, jobs: usize) -> Vec<String> {
+        let slurm = &schedule.slurm;
         let partition = slurm
             .gpu_partition
             .as_ref()
@@ -132,7 +131,7 @@ impl Submission {
     }
 
     /// Returns the job's id. The job starts only once the job `after` has succeeded.
-    pub fn submit(&self, order: &Order, suite: &Suite, after: Option<u64>) -> Result<u64> {
+    pub fn submit(&self, order: &Order, schedule: &Schedule, after: Option<u64>) -> Result<u64> {
         let text = |path: PathBuf| {
             path.into_os_string().into_string().map_err(|path| {
                 bad_input!(
@@ -151,7 +150,7 @@ impl Submission {
             shlex::try_join(words.iter().map(String::as_str))?
         );
         let logs = text(order.folder())?.replace('%', "%%");
-        let mut arguments = self.resource_flags(suite, order.jobs);
+        let mut arguments = self.resource_flags(schedule, order.jobs);
         let cure = format!(
             "it was asked for `{}`, so check the suite's `[slurm]` table against `sinfo`",
             arguments.join(" ")
@@ -177,7 +176,7 @@ impl Submission {
                     format!("--comment={base}"),
                     format!("--output={logs}/%A_%a.log"),
                 ]);
-                let has_room = suite.slurm.time.is_none_or(|time| time > 2 * WARNING);
+                let has_room = schedule.slurm.time.is_none_or(|time| time > 2 * WARNING);
                 arguments
                     .extend(has_room.then(|| format!("--signal=B:USR1@{}", WARNING.as_secs())));
             }
@@ -201,15 +200,11 @@ impl Submission {
     }
 }
 
-fn could_use_gpu(row: &FuzzerRow) -> bool {
-    row.model().is_some_and(ModelChoice::could_use_gpu)
-}
-
 /// The `sbatch` calls that a new run would make, one line each.
-pub fn submissions(plan: &Plan) -> Vec<String> {
+pub fn submissions(schedule: &Schedule) -> Vec<String> {
     let tasks = [Task::Preparation]
         .into_iter()
-        .chain(super::planned(plan).map(Task::Trial));
+        .chain(super::planned(schedule).map(Task::Trial));
     let line = |submission: Submission| {
         let purpose = if submission.base().is_some() {
             "for the trials"
@@ -218,12 +213,10 @@ pub fn submissions(plan: &Plan) -> Vec<String> {
         };
         format!(
             "{purpose}: sbatch {}",
-            submission
-                .resource_flags(&plan.suite, plan.oracle.jobs())
-                .join(" ")
+            submission.resource_flags(schedule, schedule.jobs).join(" ")
         )
     };
-    Submission::all(tasks, &plan.suite)
+    Submission::all(tasks, schedule)
         .into_iter()
         .map(line)
         .collect()

@@ -2,54 +2,52 @@
 
 use std::sync::atomic::Ordering;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 
 use super::{Order, trial_of};
 use crate::process;
 use crate::record::TrialStatus;
-use crate::runner::{Part, Study, resume, trials};
-use crate::store::Store;
+use crate::runner::{Part, Progress, Study};
 use crate::util::interrupt;
 
-/// Runs the trial with this task number, or the preparation if `number` is `None`.
-pub fn work(study: &dyn Study, order: &Order, number: Option<u64>) -> Result<()> {
+/// Runs the trial with this task number, or the preparation if `number` is `None`. The suite has so many
+/// `rows` and `trials`. `narrow` gives it whole or with only one row, since this node need not have what
+/// the other rows use.
+pub fn work<S: Study>(
+    study: &S,
+    order: &Order,
+    number: Option<u64>,
+    (rows, trials): (usize, u32),
+    narrow: impl FnOnce(Option<usize>) -> S::Suite,
+) -> Result<()> {
     let time_is_short = interrupt::catch_also(libc::SIGUSR1)?;
     let out = &order.out;
-    let mut suite = order.suite()?;
-    resume::check_suite(&suite, Some(order.jobs), out)?;
+    let run = |row, part| study.run(study.plan(narrow(row), order.jobs)?, out, part);
     let Some(number) = number else {
-        return study
-            .run(study.plan(suite, order.jobs)?, out, Part::Preparation)
-            .map(drop);
+        return run(None, Part::Preparation).map(drop);
     };
-    let (row, trial) = trial_of(number, &suite);
-    anyhow::ensure!(trial <= suite.trials, "the run has no task {number}");
-    let folder = Store::open(out)?.trial(row, trial);
-    let before = folder.programs_so_far();
-    // This node need not have what the other rows use.
-    (suite.fuzzers, suite.contamination) = (vec![suite.fuzzers.swap_remove(row)], None);
-    let ran = study
-        .plan(suite, order.jobs)
-        .and_then(|plan| study.run(plan, out, Part::Trial(trial)));
-    if let Err(error) = ran {
-        if !interrupt::raised() && folder.finished()?.is_none() {
-            trials::fail(&folder, &error)?;
-        }
-        return Err(error);
+    let (row, trial) = trial_of(number, rows);
+    anyhow::ensure!(trial <= trials, "the run has no task {number}");
+    let results = S::Results::open_if_prepared(out)?.context("the run has not been prepared")?;
+    let before = results.work_done(row, trial);
+    let ran = run(Some(row), Part::Trial(trial)).map(drop);
+    let status = results.status(row, trial)?;
+    if let Err(error) = &ran
+        && !interrupt::raised()
+        && !status.is_some_and(TrialStatus::is_finished)
+    {
+        results.fail(row, trial, error)?;
     }
-    let Some(end) = folder.end()? else {
-        return Ok(());
-    };
-    match (end.status, own_id()) {
-        (TrialStatus::Failed, _) => bail!("the trial failed"),
+    match (status, own_id()) {
         // Requeue only after progress, or a task that gets nothing done would be requeued for ever.
-        (TrialStatus::Interrupted, Some(id))
-            if time_is_short.load(Ordering::Relaxed) && end.programs > before =>
+        (Some(TrialStatus::Interrupted), Some(id))
+            if time_is_short.load(Ordering::Relaxed) && results.work_done(row, trial) > before =>
         {
             eprintln!("the time limit is near, so this task goes back in the queue");
             Err(process::hand_over_to("scontrol", &["requeue", &id]))
         }
-        _ => Ok(()),
+        (Some(TrialStatus::Failed), _) if ran.is_ok() => bail!("the trial failed"),
+        _ => ran,
     }
 }
 

@@ -8,37 +8,36 @@ use anyhow::{Result, bail};
 use super::queue::{self, Entry, Submission};
 use super::{Order, Task, planned, trial_of};
 use crate::record::TrialStatus;
-use crate::runner::Plan;
-use crate::store::{Store, TrialFolder};
+use crate::runner::{Progress, Schedule};
 use crate::util::error::Interrupted;
 use crate::util::text::counted;
 use crate::util::{interrupt, progress};
 
-/// A task is not submitted again after this many consecutive starts that add no program.
+/// A task is not submitted again after this many consecutive starts that get nothing done.
 const FRUITLESS_STARTS: u32 = 3;
 /// The longest that a network file system takes to show another machine's new file.
 const LAG: Duration = Duration::from_secs(90);
 const LINE_EVERY: Duration = Duration::from_secs(60);
 
-pub struct Watch<'a> {
-    plan: &'a Plan,
+pub struct Watch<'a, Results> {
+    schedule: &'a Schedule,
     order: &'a Order,
     /// `None` until the preparation has finished.
-    store: Option<Store>,
+    store: Option<Results>,
     watched: BTreeMap<Task, Watched>,
 }
 
 #[derive(Default)]
 struct Watched {
     job: u64,
-    /// How many programs the trial had when it was submitted.
-    programs: u64,
+    /// How much the trial had done when it was submitted.
+    work_done: u64,
     fruitless_starts: u32,
     completed: Option<Instant>,
 }
 
-impl<'a> Watch<'a> {
-    pub fn start(plan: &'a Plan, order: &'a Order) -> Result<Self> {
+impl<'a, Results: Progress> Watch<'a, Results> {
+    pub fn start(schedule: &'a Schedule, order: &'a Order) -> Result<Self> {
         let live = queue::list(order)?.into_iter().filter(Entry::is_live);
         let watched = live.map(|entry| {
             (
@@ -50,7 +49,7 @@ impl<'a> Watch<'a> {
             )
         });
         let mut watch = Self {
-            plan,
+            schedule,
             order,
             store: None,
             watched: watched.collect(),
@@ -66,62 +65,55 @@ impl<'a> Watch<'a> {
     }
 
     fn look_for_store(&mut self) -> Result<()> {
-        if self.store.is_none() && Store::is_at(&self.order.out) {
-            self.store = Some(Store::open(&self.order.out)?).filter(Store::is_prepared);
+        if self.store.is_none() {
+            self.store = Results::open_if_prepared(&self.order.out)?;
         }
         Ok(())
     }
 
-    fn folder(&self, task: Task) -> Option<TrialFolder> {
+    /// The results, the row and the number of a task that is a trial, once the run is prepared.
+    fn trial(&self, task: Task) -> Option<(&Results, usize, u32)> {
         let Task::Trial(number) = task else {
             return None;
         };
-        let (row, trial) = trial_of(number, &self.plan.suite);
-        Some(self.store.as_ref()?.trial(row, trial))
+        let (row, trial) = trial_of(number, self.schedule.rows.len());
+        Some((self.store.as_ref()?, row, trial))
     }
 
     fn status(&self, task: Task) -> Result<Option<TrialStatus>> {
-        match self.folder(task) {
-            Some(folder) => Ok(folder.end()?.map(|end| end.status)),
+        match self.trial(task) {
+            Some((results, row, trial)) => results.status(row, trial),
             None => Ok(self.store.as_ref().map(|_| TrialStatus::Complete)),
         }
     }
 
-    fn programs(&self, task: Task) -> u64 {
-        self.folder(task)
-            .map_or(0, |folder| folder.programs_so_far())
+    fn work_done(&self, task: Task) -> u64 {
+        (self.trial(task)).map_or(0, |(results, row, trial)| results.work_done(row, trial))
     }
 
     /// The planned trials, without those of rows whose tool is not installed on the nodes.
     fn trials(&self) -> impl Iterator<Item = Task> {
-        let is_installed = |&number: &u64| {
-            let row = trial_of(number, &self.plan.suite).0;
-            self.store
-                .as_ref()
-                .is_none_or(|store| store.manifest.fuzzers[row].installed)
+        let is_installed = |&task: &Task| {
+            (self.trial(task)).is_none_or(|(results, row, _)| results.is_installed(row))
         };
-        planned(self.plan).filter(is_installed).map(Task::Trial)
+        planned(self.schedule).map(Task::Trial).filter(is_installed)
     }
 
     fn name(&self, task: Task) -> String {
         let Task::Trial(number) = task else {
             return "the preparation".to_owned();
         };
-        let (row, trial) = trial_of(number, &self.plan.suite);
-        let row = &self.plan.suite.fuzzers[row];
-        format!(
-            "trial {trial}/{} {}",
-            row.trials(self.plan.suite.trials),
-            row.name
-        )
+        let (row, trial) = trial_of(number, self.schedule.rows.len());
+        let row = &self.schedule.rows[row];
+        format!("trial {trial}/{} {}", row.trials, row.name)
     }
 
     fn submit_the_rest(&mut self) -> Result<()> {
         self.look_for_store()?;
         let mut wanted = Vec::new();
         for task in [Task::Preparation].into_iter().chain(self.trials()) {
-            let is_done = match self.folder(task) {
-                Some(folder) => folder.finished_and_whole()?.is_some(),
+            let is_done = match self.trial(task) {
+                Some((results, row, trial)) => results.is_done(row, trial)?,
                 None => self.store.is_some(),
             };
             wanted.extend((!is_done && !self.watched.contains_key(&task)).then_some(task));
@@ -130,14 +122,14 @@ impl<'a> Watch<'a> {
     }
 
     fn submit(&mut self, tasks: Vec<Task>) -> Result<()> {
-        for submission in Submission::all(tasks, &self.plan.suite) {
+        for submission in Submission::all(tasks, self.schedule) {
             let waits = self.store.is_none() && submission.tasks != [Task::Preparation];
             let after = self
                 .watched
                 .get(&Task::Preparation)
                 .filter(|_| waits)
                 .map(|preparation| preparation.job);
-            let job = submission.submit(self.order, &self.plan.suite, after)?;
+            let job = submission.submit(self.order, self.schedule, after)?;
             match submission.tasks[..] {
                 [task] => eprintln!("submitted {} as job {job}", self.name(task)),
                 _ => eprintln!(
@@ -146,9 +138,9 @@ impl<'a> Watch<'a> {
                 ),
             }
             for task in submission.tasks {
-                let programs = self.programs(task);
+                let work_done = self.work_done(task);
                 let watched = self.watched.entry(task).or_default();
-                (watched.job, watched.programs) = (job, programs);
+                (watched.job, watched.work_done) = (job, work_done);
             }
         }
         Ok(())
@@ -188,15 +180,15 @@ impl<'a> Watch<'a> {
                 .map(|entry| (entry.task, entry))
                 .collect();
             bar.suspend(|| self.handle_ended_tasks(&entries))?;
-            let (total, programs) = self.trials().fold((0, 0), |(total, sum), task| {
-                (total + 1, sum + self.programs(task))
+            let (total, work_done) = self.trials().fold((0, 0), |(total, sum), task| {
+                (total + 1, sum + self.work_done(task))
             });
             let ended = self
                 .trials()
                 .filter(|task| !self.watched.contains_key(task))
                 .count() as u64;
             let counts = format!("{ended}/{total} trials ended{}", under_way(&entries));
-            let line = format!("{counts}; {}", counted(programs, "program"));
+            let line = format!("{counts}; {}", counted(work_done, self.schedule.unit));
             if bar.is_hidden() && (counts != last_counts || last_line.elapsed() >= LINE_EVERY) {
                 eprintln!("{line}");
                 (last_line, last_counts) = (Instant::now(), counts);
@@ -217,8 +209,8 @@ impl<'a> Watch<'a> {
             Vec::new(),
         );
         for task in left {
-            let (status, programs, entry) =
-                (self.status(task)?, self.programs(task), entries.get(&task));
+            let (status, work_done, entry) =
+                (self.status(task)?, self.work_done(task), entries.get(&task));
             let (name, state) = (
                 self.name(task),
                 entry.map_or("gone from the queue", |entry| &entry.state),
@@ -229,7 +221,7 @@ impl<'a> Watch<'a> {
                 continue;
             };
             let log = queue::log_of(self.order, task, watched.job);
-            watched.fruitless_starts = if programs > watched.programs {
+            watched.fruitless_starts = if work_done > watched.work_done {
                 0
             } else {
                 watched.fruitless_starts + 1

@@ -29,10 +29,16 @@ impl<'a> Checker<'a> {
         for number in 1.. {
             let folder = home.join(format!("build-{number}"));
             for folder in [&folder, &home.join("checks")] {
-                std::fs::create_dir_all(folder).with_context(|| format!("cannot write in {}", home.display()))?;
+                std::fs::create_dir_all(folder)
+                    .with_context(|| format!("cannot write in {}", home.display()))?;
             }
             if let Some(lock) = lock::if_free(&folder.with_extension("lock"))? {
-                return Ok(Self { cargo, home, folder, _lock: lock });
+                return Ok(Self {
+                    cargo,
+                    home,
+                    folder,
+                    _lock: lock,
+                });
             }
         }
         bail!("every build folder is in use")
@@ -50,7 +56,13 @@ impl<'a> Checker<'a> {
         if let Ok(errors) = std::fs::read_to_string(&stored) {
             return Ok(errors.lines().map(String::from).collect());
         }
-        let workspace = Workspace::new(&self.folder, &variant.id, &variant.package, &files, self.cargo)?;
+        let workspace = Workspace::new(
+            &self.folder,
+            &variant.id,
+            &variant.package,
+            &files,
+            self.cargo,
+        )?;
         let sandbox = workspace.sandbox(Confinement::Auto)?;
         let mut job = workspace.shell(COMMAND, sandbox.as_ref(), TIME_LIMIT)?;
         job.output = 16 << 20;
@@ -58,10 +70,14 @@ impl<'a> Checker<'a> {
         let is_error = |line: &&str| line.starts_with("error") || line.contains(": error");
         let errors = Vec::from_iter(finished.stderr.lines().filter(is_error).map(String::from));
         // Other failures, such as a missing C compiler or a full disk, may be gone next time.
-        let is_about_the_code = errors.iter().any(|line| line.contains(".rs:") && !line.starts_with("error"));
+        let is_about_the_code = errors
+            .iter()
+            .any(|line| line.contains(".rs:") && !line.starts_with("error"));
         match finished.exit {
             Exit::Code(0) => text::write_atomically(&stored, b"").map(|()| Vec::new()),
-            _ if is_about_the_code => text::write_atomically(&stored, errors.join("\n").as_bytes()).map(|()| errors),
+            _ if is_about_the_code => {
+                text::write_atomically(&stored, errors.join("\n").as_bytes()).map(|()| errors)
+            }
             _ if errors.is_empty() => Ok(vec![finished.describe()]),
             _ => Ok(errors),
         }

@@ -19,12 +19,21 @@ pub struct LabelledCrate<'a> {
 impl<'a> LabelledCrate<'a> {
     pub fn new(variant: &'a Variant) -> Self {
         let files = variant.package.files.iter();
-        Self { variant, mutants: files.map(|(path, text)| (&**path, Mutant::identity(text))).collect() }
+        Self {
+            variant,
+            mutants: files
+                .map(|(path, text)| (&**path, Mutant::identity(text)))
+                .collect(),
+        }
     }
 
     pub fn files(&self) -> Files {
         let mut files = self.variant.package.shown_files();
-        files.extend(self.mutants.iter().map(|(&path, mutant)| (path.to_owned(), mutant.text.clone())));
+        files.extend(
+            self.mutants
+                .iter()
+                .map(|(&path, mutant)| (path.to_owned(), mutant.text.clone())),
+        );
         files
     }
 
@@ -33,19 +42,27 @@ impl<'a> LabelledCrate<'a> {
         let both = |path: &String| (&*self.variant.package.files[path], &self.mutants[&**path]);
         for (path, lines) in &mut after.vulnerable_lines {
             let (original, mutant) = both(path);
-            *lines = lines.iter().map(|&line| carry_line(line, original, mutant)).collect();
+            *lines = lines
+                .iter()
+                .map(|&line| carry_line(line, original, mutant))
+                .collect();
             lines.sort();
             lines.dedup();
         }
         for (path, functions) in &mut after.vulnerable_functions {
             let (original, mutant) = both(path);
             let (old, new) = (signatures(original), signatures(&mutant.text));
-            let lines = before.vulnerable_lines.get(path).map_or(&[][..], Vec::as_slice);
+            let lines = before
+                .vulnerable_lines
+                .get(path)
+                .map_or(&[][..], Vec::as_slice);
             for label in functions {
                 let Some(was) = labelled_item(label, &old, original, lines) else {
                     continue;
                 };
-                let is = new.iter().find(|item| item.keyword == mutant.place_of(was.keyword));
+                let is = new
+                    .iter()
+                    .find(|item| item.keyword == mutant.place_of(was.keyword));
                 if let Some(is) = is.filter(|is| normal_form(&is.text) != normal_form(&was.text)) {
                     label.clone_from(&is.text);
                 }
@@ -61,11 +78,18 @@ fn carry_line(line: i64, original: &str, mutant: &Mutant) -> i64 {
     let start: usize = lengths.by_ref().take(line as usize - 1).sum();
     let bytes = start..start + lengths.next().unwrap_or(0);
     let source = Source::new(original);
-    let mut tokens = Vec::from_iter(source.all().map(|token| source.range(token).start).filter(|byte| bytes.contains(byte)));
+    let mut tokens = Vec::from_iter(
+        source
+            .all()
+            .map(|token| source.range(token).start)
+            .filter(|byte| bytes.contains(byte)),
+    );
     tokens.extend(tokens.is_empty().then_some(start));
     let mut votes = BTreeMap::<usize, usize>::new();
     for byte in tokens {
-        *votes.entry(line_of(&mutant.text, mutant.place_of(byte))).or_default() += 1;
+        *votes
+            .entry(line_of(&mutant.text, mutant.place_of(byte)))
+            .or_default() += 1;
     }
     let winner = votes.into_iter().rev().max_by_key(|(_, votes)| *votes);
     winner.map_or(line, |(line, _)| line as i64)
@@ -89,7 +113,14 @@ mod tests {
 
     #[test]
     fn every_operator_carries_the_labels_to_their_code() {
-        let lines_with_a_literal = |text: &str| Vec::from_iter((1..).zip(text.lines()).filter(|(_, line)| line.contains(" 700")).map(|(number, _)| number));
+        let lines_with_a_literal = |text: &str| {
+            Vec::from_iter(
+                (1..)
+                    .zip(text.lines())
+                    .filter(|(_, line)| line.contains(" 700"))
+                    .map(|(number, _)| number),
+            )
+        };
         let variant = Variant {
             id: "a".into(),
             advisory: "a".into(),
@@ -97,10 +128,14 @@ mod tests {
             labels: Answer {
                 is_vulnerable: true,
                 cwe_type: Vec::new(),
-                vulnerable_functions: [("lib.rs".into(), vec![signatures(TEXT)[2].text.clone()])].into(),
+                vulnerable_functions: [("lib.rs".into(), vec![signatures(TEXT)[2].text.clone()])]
+                    .into(),
                 vulnerable_lines: [("lib.rs".into(), lines_with_a_literal(TEXT))].into(),
             },
-            package: Package { files: [("lib.rs".into(), TEXT.into())].into(), ..Package::default() },
+            package: Package {
+                files: [("lib.rs".into(), TEXT.into())].into(),
+                ..Package::default()
+            },
         };
         assert_eq!(Operator::CHOICES.len(), 28);
         for &operator in Operator::CHOICES {
@@ -109,9 +144,18 @@ mod tests {
             let mutant = mutant.unwrap_or_else(|why| panic!("{operator}: {why:?}"));
             labelled.mutants.insert("lib.rs", mutant.clone());
             let labels = labelled.labels();
-            assert_eq!(labels.vulnerable_lines["lib.rs"], lines_with_a_literal(&mutant.text), "{operator}\n{}", mutant.text);
+            assert_eq!(
+                labels.vulnerable_lines["lib.rs"],
+                lines_with_a_literal(&mutant.text),
+                "{operator}\n{}",
+                mutant.text
+            );
             let last = signatures(&mutant.text).pop().unwrap();
-            assert_eq!(normal_form(&labels.vulnerable_functions["lib.rs"][0]), normal_form(&last.text), "{operator}");
+            assert_eq!(
+                normal_form(&labels.vulnerable_functions["lib.rs"][0]),
+                normal_form(&last.text),
+                "{operator}"
+            );
         }
     }
 }

@@ -32,7 +32,12 @@ pub struct Plan {
 
 impl Plan {
     fn setting(&self) -> Setting<'_> {
-        Setting { suite: &self.suite, dataset: &self.dataset, cargo: &self.cargo, jobs: self.jobs }
+        Setting {
+            suite: &self.suite,
+            dataset: &self.dataset,
+            cargo: &self.cargo,
+            jobs: self.jobs,
+        }
     }
 
     fn has_mutants(&self) -> bool {
@@ -45,7 +50,10 @@ impl Plan {
         for choice in here.detectors.iter_mut().filter_map(|row| row.model_mut()) {
             choice.device = DeviceChoice::Cpu;
         }
-        Ok(Self { suite: suite.clone(), ..Detection.plan(here, jobs)? })
+        Ok(Self {
+            suite: suite.clone(),
+            ..Detection.plan(here, jobs)?
+        })
     }
 
     fn create(&self, out: &Path, detectors: Vec<DetectorInfo>) -> Result<DetectionStore> {
@@ -61,7 +69,10 @@ impl Plan {
             splits: suite.splits.clone(),
             suite: suite.resolved()?,
             dataset: self.dataset.info.clone(),
-            compiler: self.has_mutants().then(|| self.cargo.tools().map(|tools| tools.version.clone())).transpose()?,
+            compiler: self
+                .has_mutants()
+                .then(|| self.cargo.tools().map(|tools| tools.version.clone()))
+                .transpose()?,
             detectors,
             hardware: hardware::describe(),
         };
@@ -70,14 +81,31 @@ impl Plan {
 }
 
 fn cannot_resume(out: &Path, reason: &str) -> anyhow::Error {
-    bad_input!("the run in {} cannot go on, since {reason}; undo that, or choose another --out", out.display())
+    bad_input!(
+        "the run in {} cannot go on, since {reason}; undo that, or choose another --out",
+        out.display()
+    )
+}
+
+fn open_on_same_data(plan: &Plan, out: &Path) -> Result<DetectionStore> {
+    let store = DetectionStore::open(out)?;
+    match store.manifest.dataset.hash == plan.dataset.info.hash {
+        true => Ok(store),
+        false => Err(cannot_resume(out, "the data set has changed")),
+    }
 }
 
 /// Fails unless `suite` is the one that began the run in `out`. `earlier` is that one, resolved.
 pub fn check_suite(earlier: &serde_json::Value, suite: &DetectionSuite, out: &Path) -> Result<()> {
     match changes("", earlier, &suite.resolved()?) {
         changes if changes.is_empty() => Ok(()),
-        changes => Err(cannot_resume(out, &format!("the suite has changed: {}", changes[..changes.len().min(5)].join("; ")))),
+        changes => Err(cannot_resume(
+            out,
+            &format!(
+                "the suite has changed: {}",
+                changes[..changes.len().min(5)].join("; ")
+            ),
+        )),
     }
 }
 
@@ -88,12 +116,23 @@ impl Study for Detection {
 
     fn plan(&self, suite: DetectionSuite, jobs: usize) -> Result<Plan> {
         let dataset = Dataset::load(&suite)?;
-        let mut plan = Plan { cargo: Cargo::new(&suite, &dataset)?, suite, dataset, jobs, uses: Vec::new() };
+        let mut plan = Plan {
+            cargo: Cargo::new(&suite, &dataset)?,
+            suite,
+            dataset,
+            jobs,
+            uses: Vec::new(),
+        };
         if plan.has_mutants() {
             plan.cargo.tools()?;
         }
         let check = |row| detector::check(row, plan.setting());
-        plan.uses = plan.suite.detectors.iter().map(check).collect::<Result<_>>()?;
+        plan.uses = plan
+            .suite
+            .detectors
+            .iter()
+            .map(check)
+            .collect::<Result<_>>()?;
         Ok(plan)
     }
 
@@ -103,27 +142,32 @@ impl Study for Detection {
             trials: plan.suite.trials,
             could_use_gpu: row.model().is_some_and(ModelChoice::could_use_gpu),
         });
-        Schedule { rows: rows.collect(), slurm: plan.suite.slurm.clone(), jobs: plan.jobs, unit: "answer" }
+        Schedule {
+            rows: rows.collect(),
+            slurm: plan.suite.slurm.clone(),
+            jobs: plan.jobs,
+            unit: "answer",
+        }
     }
 
     fn check_resumable(&self, plan: &Plan, out: &Path) -> Result<()> {
         if !Store::is_at(out) {
             return Ok(());
         }
-        let manifest = DetectionStore::open(out)?.manifest;
-        check_suite(&manifest.suite, &plan.suite, out)?;
-        match manifest.dataset.hash == plan.dataset.info.hash {
-            true => Ok(()),
-            false => Err(cannot_resume(out, "the data set has changed")),
-        }
+        check_suite(
+            &open_on_same_data(plan, out)?.manifest.suite,
+            &plan.suite,
+            out,
+        )
     }
 
     fn run(&self, plan: Plan, out: &Path, part: Part) -> Result<DetectionStore> {
         let (setting, rows) = (plan.setting(), &plan.suite.detectors);
         // One at a time, so that only one model is in memory.
-        let info = |row| detector::start(row, setting).map(|detector| detector::info(row, &*detector));
+        let info =
+            |row| detector::start(row, setting).map(|detector| detector::info(row, &*detector));
         let store = match Store::is_at(out) {
-            true => DetectionStore::open(out)?,
+            true => open_on_same_data(&plan, out)?,
             false => plan.create(out, rows.iter().map(info).collect::<Result<_>>()?)?,
         };
         let numbers = match part {
@@ -134,7 +178,10 @@ impl Study for Detection {
         let samples = store.samples()?;
         for row in rows {
             let stored = &store.manifest.detectors;
-            let position = stored.iter().position(|info| info.name == row.name).context("the run lacks a row")?;
+            let position = stored
+                .iter()
+                .position(|info| info.name == row.name)
+                .context("the run lacks a row")?;
             let mut left = Vec::new();
             for number in numbers.clone() {
                 left.extend((!store.is_done(position, number)?).then_some(number));
@@ -146,10 +193,20 @@ impl Study for Detection {
             let (was, is) = (&stored[position], detector::info(row, &*detector));
             let model = |info: &DetectorInfo| info.model.as_ref().map(|model| model.hash.clone());
             if (model(was), &was.input_hash) != (model(&is), &is.input_hash) {
-                return Err(cannot_resume(out, &format!("the files of `{}` have changed", row.name)));
+                return Err(cannot_resume(
+                    out,
+                    &format!("the files of `{}` have changed", row.name),
+                ));
             }
             for number in left {
-                trial::run(&*detector, row, number, &samples, &store.trial(position, number), setting)?;
+                trial::run(
+                    &*detector,
+                    row,
+                    number,
+                    &samples,
+                    &store.trial(position, number),
+                    setting,
+                )?;
             }
         }
         Ok(store)
@@ -174,11 +231,16 @@ impl Progress for DetectionStore {
     }
 
     fn work_done(&self, row: usize, trial: u32) -> u64 {
-        self.trial(row, trial).answers().map_or(0, |answers| answers.len() as u64)
+        self.trial(row, trial)
+            .answers()
+            .map_or(0, |answers| answers.len() as u64)
     }
 
     fn fail(&self, row: usize, trial: u32, error: &anyhow::Error) -> Result<()> {
-        let end = TrialEnd { status: TrialStatus::Failed, error: Some(format!("{error:#}")) };
+        let end = TrialEnd {
+            status: TrialStatus::Failed,
+            error: Some(format!("{error:#}")),
+        };
         self.trial(row, trial).write_end(&end)
     }
 }

@@ -19,12 +19,28 @@ use crate::util::progress;
 use crate::util::random::Stream;
 use crate::util::text::counted;
 
-const CUES: [Operator; 4] = [BenignComments, BenignBlocks, BenignRenameVar, BenignRenameFn];
+const CUES: [Operator; 4] = [
+    BenignComments,
+    BenignBlocks,
+    BenignRenameVar,
+    BenignRenameFn,
+];
 /// `explicit-where` comes after its opposite, which would otherwise undo it.
 const RUST_SPECIFIC: [Operator; 14] = [
-    ExplicitWhereToTypeParams, ImplTraitToGeneric, ExplicitWhere, DeriveReorder, TraitBoundReorder, UseReorder,
-    RenameLifetime, ArithmeticIdentity, OptionWrap, MaybeuninitWrap, ManuallydropWrap, ExplicitReturn,
-    UnreachablePanic, RepeatedShadowing,
+    ExplicitWhereToTypeParams,
+    ImplTraitToGeneric,
+    ExplicitWhere,
+    DeriveReorder,
+    TraitBoundReorder,
+    UseReorder,
+    RenameLifetime,
+    ArithmeticIdentity,
+    OptionWrap,
+    MaybeuninitWrap,
+    ManuallydropWrap,
+    ExplicitReturn,
+    UnreachablePanic,
+    RepeatedShadowing,
 ];
 /// How often an operator is tried again without the files or the names that rustc objects to.
 const RETRIES: usize = 4;
@@ -32,25 +48,46 @@ const RETRIES: usize = 4;
 /// Every sample of every split, by split and then in the data set's order.
 pub fn samples(setting: Setting) -> Result<Vec<Sample>> {
     let (suite, variants) = (setting.suite, &setting.dataset.variants);
-    let unchanged = variants.iter().filter(|_| suite.splits.contains(&Split::Vanilla));
+    let unchanged = variants
+        .iter()
+        .filter(|_| suite.splits.contains(&Split::Vanilla));
     let mut samples = Vec::from_iter(unchanged.map(|variant| variant.sample(Split::Vanilla)));
     if suite.splits != [Split::Vanilla] {
         let groups = setting.dataset.counterparts();
-        progress::remark(format_args!("mutating {}, and checking each with Cargo", counted(variants.len(), "sample")));
+        progress::remark(format_args!(
+            "mutating {}, and checking each with Cargo",
+            counted(variants.len(), "sample")
+        ));
         let bar = progress::items("mutating", groups.len() as u64);
         let work = |group: Vec<&Variant>| mutants_of(&group, setting);
-        in_order(groups.into_iter(), (setting.jobs, setting.jobs), work, |mutants| {
-            samples.extend(mutants);
-            bar.inc(1);
-            Ok(())
-        })?;
+        in_order(
+            groups.into_iter(),
+            (setting.jobs, setting.jobs),
+            work,
+            |mutants| {
+                samples.extend(mutants);
+                bar.inc(1);
+                Ok(())
+            },
+        )?;
     }
-    samples.sort_by_cached_key(|sample| (sample.split, variants.iter().position(|variant| variant.id == sample.id)));
+    samples.sort_by_cached_key(|sample| {
+        (
+            sample.split,
+            variants.iter().position(|variant| variant.id == sample.id),
+        )
+    });
     Ok(samples)
 }
 
 fn operators(split: Split, layout: Operator) -> Vec<Operator> {
-    let neutral = [RemoveComments, ForToWhile, WhileToLoop, IfElseReorder, layout];
+    let neutral = [
+        RemoveComments,
+        ForToWhile,
+        WhileToLoop,
+        IfElseReorder,
+        layout,
+    ];
     match split {
         Split::Vanilla => Vec::new(),
         Split::Benign => [&neutral[..], &CUES].concat(),
@@ -65,27 +102,56 @@ fn mutants_of(group: &[&Variant], setting: Setting) -> Result<Vec<Sample>> {
     let mut unchecked_because = None;
     for original in &originals {
         let first_error = checker.errors(original)?.into_iter().next();
-        unchecked_because = unchecked_because.or(first_error.map(|error| format!("{}: {error:.200}", original.variant.id)));
+        unchecked_because = unchecked_because
+            .or(first_error.map(|error| format!("{}: {error:.200}", original.variant.id)));
     }
     let stream = Stream::new(suite.seed).named("splits");
-    let is_expanded = suite.protocol == Protocol::LeakFree && stream.named(&group[0].advisory).rng().random();
-    let layout = if is_expanded { FormatExpanded } else { FormatCompact };
+    let is_expanded =
+        suite.protocol == Protocol::LeakFree && stream.named(&group[0].advisory).rng().random();
+    let layout = if is_expanded {
+        FormatExpanded
+    } else {
+        FormatCompact
+    };
     let mut samples = Vec::new();
-    for &split in suite.splits.iter().filter(|&&split| split != Split::Vanilla) {
-        let mut mutator = Mutator { checker: &checker, stream, protocol: suite.protocol, crates: originals.clone(), rolled_back: Vec::new() };
+    for &split in suite
+        .splits
+        .iter()
+        .filter(|&&split| split != Split::Vanilla)
+    {
+        let mut mutator = Mutator {
+            checker: &checker,
+            stream,
+            protocol: suite.protocol,
+            crates: originals.clone(),
+            rolled_back: Vec::new(),
+        };
         if unchecked_because.is_none() {
             mutator.apply(&operators(split, layout))?;
         }
-        let names = |operators: BTreeSet<&Operator>| operators.into_iter().map(|operator| operator.name().to_owned()).collect();
-        samples.extend(mutator.crates.iter().map(|labelled| Sample {
-            files: labelled.files(),
-            labels: labelled.labels(),
-            mutation: Mutation {
-                applied: names(labelled.mutants.values().flat_map(|mutant| &mutant.applied).collect()),
-                rolled_back: names(mutator.rolled_back.iter().collect()),
-                unchecked_because: unchecked_because.clone(),
-            },
-            ..labelled.variant.sample(split)
+        let names = |operators: BTreeSet<&Operator>| {
+            operators
+                .into_iter()
+                .map(|operator| operator.name().to_owned())
+                .collect()
+        };
+        samples.extend(mutator.crates.iter().map(|labelled| {
+            Sample {
+                files: labelled.files(),
+                labels: labelled.labels(),
+                mutation: Mutation {
+                    applied: names(
+                        labelled
+                            .mutants
+                            .values()
+                            .flat_map(|mutant| &mutant.applied)
+                            .collect(),
+                    ),
+                    rolled_back: names(mutator.rolled_back.iter().collect()),
+                    unchecked_because: unchecked_because.clone(),
+                },
+                ..labelled.variant.sample(split)
+            }
         }));
     }
     Ok(samples)
@@ -107,9 +173,13 @@ impl<'a> Mutator<'a> {
             [] => Ok(()),
             [operator] => self.apply_where_possible(*operator),
             // This one seldom passes at the first try.
-            [others @ .., last] if last.benign() == BenignRenameFn => self.apply(others).and_then(|()| self.apply(&[*last])),
+            [others @ .., last] if last.benign() == BenignRenameFn => {
+                self.apply(others).and_then(|()| self.apply(&[*last]))
+            }
             _ => {
-                let changed = (operators.iter()).fold(self.crates.clone(), |crates, &operator| self.changed(crates, operator, &[]));
+                let changed = (operators.iter()).fold(self.crates.clone(), |crates, &operator| {
+                    self.changed(crates, operator, &[])
+                });
                 if self.adopt(changed)?.is_empty() {
                     return Ok(());
                 }
@@ -148,23 +218,46 @@ impl<'a> Mutator<'a> {
     }
 
     /// Applies `operator`, but not to the files or the function names that `objections` mention.
-    fn changed(&self, mut crates: Vec<LabelledCrate<'a>>, operator: Operator, objections: &[String]) -> Vec<LabelledCrate<'a>> {
+    fn changed(
+        &self,
+        mut crates: Vec<LabelledCrate<'a>>,
+        operator: Operator,
+        objections: &[String],
+    ) -> Vec<LabelledCrate<'a>> {
         let mut new_names = None;
         if operator.benign() == BenignRenameFn {
             let files = crates.iter().flat_map(|labelled| labelled.mutants.values());
             let mut names = renames(files.map(|mutant| &*mutant.text), operator, self.stream);
-            let words: BTreeSet<&str> = objections.iter().flat_map(|error| error.split(|c: char| !c.is_alphanumeric() && c != '_')).collect();
-            names.retain(|old, new| !words.contains(&**new) && !objections.iter().any(|error| error.contains(&format!("`{old}`"))));
+            let words: BTreeSet<&str> = objections
+                .iter()
+                .flat_map(|error| error.split(|c: char| !c.is_alphanumeric() && c != '_'))
+                .collect();
+            names.retain(|old, new| {
+                !words.contains(&**new)
+                    && !objections
+                        .iter()
+                        .any(|error| error.contains(&format!("`{old}`")))
+            });
             new_names = Some(names);
         }
         let change = |path: &str, mutant: &Mutant| match &new_names {
             Some(names) => mutant.renamed(operator, names),
-            None if objections.iter().any(|error| error.trim_start_matches("./").starts_with(&format!("{path}:"))) => None,
+            None if objections.iter().any(|error| {
+                error
+                    .trim_start_matches("./")
+                    .starts_with(&format!("{path}:"))
+            }) =>
+            {
+                None
+            }
             None => mutant.then(operator, self.stream.named(path)).ok(),
         };
         // RustMizan inserts and renames only in vulnerable samples.
         let is_for_all = self.protocol == Protocol::LeakFree || !CUES.contains(&operator.benign());
-        for labelled in crates.iter_mut().filter(|labelled| is_for_all || labelled.variant.labels.is_vulnerable) {
+        for labelled in crates
+            .iter_mut()
+            .filter(|labelled| is_for_all || labelled.variant.labels.is_vulnerable)
+        {
             for (path, mutant) in &mut labelled.mutants {
                 if let Some(changed) = change(path, mutant) {
                     *mutant = changed;

@@ -11,7 +11,11 @@ use crate::util::random::Stream;
 pub type Renames = BTreeMap<String, String>;
 
 /// What `operator`, which renames functions, would rename if `files` were the modules of one file.
-pub fn renames<'a>(files: impl Iterator<Item = &'a str>, operator: Operator, stream: Stream) -> Renames {
+pub fn renames<'a>(
+    files: impl Iterator<Item = &'a str>,
+    operator: Operator,
+    stream: Stream,
+) -> Renames {
     let modules = files.filter(|text| ParsedFile::parses(text));
     // A program that reads its own line numbers is declined, but renaming moves no line.
     let joined = (modules.map(|text| format!("mod file {{\n{text}\n}}\n")))
@@ -21,8 +25,12 @@ pub fn renames<'a>(files: impl Iterator<Item = &'a str>, operator: Operator, str
         return Renames::new();
     };
     let (old, new) = (Source::new(&joined), Source::new(&mutant.text));
-    let changed = old.all().filter(|&token| old.word(token) != new.word(token));
-    changed.map(|token| (old.name(token).to_owned(), new.word(token).to_owned())).collect()
+    let changed = old
+        .all()
+        .filter(|&token| old.word(token) != new.word(token));
+    changed
+        .map(|token| (old.name(token).to_owned(), new.word(token).to_owned()))
+        .collect()
 }
 
 impl Mutant {

@@ -4,6 +4,7 @@
 mod bindings;
 mod bodies;
 mod control;
+mod crates;
 mod generics;
 mod insertions;
 mod layout;
@@ -20,6 +21,7 @@ use std::collections::HashSet;
 use crate::language::rust::syntax;
 use crate::record::Hole;
 use crate::util::random::Stream;
+pub use crates::renames;
 use insertions::Tone;
 pub use operator::Operator;
 use parsed_program::ParsedProgram;
@@ -70,11 +72,20 @@ impl Mutant {
         {
             return Err(NotApplicable::Declined);
         }
-        Ok(Self {
+        Ok(self.followed_by(operator, text, source_map))
+    }
+
+    fn followed_by(&self, operator: Operator, text: String, source_map: SourceMap) -> Self {
+        Self {
             text,
             applied: [&self.applied[..], &[operator]].concat(),
             steps: [&self.steps[..], &[source_map]].concat(),
-        })
+        }
+    }
+
+    /// Where a byte of the original now is or, if it was replaced, where its replacement begins.
+    pub fn place_of(&self, byte: usize) -> usize {
+        (self.steps.iter()).fold(byte, |byte, source_map| source_map.find_nearest(byte))
     }
 
     /// Where each of the original's holes now is: between the same two brackets, if those are

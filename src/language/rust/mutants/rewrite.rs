@@ -55,6 +55,14 @@ impl SourceMap {
         let (range, start) = &self.0[after.checked_sub(1)?];
         range.contains(&byte).then(|| start + byte - range.start)
     }
+
+    /// For a byte that was not kept, the offset after the last one before it that was.
+    pub fn find_nearest(&self, byte: usize) -> usize {
+        let before = &self.0[..self.0.partition_point(|(range, _)| range.start <= byte)];
+        (before.last()).map_or(0, |(range, start)| {
+            start + byte.min(range.end) - range.start
+        })
+    }
 }
 
 impl Rewrite {
