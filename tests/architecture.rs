@@ -62,7 +62,7 @@ fn a_module_uses_only_those_above_it_in_lib_rs() {
 #[test]
 fn reports_need_only_the_stored_records() {
     let machinery = [
-        "process", "model", "fuzzer", "oracle", "coverage", "runner", "study",
+        "process", "model", "fuzzer", "oracle", "detector", "coverage", "runner", "study",
     ];
     for module in ["store", "analysis", "report"] {
         assert_never_uses(module, &machinery);

@@ -36,9 +36,10 @@ pub fn paired_sums<const N: usize>(
         statistic(sums[1]) - statistic(sums[0])
     };
     let stream = Stream::new(0).named("pairs");
-    let unswapped = |drawn: &[&_]| change(&mut drawn.iter().map(|&pair| (pair, false)));
+    let unswapped = |drawn: &[&[[f64; N]; 2]]| change(&mut drawn.iter().map(|&pair| (pair, false)));
     let estimate = of_clusters(clusters, unswapped, stream)?;
-    let (differing, alike): (Vec<_>, Vec<_>) = clusters.iter().partition(|[a, b]| a != b);
+    let (differing, alike): (Vec<&[[f64; N]; 2]>, Vec<_>) =
+        clusters.iter().partition(|[a, b]| a != b);
     let rest = [total(alike.iter().map(|[a, _]| a)); 2];
     let is_as_extreme = |swaps: &mut dyn FnMut(usize) -> bool| {
         let swapped = differing

@@ -4,6 +4,7 @@
 //! get the tool. If the variable `CI` is set, it fails instead. See `support::Need`.
 
 mod ablations;
+mod agents;
 mod budgets;
 mod bugs;
 mod checkpoints;
@@ -15,6 +16,7 @@ mod corpora;
 mod corpus;
 mod coverage;
 mod coverage_runs;
+mod detection;
 mod dialects;
 mod differential;
 mod documents;

@@ -236,45 +236,59 @@ fn is_healthy(port: u16) -> std::io::Result<bool> {
     Ok(reply.starts_with("HTTP/1.1 200"))
 }
 
+/// llama.cpp's server, with SmolLM2-135M in the workspace's `model.gguf`.
+pub struct LlamaServer {
+    pub address: String,
+    _server: Running,
+}
+
+impl LlamaServer {
+    pub fn start(workspace: &Workspace) -> Self {
+        let mut convert = Command::new("python3");
+        convert
+            .arg(repository("benchmarks/peers/to_gguf.py"))
+            .arg("HuggingFaceTB/SmolLM2-135M");
+        // A llama.cpp built without AVX, as conda-forge's is, writes much faster in F32.
+        expect(
+            convert
+                .arg(workspace.path("model.gguf"))
+                .args(["--borrow-fim-tokens", "--precision=F32"]),
+            0,
+        );
+        let port = TcpListener::bind("127.0.0.1:0")
+            .unwrap()
+            .local_addr()
+            .unwrap()
+            .port();
+        let flags = format!(
+            "--host 127.0.0.1 --port {port} --parallel 1 --ctx-size 1024 --threads 1 --chat-template chatml --cache-ram 0"
+        );
+        let mut server = Command::new("llama-server");
+        server
+            .args(flags.split(' '))
+            .arg("--model")
+            .arg(workspace.path("model.gguf"));
+        let _server = Running(
+            server
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .spawn()
+                .unwrap(),
+        );
+        let address = format!("http://127.0.0.1:{port}");
+        wait_until(|| is_healthy(port).unwrap_or(false));
+        Self { address, _server }
+    }
+}
+
 #[test]
 fn llama_cpps_own_server_fills_holes_by_all_three_protocols() {
     if !can_run(&[Need::LlamaServer, Need::PythonPackages, Need::RealModel]) {
         return;
     }
     let workspace = Workspace::new();
-    let mut convert = Command::new("python3");
-    convert
-        .arg(repository("benchmarks/peers/to_gguf.py"))
-        .arg("HuggingFaceTB/SmolLM2-135M");
-    // A llama.cpp built without AVX, as conda-forge's is, writes much faster in F32.
-    expect(
-        convert
-            .arg(workspace.path("model.gguf"))
-            .args(["--borrow-fim-tokens", "--precision=F32"]),
-        0,
-    );
-    let port = TcpListener::bind("127.0.0.1:0")
-        .unwrap()
-        .local_addr()
-        .unwrap()
-        .port();
-    let flags = format!(
-        "--host 127.0.0.1 --port {port} --parallel 1 --ctx-size 1024 --threads 1 --chat-template chatml --cache-ram 0"
-    );
-    let mut server = Command::new("llama-server");
-    server
-        .args(flags.split(' '))
-        .arg("--model")
-        .arg(workspace.path("model.gguf"));
-    let _server = Running(
-        server
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn()
-            .unwrap(),
-    );
-    let address = format!("http://127.0.0.1:{port}");
-    wait_until(|| is_healthy(port).unwrap_or(false));
+    let server = LlamaServer::start(&workspace);
+    let address = &server.address;
 
     workspace.write(
         "seed.rs",

@@ -222,3 +222,19 @@ fn a_task_goes_on_after_pre_emption_and_at_its_time_limit() {
     assert_has(&said, "was cut off (PREEMPTED)");
     cluster.assert_as_local();
 }
+
+#[test]
+fn a_detection_suite_gives_the_local_scores() {
+    let Some(cluster) = Cluster::start() else {
+        return;
+    };
+    let suite = "trials = 2\ndetection.splits = ['vanilla']\ndetector = [{ kind = 'always' }, { kind = 'unsafe-lines' }]";
+    cluster.workspace.write("suite.toml", suite);
+    let printed = cluster.run("run suite.toml --executor slurm --out out", 0);
+    assert_has(&printed.stderr, "4/4 trials ended; 112 answers");
+    cluster.run("attach out", 0);
+    cluster.run("run suite.toml --out local", 0);
+    let [there, here] =
+        ["out", "local"].map(|run| cluster.workspace.read(&format!("{run}/detection.csv")));
+    assert_eq!(there, here);
+}

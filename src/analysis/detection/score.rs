@@ -144,7 +144,7 @@ const fn share(key: &'static str, label: &'static str, sums: fn(&Tally) -> Sums)
 /// Micro F1. As in RustMizan, it is 1 if there was nothing to find and nothing was said.
 const fn f1(key: &'static str, label: &'static str, sums: fn(&Tally) -> Sums) -> Score {
     let of_sums = |[hits, extra, missed, samples]: Sums| match 2.0 * hits + extra + missed {
-        0.0 => samples / samples,
+        0.0 if samples > 0.0 => 1.0,
         all => 2.0 * hits / all,
     };
     Score {

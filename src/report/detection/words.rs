@@ -8,6 +8,8 @@ use crate::report::table::Unit;
 use crate::util::choice::Choice;
 use crate::util::text::{counted, listed};
 
+type Condition = fn(&Response) -> bool;
+
 const PUBLISHED: &str = "This run has the published protocol, whose figures can mislead. Package names and versions are kept, and may tell the label. \
     Only vulnerable samples get insertions and new names. Signatures must match as text. An invalid answer costs no recall. \
     It differs from RustMizan's own harness too: the prompts and the operators are clozebench's, an insertion may be anywhere in a sample, \
@@ -102,7 +104,7 @@ pub fn notes(analysis: &DetectionAnalysis) -> Vec<String> {
             .flat_map(|trial| &trial.answers)
             .map(|(record, _)| &record.response);
         let responses = Vec::from_iter(responses);
-        let kinds: [(fn(&Response) -> bool, &str); 4] = [
+        let kinds: [(Condition, &str); 4] = [
             (
                 |own| own.outcome == Outcome::TooLong,
                 "did not fit its context, and count as wrong",
