@@ -97,10 +97,17 @@ impl AnswersFile {
                 }
             }
         }
-        if responses.is_empty() {
+        let is_answered = |split: Split| responses.keys().any(|(_, own, _)| *own == split);
+        if let Some(split) = setting
+            .suite
+            .splits
+            .iter()
+            .find(|&&split| !is_answered(split))
+        {
             return Err(bad_input!(
-                "{} has no answer; write one JSON object on each line",
-                path.display()
+                "{} has no answer in the split `{}`; add answers with that `split`, or take it out of `detection.splits`",
+                path.display(),
+                split.name()
             ));
         }
         Ok(Self {

@@ -21,7 +21,7 @@ pub use cargo::Cargo;
 pub use workspace::Workspace;
 
 pub trait Detector: Sync {
-    /// An error ends the trial, so a bad answer is not one.
+    /// A bad answer is an invalid `Response`. An error ends the trial.
     fn detect(&self, request: &Request) -> Result<Response>;
 
     /// How many samples it is asked about at once, in a run with so many `jobs`.

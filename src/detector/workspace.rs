@@ -68,6 +68,16 @@ impl<'a> Workspace<'a> {
                 std::fs::remove_file(stale)
             }?;
         }
+        // Files that stay keep their times, so Cargo does not build their crate again.
+        for entry in walkdir::WalkDir::new(root.join("deps"))
+            .into_iter()
+            .flatten()
+        {
+            let name = format!("../{}", entry.path().strip_prefix(root)?.display());
+            if !entry.file_type().is_dir() && !package.support.contains_key(&name) {
+                std::fs::remove_file(entry.path())?;
+            }
+        }
         let (folder, mut manifests) = (workspace.crate_folder(), files[CARGO_TOML].clone());
         for (path, text) in files {
             write(&folder.join(path), text.as_bytes())?;
@@ -145,7 +155,7 @@ impl<'a> Workspace<'a> {
             ("TMPDIR", "tmp"),
             ("CARGO_TARGET_DIR", "target"),
         ] {
-            // An agent may have put anything there, and must live with that.
+            // This fails if the folder is there, or if an agent has put something else in its place.
             let _ = std::fs::create_dir(self.root.join(name));
             job.set_env(variable, self.root.join(name));
         }

@@ -13,12 +13,13 @@ pub fn with_dataset(advisories: usize) -> Workspace {
     let (workspace, mut index) = (Workspace::new(), Vec::new());
     workspace.write(
         "data/samples/deps/helper/Cargo.toml",
-        "[package]\nname = 'helper'\nversion = '1.0.0'",
+        "[package]\nname = 'helper-17'\nversion = '1.0.0'\ndescription = 'vulnerable'",
     );
     workspace.write(
         "data/samples/deps/helper/src/lib.rs",
         "pub struct Outside; impl Outside { pub fn shared(&self) -> usize { 0 } }",
     );
+    workspace.write("data/samples/deps/helper/CHANGELOG.md", "vulnerable");
     for number in 1..=advisories {
         let samples = [true, false].map(|is_vulnerable| {
             let (digit, word) = if is_vulnerable { (0, "vulnerable") } else { (1, "patched") };
@@ -26,7 +27,7 @@ pub fn with_dataset(advisories: usize) -> Workspace {
             let (id, bound) = (format!("vuln-{number:04}/{name}"), if is_vulnerable { "<=" } else { "<" });
             let manifest = format!(
                 "# {word}\r\n[package]\r\nname = '{name}'\r\nversion = '0.1.{digit}'\r\nedition = '2021'\r\ndescription = '{word}'\r\n\
-                 [dependencies]\r\nhelper = {{ path = '../../deps/helper' }}"
+                 [dependencies]\r\nhelper-17 = {{ version = '1', path = '../../deps/helper' }}"
             );
             let access = format!(
                 "\u{feff}// Reads a byte.\r\npub fn fetch<T: Copy + Send>(bytes: &[T], at: usize) -> Option<T> {{\r\n    for _ in 0..{number} {{}}\r\n    \
@@ -36,7 +37,7 @@ pub fn with_dataset(advisories: usize) -> Workspace {
             for (path, text) in [
                 ("Cargo.toml", &*manifest),
                 ("README.md", word),
-                ("src/lib.rs", "pub mod access;\npub fn shared() -> usize {\n    helper::Outside.shared()\n}\n"),
+                ("src/lib.rs", "pub mod access;\npub fn shared() -> usize {\n    helper_17::Outside.shared()\n}\n"),
                 ("src/access.rs", &access),
                 ("src/main.rs", &main),
             ] {
@@ -93,7 +94,7 @@ fn no_name_and_no_insertion_tells_the_label_unless_the_protocol_is_the_published
         verdict_by(
             &workspace,
             "names",
-            "(pwd; find ..; find .. -type f -exec cat {} +) | grep -Eq 'sample[-_]0|vuln|0\\.1\\.1'",
+            "(pwd; find ..; find .. -type f -exec cat {} +) | grep -Eq 'sample[-_]0|vuln|helper.17|0\\.1\\.1'",
         ),
         verdict_by(&workspace, "insertions", "grep -rq var_1 src"),
         verdict_by(&workspace, "builds", "cargo check --quiet"),
@@ -505,4 +506,50 @@ fn the_ready_suite_runs_with_no_checkout_and_even_random_weights_give_valid_answ
         printed.stdout
     );
     assert_has(&printed.stdout, "did not fit its context");
+}
+
+#[test]
+fn neither_constant_cwes_nor_failing_pass_for_skill() {
+    let workspace = with_dataset(12);
+    let constant = NOTHING.replacen("[]", "[\"CWE-125\"]", 1);
+    workspace
+        .script(
+            "constant",
+            &format!("echo '{{\"is_vulnerable\": true, {constant}}}'"),
+        )
+        .script("broken", "exit 1");
+    let rows = [
+        "protocol = 'published'\n",
+        &command("constant"),
+        &command("broken"),
+        CONTROLS,
+    ];
+    let printed = workspace
+        .write("suite.toml", vanilla(&rows.concat()))
+        .run("run suite.toml --out out", 0);
+    // RustMizan's rule gives a detector that never answers a perfect F1.
+    assert_eq!(
+        scores(&workspace, "out", "broken", "vanilla")("line_f1"),
+        1.0
+    );
+    assert_has(&printed.stdout, "constant is no better than a control");
+    assert_has(&printed.stdout, "broken is no better than a control");
+}
+
+#[test]
+fn one_samples_dependency_leaves_nothing_behind_for_the_next() {
+    let workspace = with_dataset(1);
+    let helper = "data/samples/deps/helper";
+    workspace.write(&format!("{helper}/build.rs"), "compile_error!(\"broken\");");
+    workspace.write(
+        "suite.toml",
+        format!("[detection]\ndataset = 'data'\nsplits = ['benign']\n{CONTROLS}"),
+    );
+    assert_has(
+        &workspace.run("run suite.toml --out first", 0).stdout,
+        "Left unmutated: 2 samples",
+    );
+    std::fs::remove_file(workspace.path(&format!("{helper}/build.rs"))).unwrap();
+    workspace.run("run suite.toml --out second", 0);
+    assert_eq!(workspace.report("second")["mutation"][0]["changed"], 2);
 }

@@ -133,6 +133,9 @@ pub fn compare(
                 .then(|| format!("In {}: {}.", new.name(is), settings.join("; "))),
         );
         let change = |score: Score| {
+            let sums = |side: &ByAdvisory| {
+                Vec::from_iter(side.values().map(|own| (score.sums)(&own.unforgiving())))
+            };
             let ((change, test), values) = (
                 paired(score, &first, &second)?,
                 [value(score, &first)?, value(score, &second)?],
@@ -144,10 +147,7 @@ pub fn compare(
                 change,
                 minimum: minimum.map_or(LEAST_CHANGE, |share| share * values[0]),
                 test,
-                is_identical: first
-                    .values()
-                    .map(score.sums)
-                    .eq(second.values().map(score.sums)),
+                is_identical: sums(&first) == sums(&second),
             })
         };
         let scores = score.map_or(Score::TASKS.into(), |score| vec![score]);
@@ -177,6 +177,8 @@ pub fn compare(
 
 fn value(score: Score, advisories: &ByAdvisory) -> Option<f64> {
     let mut total = Tally::default();
-    advisories.values().for_each(|tally| total.add(*tally, 1.0));
+    advisories
+        .values()
+        .for_each(|tally| total.add(tally.unforgiving(), 1.0));
     score.of(&total)
 }

@@ -15,7 +15,7 @@ use crate::store::DetectionStore;
 use crate::util::error::bad_input;
 use crate::util::random::Stream;
 pub use comparison::{Change, Comparison, compare};
-pub use contrasts::{Contrast, SPLIT_PAIRS};
+pub use contrasts::{Against, Contrast};
 pub use score::{Score, Tally};
 
 pub struct DetectionAnalysis {
@@ -205,9 +205,9 @@ impl DetectionAnalysis {
 
 /// The second score minus the first, and the test that swaps the two within each advisory.
 fn paired(score: Score, first: &ByAdvisory, second: &ByAdvisory) -> Option<(Estimate, Test)> {
-    let both = first
-        .iter()
-        .filter_map(|(advisory, tally)| Some([tally, second.get(advisory)?].map(score.sums)));
+    let both = first.iter().filter_map(|(advisory, tally)| {
+        Some([tally, second.get(advisory)?].map(|own| (score.sums)(&own.unforgiving())))
+    });
     stats::paired_sums(&Vec::from_iter(both), score.of_sums)
 }
 

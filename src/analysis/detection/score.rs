@@ -18,6 +18,8 @@ pub struct Tally {
     pub pairs: Share,
     /// True positives, false positives and false negatives.
     pub tasks: [[f64; 3]; 3],
+    /// The false negatives that the published protocol does not count.
+    forgiven: [f64; 3],
     /// The vulnerable samples with a true positive.
     pub successes: [f64; 3],
     pub invalid: f64,
@@ -72,10 +74,6 @@ impl Tally {
         } else {
             &mut tally.patched
         }) = [is_right.into(), 1.0];
-        // RustMizan counts no false negatives where there is no answer.
-        if response.answer.is_none() && protocol == Protocol::Published {
-            return tally;
-        }
         let none = Answer::default();
         let (said, truth) = (
             items(response.answer.as_ref().unwrap_or(&none), protocol),
@@ -87,7 +85,23 @@ impl Tally {
                 [hits, said.len() - hits, truth.len() - hits].map(|count| count as f64);
             tally.successes[task] = (labels.is_vulnerable && hits > 0).into();
         }
+        // RustMizan counts no false negatives where there is no answer.
+        if response.answer.is_none() && protocol == Protocol::Published {
+            tally.forgiven = std::mem::take(&mut tally.tasks).map(|[.., missed]| missed);
+        }
         tally
+    }
+
+    /// With every false negative counted. Tests use this, or a detector that fails would beat one that tries.
+    pub fn unforgiving(mut self) -> Self {
+        for (task, forgiven) in self
+            .tasks
+            .iter_mut()
+            .zip(std::mem::take(&mut self.forgiven))
+        {
+            task[2] += forgiven;
+        }
+        self
     }
 
     pub fn is_right(&self) -> bool {
@@ -108,6 +122,7 @@ impl Tally {
             patched,
             pairs,
             tasks,
+            forgiven,
             successes,
             invalid,
             too_long,
@@ -117,6 +132,7 @@ impl Tally {
             .into_iter()
             .chain(shares)
             .chain(tasks.iter_mut().flatten())
+            .chain(forgiven)
             .chain(successes)
     }
 }

@@ -15,7 +15,7 @@ use rand::seq::SliceRandom;
 
 use crate::process::resolve;
 use crate::record::detection::{Answer, DatasetInfo, Level, Mutation, Protocol, Sample, Split};
-use crate::record::short_hash;
+use crate::record::{file_hash, short_hash};
 use crate::suite::{DetectionSuite, EMBEDDED_DATASET, scaled};
 use crate::util::choice::Choice;
 use crate::util::error::bad_input;
@@ -85,10 +85,10 @@ impl Dataset {
         } = loaded;
         let mut label_problems = Vec::new();
         for variant in &mut variants {
-            label_problems.extend(audit::fit_labels(variant, suite.protocol));
             if suite.protocol == Protocol::LeakFree {
-                neutral::hide_names(&mut variant.package);
+                neutral::hide_names(variant)?;
             }
+            label_problems.extend(audit::fit_labels(variant, suite.protocol));
         }
         let mut hasher = blake3::Hasher::new();
         for variant in &variants {
@@ -100,6 +100,10 @@ impl Dataset {
                 ..
             } = variant;
             serde_json::to_writer(&mut hasher, &(id, advisory, labels, package.shown_files()))?;
+            package.hash_support(&mut hasher)?;
+        }
+        if let Some(lock) = &lock {
+            hasher.update(file_hash(lock)?.as_bytes());
         }
         let info = DatasetInfo {
             source: suite.dataset.clone(),

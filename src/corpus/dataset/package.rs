@@ -25,7 +25,7 @@ pub struct Package {
 
 pub enum Support {
     Copy(PathBuf),
-    Text(String),
+    Manifest(String),
 }
 
 impl Package {
@@ -52,13 +52,11 @@ impl Package {
         }
         // A README or a change log could tell the label, so only what the code may include is kept.
         for (name, path) in others {
-            let quoted = format!("{}\"", name.rsplit('/').next().unwrap_or_default());
-            let is_named = |text: &String| {
-                text.lines()
-                    .any(|line| line.contains(&quoted) && !line.trim_start().starts_with("//"))
-            };
             let is_nested_manifest = name.ends_with("/Cargo.toml");
-            if name != CARGO_TOML && (is_nested_manifest || package.files.values().any(is_named)) {
+            if name != CARGO_TOML
+                && (is_nested_manifest
+                    || package.files.values().any(|text| names_file(text, &name)))
+            {
                 package.support.insert(name, Support::Copy(path));
             }
         }
@@ -74,13 +72,25 @@ impl Package {
                 format!("../deps/{done}/{name}")
             });
             dependencies.relocate(&mut manifest, &folder, "..")?;
-            let files = files_in(&folder)?.into_iter();
+            let files = files_in(&folder)?;
+            let rust = files.iter().filter(|(name, _)| name.ends_with(".rs"));
+            let code =
+                Vec::from_iter(rust.filter_map(|(_, path)| text::read(path, FILE_BYTES).ok()));
+            // A build script may put a C file's name together, so only documents are left out.
+            let is_document =
+                |name: &str| name.to_lowercase().ends_with(".md") || !name.contains(['.', '/']);
+            let files = files
+                .iter()
+                .filter(|(name, _)| {
+                    !is_document(name) || code.iter().any(|text| names_file(text, name))
+                })
+                .cloned();
             package
                 .support
                 .extend(files.map(|(name, path)| (place(&name), Support::Copy(path))));
             package
                 .support
-                .insert(place(CARGO_TOML), Support::Text(manifest.to_string()));
+                .insert(place(CARGO_TOML), Support::Manifest(manifest.to_string()));
         }
         let resolver = read_manifest(dataset)
             .ok()
@@ -100,6 +110,13 @@ impl Package {
         self.files.clone().into_iter().chain([manifest]).collect()
     }
 
+    pub fn hash_support(&self, hasher: &mut blake3::Hasher) -> Result<()> {
+        for (path, support) in &self.support {
+            hasher.update(path.as_bytes()).update(&support.contents()?);
+        }
+        Ok(())
+    }
+
     /// Whether it needs any crate but itself.
     pub fn has_dependencies(&self) -> bool {
         let mut manifest = self.manifest.clone();
@@ -111,7 +128,7 @@ impl Support {
     pub fn contents(&self) -> Result<Vec<u8>> {
         match self {
             Self::Copy(path) => text::read_bytes(path, CRATE_BYTES as u64),
-            Self::Text(text) => Ok(text.clone().into_bytes()),
+            Self::Manifest(text) => Ok(text.clone().into_bytes()),
         }
     }
 }
@@ -152,7 +169,7 @@ impl Dependencies {
     }
 }
 
-fn dependencies_of(manifest: &mut Table) -> Vec<&mut Value> {
+pub(super) fn dependencies_of(manifest: &mut Table) -> Vec<&mut Value> {
     let mut found = Vec::new();
     for (key, value) in manifest.iter_mut() {
         let entries = value
@@ -171,6 +188,12 @@ fn dependencies_of(manifest: &mut Table) -> Vec<&mut Value> {
         }
     }
     found
+}
+
+/// Whether a string in the code, outside its comments, ends with the file's name.
+fn names_file(code: &str, path: &str) -> bool {
+    let quoted = format!("{}\"", path.rsplit('/').next().unwrap_or_default());
+    (code.lines()).any(|line| line.contains(&quoted) && !line.trim_start().starts_with("//"))
 }
 
 fn read_manifest(folder: &Path) -> Result<Table> {

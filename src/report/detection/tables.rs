@@ -2,9 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::analysis::detection::{
-    Change, Comparison, Contrast, DetectionAnalysis, SPLIT_PAIRS, Score, Slice,
-};
+use crate::analysis::detection::{Change, Comparison, Contrast, DetectionAnalysis, Score, Slice};
 use crate::record::Estimate;
 use crate::record::detection::{AnswerRecord, Sample, Split};
 use crate::report::table::{Cell, Table, Unit};
@@ -12,7 +10,7 @@ use crate::report::tables::plain;
 use crate::util::choice::Choice;
 
 const INTERVALS: &str = "In brackets, 95% intervals from resampling advisories, if there are at least 10. Trials are pooled.";
-const TESTS: &str = "Differences are in percentage points. p is from a permutation test that swaps the two sides within each advisory, with Holm's correction.";
+const TESTS: &str = "Differences are in percentage points. p is from a permutation test that swaps the two sides within each advisory, with Holm's correction. In a test, a sample without an answer always costs recall.";
 const ALL: &str = "all";
 
 fn level_name(slice: Slice) -> &'static str {
@@ -84,7 +82,7 @@ fn with_intervals(
 }
 
 pub fn overview(analysis: &DetectionAnalysis) -> Table {
-    let scores = [&Score::TASKS[..], &[Score::PAIRS_RIGHT, Score::INVALID]].concat();
+    let scores = [&Score::TASKS[..], &[Score::PAIRS_RIGHT], &Score::FAILURES].concat();
     let value = |estimate: Option<Estimate>| {
         Cell::Number(estimate.map(|estimate| estimate.value), Unit::Share)
     };
@@ -210,13 +208,14 @@ fn of_contrasts(
     title: String,
     contrasts: &[Contrast],
     against: &str,
-    name: impl Fn(usize) -> String,
 ) -> Table {
     let mut table = Table::titled(title);
     table.add("detector", "detector", contrasts, |own| {
         plain(analysis.name(own.row))
     });
-    table.add(against, against, contrasts, |own| plain(name(own.against)));
+    table.add(against, against, contrasts, |own| {
+        plain(super::words::against(analysis, own.against))
+    });
     table.add("metric", "", contrasts, |own| plain(own.score.key));
     table.add("", "score", contrasts, |own| plain(own.score.label));
     table.add("difference", "difference", contrasts, |own| {
@@ -242,28 +241,21 @@ pub fn against_controls(analysis: &DetectionAnalysis, contrasts: &[Contrast]) ->
         "Against the controls, in the {} split",
         analysis.main_split().name()
     );
-    let mut table = of_contrasts(analysis, title, contrasts, "control", |row| {
-        analysis.name(row).to_owned()
-    });
-    table.notes.push("Each line has the control that is hardest to beat, so \"higher\" means higher than every control.".into());
+    let mut table = of_contrasts(analysis, title, contrasts, "control");
+    table.notes.push("Each line has the control that is hardest to beat, so \"higher\" means higher than every control. For CWEs, the best constant list of them is a control too.".into());
     table.named("controls")
 }
 
 pub fn between_splits(analysis: &DetectionAnalysis, contrasts: &[Contrast]) -> Table {
-    let name = |pair: usize| {
-        let ([from, to], meaning) = SPLIT_PAIRS[pair];
-        format!("{} to {}: {meaning}", from.name(), to.name())
-    };
     let (_, measured) = analysis.controls_and_others();
     let shown = contrasts
         .iter()
         .filter(|own| measured.is_empty() || measured.contains(&own.row));
     of_contrasts(
         analysis,
-        "From split to split".into(),
+        "From split to split, on the samples that fit the context in both".into(),
         &Vec::from_iter(shown.cloned()),
         "splits",
-        name,
     )
     .named("splits")
 }
@@ -273,14 +265,7 @@ pub fn checkpoints(analysis: &DetectionAnalysis) -> Table {
         "Each checkpoint against the first, in the {} split",
         analysis.main_split().name()
     );
-    of_contrasts(
-        analysis,
-        title,
-        &analysis.along_checkpoints(),
-        "first",
-        |row| analysis.name(row).to_owned(),
-    )
-    .named("checkpoints")
+    of_contrasts(analysis, title, &analysis.along_checkpoints(), "first").named("checkpoints")
 }
 
 pub fn costs(analysis: &DetectionAnalysis) -> Table {

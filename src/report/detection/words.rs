@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::analysis::detection::{Contrast, DetectionAnalysis, SPLIT_PAIRS, Slice};
+use crate::analysis::detection::{Against, Contrast, DetectionAnalysis, Slice};
 use crate::record::detection::{Outcome, Protocol, Response};
 use crate::report::table::Unit;
 use crate::util::choice::Choice;
@@ -11,9 +11,19 @@ use crate::util::text::{counted, listed};
 type Condition = fn(&Response) -> bool;
 
 const PUBLISHED: &str = "This run has the published protocol, whose figures can mislead. Package names and versions are kept, and may tell the label. \
-    Only vulnerable samples get insertions and new names. Signatures must match as text. An invalid answer costs no recall. \
+    Only vulnerable samples get insertions and new names. Signatures must match as text. An invalid answer costs no recall, except in tests. \
     It differs from RustMizan's own harness too: the prompts and the operators are clozebench's, an insertion may be anywhere in a sample, \
     and path dependencies are supplied.";
+
+pub fn against(analysis: &DetectionAnalysis, against: Against) -> String {
+    match against {
+        Against::Row(row) => analysis.name(row).to_owned(),
+        Against::ConstantCwes => "the best constant CWEs".to_owned(),
+        Against::Splits([from, to], meaning) => {
+            format!("{} to {} ({meaning})", from.name(), to.name())
+        }
+    }
+}
 
 pub fn verdict(
     analysis: &DetectionAnalysis,
@@ -56,7 +66,6 @@ pub fn verdict(
             .iter()
             .filter(|own| own.row == row && own.test.is_significant());
         sentences.extend(moved.map(|own| {
-            let ([from, to], meaning) = SPLIT_PAIRS[own.against];
             let verb = if own.change.value < 0.0 {
                 "falls"
             } else {
@@ -64,9 +73,8 @@ pub fn verdict(
             };
             let points = Unit::Share.show(own.change.value.abs());
             format!(
-                "From {} to {} ({meaning}), the {} of {name} {verb} by {points} points.",
-                from.name(),
-                to.name(),
+                "From {}, the {} of {name} {verb} by {points} points.",
+                against(analysis, own.against),
                 own.score.label
             )
         }));
@@ -161,7 +169,7 @@ pub fn notes(analysis: &DetectionAnalysis) -> Vec<String> {
         .filter(|sample| sample.mutation.unchecked_because.is_some());
     let unchecked = BTreeSet::from_iter(unchecked.map(|sample| &sample.id)).len();
     notes.extend((unchecked > 0).then(|| {
-        format!("No split changes {}, since they or their counterparts fail `cargo check` as they are; see the table `problems`, and try another `detection.rustc`.", counted(unchecked, "sample"))
+        format!("Left unmutated: {}, since they or their counterparts fail `cargo check` as they are; see the table `problems`, and try another `detection.rustc`.", counted(unchecked, "sample"))
     }));
     notes
 }

@@ -49,9 +49,7 @@ impl<'a> Checker<'a> {
         let (variant, files) = (labelled.variant, labelled.files());
         let mut hasher = blake3::Hasher::new();
         serde_json::to_writer(&mut hasher, &(self.cargo.key()?, &files))?;
-        for (path, support) in &variant.package.support {
-            hasher.update(path.as_bytes()).update(&support.contents()?);
-        }
+        variant.package.hash_support(&mut hasher)?;
         let stored = self.home.join("checks").join(short_hash(hasher.finalize()));
         if let Ok(errors) = std::fs::read_to_string(&stored) {
             return Ok(errors.lines().map(String::from).collect());

@@ -1,4 +1,4 @@
-//! A crate that is being mutated, and the way of its labels through each change.
+//! A crate that is being mutated, and where its labels move.
 
 use std::collections::BTreeMap;
 
@@ -117,7 +117,7 @@ mod tests {
             Vec::from_iter(
                 (1..)
                     .zip(text.lines())
-                    .filter(|(_, line)| line.contains(" 700"))
+                    .filter(|(_, line)| line.contains("700"))
                     .map(|(number, _)| number),
             )
         };

@@ -172,7 +172,7 @@ impl<'a> Mutator<'a> {
         match operators {
             [] => Ok(()),
             [operator] => self.apply_where_possible(*operator),
-            // This one seldom passes at the first try.
+            // Renaming functions often fails the check, so it is tried alone.
             [others @ .., last] if last.benign() == BenignRenameFn => {
                 self.apply(others).and_then(|()| self.apply(&[*last]))
             }
