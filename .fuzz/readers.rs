@@ -13,6 +13,14 @@ mod util {
 #[path = "../src/record/mod.rs"]
 pub mod record;
 
+/// The one type that the reader of profiles takes from `src/process`.
+mod process {
+    pub struct CounterFile {
+        pub name: std::ffi::OsString,
+        pub bytes: std::ops::Range<usize>,
+    }
+}
+
 #[path = "../src/language"]
 pub mod language {
     pub mod rust {
