@@ -5,6 +5,7 @@ fn main() {
     // Cargo does not see files being added to a folder that `include_dir!` embeds.
     for folder in [
         "benchmarks/corpus",
+        "benchmarks/gleam-corpus",
         "benchmarks/tutorial",
         "suites",
         "preload",

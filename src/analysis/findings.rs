@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::{Analysis, SignatureSummary};
 use crate::language::rust::{gates, syntax};
-use crate::record::{CompilerInfo, Evidence, Program, Record, Triage};
+use crate::record::{CompilerInfo, Evidence, LanguageId, Program, Record, Triage};
 use crate::store::Store;
 
 /// Parts of the names of crates, queries and passes. The first row with a match counts.
@@ -38,9 +38,17 @@ const COMPONENTS: [(&str, &str); 12] = [
     ("parsing", "parse lexer rustc_ast"),
 ];
 
+/// How the paths of Gleam's source files begin.
+const GLEAM_COMPONENTS: [(&str, &str); 3] = [
+    ("code generation", "erlang javascript inline"),
+    ("type checking", "type_ analyse exhaustiveness"),
+    ("parsing", "parse"),
+];
+
 pub struct FindingDetails<'a> {
     pub summary: &'a SignatureSummary,
     pub record: Record,
+    pub language: LanguageId,
     pub compiler: &'a CompilerInfo,
     /// For a miscompilation, the other compilers whose builds were compared with `compiler`'s.
     pub compared_with: Vec<&'a CompilerInfo>,
@@ -65,6 +73,7 @@ pub fn all<'a>(analysis: &'a Analysis, store: &Store) -> Result<Vec<FindingDetai
                 .filter(|(other, _)| *other != place && record.verdict.outcome.is_from_execution());
             all.push(FindingDetails {
                 summary,
+                language: analysis.manifest.suite.language,
                 compiler,
                 compared_with: compared_with.map(|(_, other)| other).collect(),
                 record,
@@ -116,6 +125,15 @@ pub fn component(signature: &str) -> &'static str {
             .find(|(_, parts)| parts.split(' ').any(|part| place.contains(part)))
     };
     let mut words = signature.split(' ');
+    if let Some(file) = words
+        .clone()
+        .find_map(|word| word.strip_prefix("compiler-core/src/"))
+    {
+        let found = GLEAM_COMPONENTS
+            .iter()
+            .find(|(_, starts)| starts.split(' ').any(|start| file.starts_with(start)));
+        return found.map_or("other", |(name, _)| name);
+    }
     let found = match words
         .clone()
         .find_map(|word| word.strip_prefix("compiler/"))

@@ -66,7 +66,7 @@ pub(super) fn tally(signatures: &mut BTreeMap<String, SignatureSummary>, record:
             novelty,
             status: novelty,
             unreportable_because: reason(),
-            component: match record.verdict.outcome.is_from_execution() {
+            component: match record.verdict.outcome.is_accepted() {
                 true => "wrong code",
                 false => component(signature),
             },

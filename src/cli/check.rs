@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::options::{CompilerOptions, DifferentialOptions, Jobs, edition};
 use super::output::{self, remark};
 use crate::oracle::CompilerSet;
-use crate::record::{DEFAULT_EDITION, Verdict};
+use crate::record::{DEFAULT_EDITION, LanguageId, Verdict};
 use crate::report::printable;
 use crate::runner::in_order;
 use crate::study::check_file::{FileVerdict, check_file};
@@ -43,27 +43,45 @@ struct Line<'a> {
 
 impl Args {
     pub fn run(self) -> Result<()> {
-        let oracle = self
-            .compiler
-            .oracle(Some(Duration::from_secs(10)), &self.jobs)?;
-        let differential = self.differential.settings()?;
-        let compilers = CompilerSet {
-            oracles: vec![&oracle],
-            differential: differential.as_ref(),
-        };
+        // A language's tools are needed only if a file is in it.
+        let mut setups = Vec::<(LanguageId, _, _)>::new();
+        for language in self.files.iter().map(|file| LanguageId::of_file(file)) {
+            if setups.iter().all(|(own, ..)| *own != language) {
+                let oracle = (self.compiler).oracle_for(
+                    language,
+                    Some(Duration::from_secs(10)),
+                    &self.jobs,
+                )?;
+                setups.push((language, oracle, self.differential.settings(language)?));
+            }
+        }
+        let sets = Vec::from_iter(setups.iter().map(|(language, oracle, differential)| {
+            (
+                *language,
+                CompilerSet::of(oracle, &[], differential.as_ref()),
+            )
+        }));
         // A failed self-test only warns: each verdict still reports what the compiler did.
-        if let Err(error) = compilers.self_test() {
+        for error in sets
+            .iter()
+            .filter_map(|(_, compilers)| compilers.self_test().err())
+        {
             remark(format_args!("warning: {error:#}"));
         }
         let mut unjudged = 0;
-        // An unreadable file does not stop the other files from being checked.
-        let judge = |file: &PathBuf| match check_file(&compilers, file, self.edition) {
-            Err(error) if !error.is::<BadInput>() => Err(error),
-            judged => Ok((file.clone(), judged)),
+        let judge = |file: &PathBuf| {
+            let own = sets
+                .iter()
+                .find(|(language, _)| *language == LanguageId::of_file(file));
+            // An unreadable file does not stop the other files from being checked.
+            match check_file(&own.unwrap_or(&sets[0]).1, file, self.edition) {
+                Err(error) if !error.is::<BadInput>() => Err(error),
+                judged => Ok((file.clone(), judged)),
+            }
         };
         in_order(
             self.files.iter(),
-            (oracle.jobs(), oracle.jobs()),
+            (self.jobs.count(), self.jobs.count()),
             judge,
             |(file, judged)| match judged {
                 Ok(judged) => print(&file, &judged, self.json),

@@ -8,6 +8,7 @@ use crate::coverage::Build;
 use crate::fuzzer::registry::{self, Entry};
 use crate::model;
 use crate::oracle::Oracle;
+use crate::record::LanguageId;
 use crate::report::{self, Table};
 use crate::util::cache;
 use crate::util::text::counted;
@@ -41,10 +42,11 @@ fn item(name: impl ToString, state: Result<String, String>) -> Item {
 
 impl Args {
     pub fn run(self) -> Result<()> {
-        let oracle = self
-            .compiler
-            .oracle(None, &self.jobs)
-            .and_then(|oracle| oracle.self_test().map(|()| oracle));
+        let working = |language| {
+            let oracle = self.compiler.oracle_for(language, None, &self.jobs)?;
+            oracle.self_test().map(|()| oracle)
+        };
+        let oracle = working(LanguageId::Rust);
         let version = oracle
             .as_ref()
             .map(|oracle| oracle.compiler.version.clone());
@@ -73,6 +75,11 @@ impl Args {
                 true => Err("no instrumented rustc; `clozebench setup coverage` builds one".into()),
                 false => Ok(format!("instrumented rustc {}", built.join(", "))),
             },
+        ));
+        let gleam = working(LanguageId::Gleam).map(|oracle| oracle.compiler.version);
+        items.push(item(
+            "gleam",
+            gleam.map_err(|error| format!("only for Gleam programs: {error:#}")),
         ));
         items.push(item(
             "cache",

@@ -5,7 +5,7 @@ use super::options::{Jobs, ModelOptions, here};
 use super::output::{self, remark};
 use crate::corpus::Corpus;
 use crate::model::Engine;
-use crate::record::Sampling;
+use crate::record::{LanguageId, Sampling};
 use crate::report::printable;
 use crate::study::fill::{TimedFills, fill_holes};
 use crate::util::random::Stream;
@@ -48,7 +48,14 @@ fn temperature(text: &str) -> Result<f32, &'static str> {
 
 impl Args {
     pub fn run(self) -> Result<()> {
-        let (mut corpus, stream) = (Corpus::load(&self.from, &here()?)?, Stream::new(self.seed));
+        let (mut corpus, stream) = (
+            Corpus::load_in(
+                LanguageId::of_file(self.from[0].as_ref()),
+                &self.from,
+                &here()?,
+            )?,
+            Stream::new(self.seed),
+        );
         if let Some(size) = self.sample {
             corpus.sample(size, stream.named("sample"));
         }

@@ -61,6 +61,7 @@ impl Args {
             compiler: LocalCompiler {
                 rustc: self.compiler.rustc,
                 descriptor: self.compiler.descriptor,
+                gleam: self.compiler.gleam,
                 confinement: self.confinement,
                 readable: self.readable,
                 folder: here()?,

@@ -8,6 +8,7 @@ use super::output::remark;
 use crate::corpus::Corpus;
 use crate::fuzzer::registry::{self, Entry};
 use crate::fuzzer::{FuzzerContext, GenerateFlags, LoadedFuzzer, SpeVariant};
+use crate::record::LanguageId;
 use crate::study::generate::{Exported, check_no_programs, export};
 use crate::suite::FuzzerRow;
 use crate::util::error::bad_input;
@@ -27,6 +28,9 @@ pub struct Args {
     /// Seeds: a file, a folder, or the name of a corpus
     #[arg(long, value_name = "FILE", default_value = "embedded")]
     from: Vec<String>,
+    /// [default: the fuzzer's own, else that of the first --from by its ending, else rust]
+    #[arg(long, ignore_case = true, value_parser = choice::<LanguageId>())]
+    language: Option<LanguageId>,
     /// For `spe` [default: skeletal]
     #[arg(long, ignore_case = true, value_parser = choice::<SpeVariant>())]
     variant: Option<SpeVariant>,
@@ -51,17 +55,23 @@ fn kinds() -> impl TypedValueParser<Value = &'static Entry> {
 impl Args {
     pub fn run(mut self) -> Result<()> {
         let rows = [self.row()?];
-        check_no_programs(&self.out)?;
+        let language = self.language(&rows[0])?;
+        check_no_programs(&self.out, language)?;
         let folder = here()?;
-        let corpus = Corpus::load(&self.from, &folder)?;
+        let corpus = Corpus::load_in(language, &self.from, &folder)?;
         let fuzzers = LoadedFuzzer::all(&rows, &folder, self.jobs.count())?;
-        let context = FuzzerContext::new(&corpus.seeds, self.seed, self.jobs.slots());
+        let context = FuzzerContext::new(language, &corpus.seeds, self.seed, self.jobs.slots());
         let pace = context.pace(false);
         let Exported {
             programs: written,
             discards,
             ignored_directives,
-        } = export(fuzzers[0].start(&context, 1, &pace)?, self.count, &self.out)?;
+        } = export(
+            fuzzers[0].start(&context, 1, &pace)?,
+            self.count,
+            &self.out,
+            language,
+        )?;
         let mut summary = format!(
             "wrote {} to {}",
             counted(written, "program"),
@@ -81,6 +91,20 @@ impl Args {
         }
         remark(summary);
         Ok(())
+    }
+
+    fn language(&self, row: &FuzzerRow) -> Result<LanguageId> {
+        let by_ending =
+            Some(LanguageId::of_file(self.from[0].as_ref())).filter(|own| !own.is_rust());
+        match (row.capabilities().language, self.language.or(by_ending)) {
+            (Some(own), Some(wanted)) if own != wanted => Err(bad_input!(
+                "`{}` writes only {}; choose another kind for {}",
+                row.kind,
+                own.title(),
+                wanted.title()
+            )),
+            (own, wanted) => Ok(own.or(wanted).unwrap_or_default()),
+        }
     }
 
     fn row(&mut self) -> Result<FuzzerRow> {

@@ -3,8 +3,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::output;
-use crate::language::rust::syntax;
-use crate::record::MAX_PROGRAM_BYTES;
+use crate::record::{LanguageId, MAX_PROGRAM_BYTES};
 use crate::report::printable;
 use crate::util::error::bad_input;
 use crate::util::{interrupt, text};
@@ -24,8 +23,8 @@ impl Args {
         let bytes = text::read_bytes(&self.file, MAX_PROGRAM_BYTES)?;
         // Offsets are into the file as saved, so it is not decoded.
         let source = text::utf8(&bytes).map_err(|error| error.in_file(&self.file))?;
-        let copy = source.to_owned();
-        let holes = interrupt::run_interruptibly(move || Ok(syntax::holes(&copy)))?
+        let (copy, language) = (source.to_owned(), LanguageId::of_file(&self.file));
+        let holes = interrupt::run_interruptibly(move || Ok(language.holes(&copy)))?
             .map_err(|error| bad_input!("{}: {error}", self.file.display()))?;
         for hole in holes {
             interrupt::check()?;

@@ -9,7 +9,7 @@ use clap::builder::{PossibleValue, PossibleValuesParser, Resettable, StyledStr, 
 
 use crate::oracle::Oracle;
 use crate::process::Slots;
-use crate::record::{CompileMode, CompilerSettings, Confinement, Differential, Emit};
+use crate::record::{CompileMode, CompilerSettings, Confinement, Differential, Emit, LanguageId};
 use crate::suite::{
     Api, Architecture, DeviceChoice, Dialect, Endpoint, ModelChoice, Precision, PromptFormat,
 };
@@ -50,6 +50,9 @@ pub struct CompilerChoice {
     /// For a compiler that is not called as rustc is: gccrs, mrustc, rustdoc, clippy-driver, rustfmt or a file
     #[arg(long, value_name = "NAME")]
     pub descriptor: Option<String>,
+    /// For Gleam programs: a name or a path. Erlang and Node are taken from beside it, or else from PATH [default: gleam]
+    #[arg(long, value_name = "PATH")]
+    pub gleam: Option<String>,
 }
 
 /// The keys of a suite's `[compiler]`, as flags.
@@ -64,7 +67,7 @@ pub struct CompilerOptions {
 /// The keys of a suite's `[differential]`, as flags.
 #[derive(clap::Args)]
 pub struct DifferentialOptions {
-    /// Build at several levels, run, and compare; you vouch that the program is deterministic and free of undefined behaviour
+    /// Build at several levels, or for both targets of Gleam, run, and compare; you vouch that a Rust program is deterministic and free of undefined behaviour
     #[arg(long)]
     differential: bool,
     /// The flags of one build; give it once for each
@@ -81,7 +84,12 @@ pub struct DifferentialOptions {
 }
 
 impl DifferentialOptions {
-    pub fn settings(&self) -> Result<Option<Differential>> {
+    pub fn settings(&self, language: LanguageId) -> Result<Option<Differential>> {
+        if !language.is_rust() && !self.level.is_empty() {
+            return Err(bad_input!(
+                "--level is only for Rust, since Gleam is built for its two targets; leave it out"
+            ));
+        }
         let mut settings = Differential::default();
         if !self.level.is_empty() {
             settings.levels = self
@@ -137,12 +145,26 @@ impl CompileFlags {
 }
 
 impl CompilerOptions {
-    pub fn oracle(self, default_timeout: Option<Duration>, jobs: &Jobs) -> Result<Oracle> {
-        let settings = CompilerSettings {
-            rustc: self.choice.rustc,
-            descriptor: self.choice.descriptor,
-            ..self.compile.settings(default_timeout)
-        };
+    pub fn oracle(&self, default_timeout: Option<Duration>, jobs: &Jobs) -> Result<Oracle> {
+        self.oracle_for(LanguageId::Rust, default_timeout, jobs)
+    }
+
+    pub fn oracle_for(
+        &self,
+        language: LanguageId,
+        default_timeout: Option<Duration>,
+        jobs: &Jobs,
+    ) -> Result<Oracle> {
+        let (choice, mut settings) = (&self.choice, self.compile.settings(default_timeout));
+        match language {
+            LanguageId::Rust => {
+                (settings.rustc, settings.descriptor) =
+                    (choice.rustc.clone(), choice.descriptor.clone())
+            }
+            LanguageId::Gleam => {
+                settings.gleam = Some(choice.gleam.as_deref().unwrap_or("gleam").into())
+            }
+        }
         let oracle = Oracle::new(&settings, &here()?, jobs.slots())?;
         super::output::warn_if_unconfined(&oracle);
         Ok(oracle)

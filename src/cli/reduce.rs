@@ -5,9 +5,8 @@ use anyhow::{Result, bail, ensure};
 
 use super::options::{CompilerOptions, DifferentialOptions, Jobs, edition};
 use super::output::{self, remark};
-use crate::language::rust::directives;
 use crate::oracle::{AllowedErrors, CompilerSet, Fault};
-use crate::record::DEFAULT_EDITION;
+use crate::record::{DEFAULT_EDITION, LanguageId};
 use crate::report::printable;
 use crate::study::check_file::check_file;
 use crate::util::{progress, units};
@@ -35,10 +34,11 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<()> {
         let deadline = self.time.map(|time| Instant::now() + time);
-        let oracle = self
-            .compiler
-            .oracle(Some(Duration::from_secs(10)), &self.jobs)?;
-        let differential = self.differential.settings()?;
+        let language = LanguageId::of_file(&self.file);
+        let oracle =
+            self.compiler
+                .oracle_for(language, Some(Duration::from_secs(10)), &self.jobs)?;
+        let differential = self.differential.settings(language)?;
         let compilers = CompilerSet {
             oracles: vec![&oracle],
             differential: differential.as_ref(),
@@ -50,9 +50,14 @@ impl Args {
         output::warn_of_ignored(&file.to_string(), &judged.ignored);
         let Some(signature) = &judged.verdict.signature else {
             bail!(
-                "{file} is {} by {}, so it has no signature to keep; check --rustc and --edition",
+                "{file} is {} by {}, so it has no signature to keep; {}",
                 judged.verdict.outcome,
-                oracle.compiler.version
+                oracle.compiler.version,
+                if language.is_rust() {
+                    "check --rustc and --edition"
+                } else {
+                    "check --gleam, and give --differential for wrong code"
+                }
             );
         };
         let fault = Fault {
@@ -62,7 +67,7 @@ impl Args {
         };
         let program = judged
             .program
-            .with_text(directives::strip(&judged.program.text));
+            .with_text(language.without_directives(&judged.program.text));
         ensure!(
             fault.can_be_reduced_in(&program),
             "{file} has unsafe code, and cutting that could make its behaviour undefined; reduce it under Miri"

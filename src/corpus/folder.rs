@@ -7,12 +7,17 @@ use anyhow::Result;
 use walkdir::{DirEntry, WalkDir};
 
 use super::{Corpus, Dialect, MAX_SEED_BYTES, UI_TESTS, glacier};
+use crate::record::LanguageId;
 use crate::util::error::bad_input;
 use crate::util::{interrupt, text};
 
 const GLACIER: &[&str] = &["fixed", "ices"];
 
 pub fn read(path: &Path) -> Result<Corpus> {
+    read_in(LanguageId::Rust, path)
+}
+
+pub fn read_in(language: LanguageId, path: &Path) -> Result<Corpus> {
     let root = path
         .canonicalize()
         .map_err(|error| bad_input!("cannot read {}: {error}; check the path", path.display()))?;
@@ -29,7 +34,7 @@ pub fn read(path: &Path) -> Result<Corpus> {
             continue;
         };
         let is_script = parts == GLACIER && has_extension(&file, "sh");
-        if !(has_extension(&file, "rs") || is_script || file == root) || file.is_dir() {
+        if !(language.owns(&file) || is_script || file == root) || file.is_dir() {
             continue;
         }
         if !parts.is_empty() && !parts.iter().any(|part| file.starts_with(root.join(part))) {
@@ -47,7 +52,9 @@ pub fn read(path: &Path) -> Result<Corpus> {
             continue;
         };
         let (first_new, crash_test) = (corpus.seeds.len(), is_in_crash_tests(&file));
-        if is_script {
+        if !language.is_rust() {
+            corpus.add_file(&name, &bytes, Dialect::usual_in(language));
+        } else if is_script {
             glacier::add_script(&mut corpus, &name, &bytes);
         } else if crash_test || UI_TESTS.iter().any(|tests| is_below(&file, tests)) {
             corpus.add_file(&name, &bytes, Dialect::RustcTests);

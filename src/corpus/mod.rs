@@ -21,9 +21,9 @@ use anyhow::Result;
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
-use crate::language::rust::directives;
-use crate::language::rust::syntax::{self, words};
-use crate::record::{CompileOptions, Hole, Program, Skips, short_hash};
+use crate::language::gleam;
+use crate::language::rust::syntax;
+use crate::record::{CompileOptions, Hole, LanguageId, Program, Skips, short_hash};
 use crate::util::error::bad_input;
 use crate::util::random::Stream;
 use crate::util::{interrupt, text};
@@ -60,6 +60,9 @@ pub struct Seed {
     /// For a mutant: where the original seed's holes now are, in the original's order.
     #[serde(skip)]
     pub original_holes: Option<Vec<Hole>>,
+    /// Only corpora of Rust are stored.
+    #[serde(skip)]
+    pub language: LanguageId,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -80,20 +83,43 @@ enum Dialect {
     Plain,
     /// Edition 2015 unless a directive says otherwise, and some files are only parts of tests.
     RustcTests,
+    Gleam,
+}
+
+impl Dialect {
+    fn usual_in(language: LanguageId) -> Self {
+        if language.is_rust() {
+            Self::Plain
+        } else {
+            Self::Gleam
+        }
+    }
+
+    fn language(self) -> LanguageId {
+        if self == Self::Gleam {
+            LanguageId::Gleam
+        } else {
+            LanguageId::Rust
+        }
+    }
 }
 
 impl Corpus {
-    /// Reads and merges `sources`. Relative paths start at `base`.
+    /// Reads and merges `sources` of Rust. Relative paths start at `base`.
     pub fn load(sources: &[String], base: &Path) -> Result<Self> {
-        // Parsing the largest seed takes seconds, and cannot poll for a signal.
-        let (sources, base) = (sources.to_vec(), base.to_owned());
-        interrupt::run_interruptibly(move || Self::merge(&sources, &base))
+        Self::load_in(LanguageId::Rust, sources, base)
     }
 
-    fn merge(sources: &[String], base: &Path) -> Result<Self> {
+    pub fn load_in(language: LanguageId, sources: &[String], base: &Path) -> Result<Self> {
+        // Parsing the largest seed takes seconds, and cannot poll for a signal.
+        let (sources, base) = (sources.to_vec(), base.to_owned());
+        interrupt::run_interruptibly(move || Self::merge(language, &sources, &base))
+    }
+
+    fn merge(language: LanguageId, sources: &[String], base: &Path) -> Result<Self> {
         let mut merged = Self::default();
         for name in sources {
-            let mut corpus = source::read(name, base)?;
+            let mut corpus = source::read(name, base, language)?;
             if sources.len() > 1 {
                 let seeds = corpus.seeds.iter_mut().map(|seed| &mut seed.name);
                 let near_misses = corpus.near_misses.iter_mut().map(|own| &mut own.seed);
@@ -118,18 +144,26 @@ impl Corpus {
             }
         }
         merged.drop_duplicates();
-        merged.require_seeds(&sources.join(", "))?;
+        merged.require_seeds_in(language, &sources.join(", "))?;
         Ok(merged)
     }
 
     /// A corpus of one program, an empty `main`.
-    pub fn blank() -> Self {
+    pub fn blank(language: LanguageId) -> Self {
         let mut corpus = Self::default();
-        corpus.add_text("blank.rs", "fn main() {}\n", Dialect::Plain);
+        corpus.add_text(
+            &language.file_name("blank"),
+            language.facts().empty_program,
+            Dialect::usual_in(language),
+        );
         corpus
     }
 
     pub fn require_seeds(&self, source: &str) -> Result<()> {
+        self.require_seeds_in(LanguageId::Rust, source)
+    }
+
+    pub fn require_seeds_in(&self, language: LanguageId, source: &str) -> Result<()> {
         if !self.seeds.is_empty() {
             return Ok(());
         }
@@ -145,12 +179,13 @@ impl Corpus {
             })
             .collect();
         let why = if skips.is_empty() {
-            "no Rust program found".to_owned()
+            format!("no {} program found", language.title())
         } else {
             skips.join("; ")
         };
         Err(bad_input!(
-            "{source} has no usable seed ({why}); name a source with .rs files that can be compiled alone"
+            "{source} has no usable seed ({why}); name a source with .{} files that can be compiled alone",
+            language.extension()
         ))
     }
 
@@ -202,15 +237,18 @@ impl Corpus {
         } else {
             crate::record::DEFAULT_EDITION
         };
-        let revisions = directives::revisions(text, edition);
-        let text = directives::strip(text);
-        let words = words(&text);
+        let language = dialect.language();
+        let revisions = language.revisions(text, edition);
+        let text = language.without_directives(text);
+        let words = language.words(&text);
         let flaw = if words.is_empty() {
             Some("no code")
         } else if dialect == Dialect::RustcTests && reads_other_files(&words) {
             Some("needs another file")
+        } else if dialect == Dialect::Gleam && gleam::imports_a_module(&words) {
+            Some("imports another module")
         } else {
-            match syntax::holes(&text) {
+            match language.holes(&text) {
                 Err(_) => Some(TOO_DEEP),
                 Ok(holes) => (holes.len() > MAX_HOLES).then_some("over the limit of 100,000 holes"),
             }
@@ -233,6 +271,7 @@ impl Corpus {
                     },
                     crash_test: false,
                     original_holes: None,
+                    language,
                 }),
             }
         }
@@ -242,13 +281,17 @@ impl Corpus {
     fn drop_duplicates(&mut self) {
         let mut seen: HashSet<(blake3::Hash, CompileOptions)> = HashSet::new();
         self.retain("duplicate", |seed| {
-            seen.insert((code_hash(&seed.program.text), seed.program.options.clone()))
+            let words = seed.language.words(&seed.program.text);
+            seen.insert((
+                blake3::hash(words.join("\0").as_bytes()),
+                seed.program.options.clone(),
+            ))
         });
     }
 }
 
 fn code_hash(text: &str) -> blake3::Hash {
-    blake3::hash(words(text).join("\0").as_bytes())
+    blake3::hash(syntax::words(text).join("\0").as_bytes())
 }
 
 fn reads_other_files(words: &[&str]) -> bool {

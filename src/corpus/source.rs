@@ -7,6 +7,7 @@ use include_dir::{Dir, include_dir};
 
 use super::{Archive, Corpus, Dialect, folder, github, stored};
 use crate::process;
+use crate::record::LanguageId;
 use crate::util::error::{bad_input, closest};
 
 static BUILT_IN: [(&str, Dir); 2] = [
@@ -20,6 +21,8 @@ static BUILT_IN: [(&str, Dir); 2] = [
     ),
 ];
 
+static EMBEDDED_GLEAM: Dir = include_dir!("$CARGO_MANIFEST_DIR/benchmarks/gleam-corpus");
+
 const EMBEDDED_BUGS: &str = "embedded-bugs";
 
 pub fn is_built_in(source: &str) -> bool {
@@ -30,12 +33,33 @@ pub fn is_built_in(source: &str) -> bool {
     names.any(|name| source.eq_ignore_ascii_case(name))
 }
 
-pub fn read(source: &str, base: &Path) -> Result<Corpus> {
+pub fn read(source: &str, base: &Path, language: LanguageId) -> Result<Corpus> {
+    match language {
+        LanguageId::Rust => of_rust(source, base),
+        LanguageId::Gleam => of_gleam(source, base),
+    }
+}
+
+fn of_gleam(source: &str, base: &Path) -> Result<Corpus> {
+    let path = process::resolve(source, base);
+    if source.eq_ignore_ascii_case("embedded") {
+        Ok(built_in(&EMBEDDED_GLEAM, Dialect::Gleam))
+    } else if path.exists() {
+        folder::read_in(LanguageId::Gleam, &path)
+    } else {
+        Err(bad_input!(
+            "no corpus `{source}` of Gleam: {} does not exist; name a folder, a file or \"embedded\"",
+            path.display()
+        ))
+    }
+}
+
+fn of_rust(source: &str, base: &Path) -> Result<Corpus> {
     if let Some((_, files)) = BUILT_IN
         .iter()
         .find(|(name, _)| source.eq_ignore_ascii_case(name))
     {
-        return Ok(built_in(files));
+        return Ok(built_in(files, Dialect::Plain));
     }
     if source.eq_ignore_ascii_case(EMBEDDED_BUGS) {
         return Ok(stored::embedded_bugs());
@@ -95,16 +119,12 @@ pub fn origin(source: &str) -> String {
         .map_or_else(|_| source.to_owned(), |path| path.display().to_string())
 }
 
-fn built_in(folder: &Dir) -> Corpus {
+fn built_in(folder: &Dir, dialect: Dialect) -> Corpus {
     let mut files: Vec<_> = folder.files().collect();
     files.sort_by_key(|file| file.path());
     let mut corpus = Corpus::default();
     for file in files {
-        corpus.add_file(
-            &file.path().to_string_lossy(),
-            file.contents(),
-            Dialect::Plain,
-        );
+        corpus.add_file(&file.path().to_string_lossy(), file.contents(), dialect);
     }
     corpus
 }

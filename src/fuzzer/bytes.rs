@@ -10,16 +10,10 @@ use serde::Serialize;
 use super::rounds::Rounds;
 use super::{Attempt, Backend, Candidate, Entry, Fuzzer, TrialContext};
 use crate::corpus::Seed;
-use crate::language::rust::syntax::{self, Source};
+use crate::language::rust::syntax;
+use crate::record::LanguageId;
 use crate::suite::{FuzzerSettings, Section};
 use crate::util::random::{Rng, Stream};
-
-/// Keywords, punctuation, and the starts and ends of literals.
-const WORDS: &str = r##"as async await box break const continue crate do dyn else enum extern fn for
-    gen if impl in let loop macro macro_rules! match mod move mut pub raw ref return safe self Self
-    static struct super trait try type union unsafe use where while yield _ ( ) [ ] { } < > :: : ; ,
-    . .. ... ..= -> => = == & && | || ! ? # #[ #![ $ @ ~ + - * / ^ << >> ' 'a 'static 'r#a " \ \u{
-    \x r# r#" "# b' b" c" br" /* */ /** /// //! 0x 0b2 1e 1. 1.0.0 0_u256 <<<<<<< ======= >>>>>>>"##;
 
 /// First come Unicode look-alikes, which rustc recovers from as the ASCII that they resemble,
 /// although their spans have another length. The rest vary in UTF-8 width, are invisible, or change
@@ -81,7 +75,7 @@ impl Fuzzer for Bytes<'_> {
             let mut text = self.seeds[seed].program.text.clone();
             for _ in 0..rng.random_range(1..=self.most_changes) {
                 let (place, new) = match rng.random_ratio(2, 3) {
-                    true => token_damage(&text, &mut rng),
+                    true => token_damage(&text, self.seeds[seed].language, &mut rng),
                     false => byte_damage(&text, &mut rng),
                 };
                 text.replace_range(place, &new);
@@ -92,16 +86,15 @@ impl Fuzzer for Bytes<'_> {
     }
 }
 
-fn token_damage(text: &str, rng: &mut Rng) -> (Range<usize>, String) {
-    let source = Source::new(text);
-    let any = |rng: &mut Rng| rng.random_range(0..source.all().end.max(1));
+fn token_damage(text: &str, language: LanguageId, rng: &mut Rng) -> (Range<usize>, String) {
+    let tokens = language.tokens(text);
+    let range = |token: usize| tokens.get(token).cloned().unwrap_or(text.len()..text.len());
+    let any = |rng: &mut Rng| rng.random_range(0..tokens.len().max(1));
     let token = any(rng);
-    let (own, next, other) = (
-        source.range(token),
-        source.range(token + 1),
-        source.range(any(rng)),
-    );
-    let word = WORDS
+    let (own, next, other) = (range(token), range(token + 1), range(any(rng)));
+    let word = language
+        .facts()
+        .vocabulary
         .split_whitespace()
         .collect::<Vec<_>>()
         .choose(rng)
@@ -110,7 +103,7 @@ fn token_damage(text: &str, rng: &mut Rng) -> (Range<usize>, String) {
     match rng.random_range(0..7) {
         0 => (own, String::new()),
         1 => (
-            own.start..source.range(token + rng.random_range(1..8)).end,
+            own.start..range(token + rng.random_range(1..8)).end,
             String::new(),
         ),
         2 => (
@@ -172,7 +165,7 @@ mod tests {
         #[test]
         fn damage_lies_within_any_text_and_between_its_characters(text in syntax::token_soup(), seed: u64) {
             let mut rng = Stream::new(seed).rng();
-            for (place, _) in [token_damage(&text, &mut rng), byte_damage(&text, &mut rng)] {
+            for (place, _) in [token_damage(&text, LanguageId::Rust, &mut rng), token_damage(&text, LanguageId::Gleam, &mut rng), byte_damage(&text, &mut rng)] {
                 prop_assert!(text.get(place).is_some());
             }
         }

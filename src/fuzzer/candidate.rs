@@ -5,8 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::corpus::Seed;
-use crate::language::rust::{directives, syntax};
-use crate::record::{CompileOptions, DEFAULT_EDITION, Discard, Hole, Program, Tokens, Verdict};
+use crate::record::{
+    CompileOptions, DEFAULT_EDITION, Discard, Hole, LanguageId, Program, Tokens, Verdict,
+};
 use crate::util::text;
 
 /// One try at making a program.
@@ -66,12 +67,12 @@ impl Candidate {
     }
 
     /// A file that a generator wrote, with its directives taken out as options.
-    pub fn of_file(file: &str, default_edition: u16) -> Self {
-        let first = directives::revisions(file, default_edition).swap_remove(0);
+    pub fn of_file(file: &str, language: LanguageId, default_edition: u16) -> Self {
+        let first = language.revisions(file, default_edition).swap_remove(0);
         let ignored = first.ignored.into_iter();
         Self {
             program: Program {
-                text: directives::strip(file),
+                text: language.without_directives(file),
                 options: first.options,
             },
             ignored_directives: ignored.map(|directive| directive.detail).collect(),
@@ -80,12 +81,13 @@ impl Candidate {
     }
 
     /// As [`Self::of_file`]. Discarded if it is blank, or no text.
-    pub fn of_bytes(bytes: &[u8]) -> Result<Self, Discard> {
+    pub fn of_bytes(bytes: &[u8], language: LanguageId) -> Result<Self, Discard> {
         let file = text::decode(bytes)
             .ok()
             .filter(|file| !file.trim().is_empty());
         Ok(Self::of_file(
             &file.ok_or(Discard::NoOutput)?,
+            language,
             DEFAULT_EDITION,
         ))
     }
@@ -93,7 +95,7 @@ impl Candidate {
     /// The `parent` seed with its whole text replaced. Discarded if no token differs.
     pub fn mutant(seeds: &[Seed], parent: usize, text: String) -> Result<Self, Discard> {
         let original = &seeds[parent].program;
-        if syntax::same_tokens(&original.text, &text) {
+        if seeds[parent].language.same_tokens(&original.text, &text) {
             return Err(Discard::Unchanged);
         }
         Ok(Self {

@@ -89,7 +89,10 @@ impl Backend for Settings {
             seeds: trial.seeds,
             settings: self,
             masks: Masks::new(trial.seeds, &self.masking, trial.shared),
-            infiller: engine.filler(&self.filling)?,
+            infiller: engine.filler(&Filling {
+                language: trial.language,
+                ..self.filling
+            })?,
             stream: trial.own,
             pace: trial.pace,
             pending: VecDeque::new(),
@@ -143,7 +146,12 @@ impl ClozeMaster<'_> {
     /// The masks are of one program.
     fn submit(&mut self, first_id: u64, masks: &[Mask]) -> Result<()> {
         let program = masks[0].program(self.seeds);
-        let shortcuts = ProgramShortcuts::new(self.settings.shortcuts, program, &self.firsts);
+        let shortcuts = ProgramShortcuts::new(
+            self.settings.shortcuts,
+            program,
+            self.seeds[masks[0].seed].language,
+            &self.firsts,
+        );
         let requests = (first_id..)
             .zip(masks)
             .map(|(id, mask)| self.request(id, mask, &shortcuts));

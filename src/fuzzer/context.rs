@@ -15,7 +15,7 @@ use crate::corpus::Seed;
 use crate::language::rust::diagnostics::CompileError;
 use crate::model::Engine;
 use crate::process::Slots;
-use crate::record::Program;
+use crate::record::{LanguageId, Program};
 use crate::util::random::Stream;
 
 /// Compiles a program, and gives its errors and the time of that compile.
@@ -23,6 +23,7 @@ pub type Diagnose<'a> = &'a (dyn Fn(&Program) -> Result<(Vec<CompileError>, Dura
 
 /// What all the trials on one corpus share.
 pub struct FuzzerContext<'a> {
+    language: LanguageId,
     seeds: &'a [Seed],
     stream: Stream,
     slots: Arc<Slots>,
@@ -47,6 +48,7 @@ pub struct Host<'a> {
 pub struct TrialContext<'a> {
     /// From 1.
     pub number: u32,
+    pub language: LanguageId,
     pub seeds: &'a [Seed],
     /// The random stream that all rows share in this trial. It chooses the seeds and holes.
     pub shared: Stream,
@@ -70,8 +72,14 @@ pub struct TrialContext<'a> {
 struct CorpusIndexes(OnceCell<(Box<dyn Any>, Box<CorpusIndexes>)>);
 
 impl<'a> FuzzerContext<'a> {
-    pub fn new(seeds: &'a [Seed], suite_seed: u64, slots: Arc<Slots>) -> Self {
+    pub fn new(
+        language: LanguageId,
+        seeds: &'a [Seed],
+        suite_seed: u64,
+        slots: Arc<Slots>,
+    ) -> Self {
         Self {
+            language,
             seeds,
             stream: Stream::new(suite_seed),
             slots,
@@ -104,6 +112,7 @@ impl<'a> FuzzerContext<'a> {
     ) -> TrialContext<'b> {
         TrialContext {
             number: trial,
+            language: self.language,
             seeds: self.seeds,
             shared: self.stream.named("corpus").at(trial.into()),
             own: self

@@ -19,7 +19,7 @@ use super::{
 };
 use crate::corpus::Seed;
 use crate::process::Slots;
-use crate::record::{Discard, file_hash};
+use crate::record::{Discard, LanguageId, file_hash};
 use crate::suite::{Capabilities, FuzzerSettings, Section, SeedUse, Value};
 use crate::util::error::bad_input;
 use crate::util::random::Stream;
@@ -171,6 +171,7 @@ impl FuzzerSettings for ToolSettings {
                 .is_some_and(|baseline| baseline.custom_mir),
             takes_feedback: self.resident.as_ref().is_some_and(|own| own.verdicts),
             caches_programs: self.cache,
+            language: self.baseline.as_ref().map(|_| LanguageId::Rust),
             ..Capabilities::default()
         }
     }
@@ -178,7 +179,8 @@ impl FuzzerSettings for ToolSettings {
 
 impl Backend for ToolSettings {
     fn start<'a>(&'a self, trial: TrialContext<'a>) -> Result<Box<dyn Fuzzer + 'a>> {
-        let tool = self.installed_tool(&trial.host)?;
+        let mut tool = self.installed_tool(&trial.host)?;
+        tool.language = trial.language;
         if let Some(settings) = &self.resident {
             return Ok(Box::new(ResidentFuzzer::new(tool, settings, trial)));
         }

@@ -11,7 +11,7 @@ use super::{
     Attempt, Backend, Candidate, Entry, Fuzzer, GenerateFlags, Host, ToolHashes, TrialContext,
 };
 use crate::process;
-use crate::record::{Discard, MAX_PROGRAM_BYTES, file_hash, short_hash};
+use crate::record::{Discard, LanguageId, MAX_PROGRAM_BYTES, file_hash, short_hash};
 use crate::suite::{Capabilities, FuzzerSettings, Section, SeedUse, Value};
 use crate::util::error::bad_input;
 use crate::util::{interrupt, text};
@@ -53,10 +53,14 @@ impl FuzzerSettings for Settings {
                 "correct the path",
             ));
         }
-        let programs = programs_in(&folder)?;
+        let language = section.language;
+        let programs = programs_in(&folder, language)?;
         if programs.is_empty() {
             let problem = format!("{} holds no program", folder.display());
-            return Err(value.error(problem, "name a folder of `.rs` files"));
+            return Err(value.error(
+                problem,
+                format!("name a folder of `.{}` files", language.extension()),
+            ));
         }
         if !self.subfolders_are_trials {
             self.trials = Arc::new(vec![programs]);
@@ -89,7 +93,10 @@ impl FuzzerSettings for Settings {
 impl Backend for Settings {
     fn start<'a>(&'a self, trial: TrialContext<'a>) -> Result<Box<dyn Fuzzer + 'a>> {
         let files = self.trials.get(trial.number as usize - 1);
-        Ok(Box::new(Files(files.map_or(&[][..], Vec::as_slice).iter())))
+        Ok(Box::new(Files(
+            files.map_or(&[][..], Vec::as_slice).iter(),
+            trial.language,
+        )))
     }
 
     fn check(&self, _: &Host) -> Result<Option<String>> {
@@ -119,7 +126,7 @@ impl Backend for Settings {
     }
 }
 
-struct Files<'a>(std::slice::Iter<'a, PathBuf>);
+struct Files<'a>(std::slice::Iter<'a, PathBuf>, LanguageId);
 
 impl Fuzzer for Files<'_> {
     fn next(&mut self, _: u64) -> Result<Option<Attempt>> {
@@ -131,7 +138,7 @@ impl Fuzzer for Files<'_> {
             .is_ok_and(|own| own.len() > MAX_PROGRAM_BYTES)
         {
             true => Err(Discard::NoOutput),
-            false => Candidate::of_bytes(&text::read_bytes(file, MAX_PROGRAM_BYTES)?),
+            false => Candidate::of_bytes(&text::read_bytes(file, MAX_PROGRAM_BYTES)?, self.1),
         };
         Ok(Some(Attempt {
             tokens: None,
@@ -154,10 +161,8 @@ impl Fuzzer for Files<'_> {
 }
 
 /// A hidden file is an editor's or an archiver's, or one that is still being written.
-pub(super) fn is_program(file: &Path) -> bool {
-    file.extension()
-        .is_some_and(|ending| ending.eq_ignore_ascii_case("rs"))
-        && !is_hidden(file)
+pub(super) fn is_program(file: &Path, language: LanguageId) -> bool {
+    language.owns(file) && !is_hidden(file)
 }
 
 fn is_hidden(path: &Path) -> bool {
@@ -166,7 +171,7 @@ fn is_hidden(path: &Path) -> bool {
 }
 
 /// The programs at any depth, by name. Numbers go by their value, so `9.rs` comes before `10.rs`.
-pub(super) fn programs_in(folder: &Path) -> Result<Vec<PathBuf>> {
+pub(super) fn programs_in(folder: &Path, language: LanguageId) -> Result<Vec<PathBuf>> {
     let in_order = |entry: &walkdir::DirEntry| {
         let name = entry.file_name().as_encoded_bytes();
         let pieces = name.chunk_by(|one, next| one.is_ascii_digit() == next.is_ascii_digit());
@@ -188,7 +193,7 @@ pub(super) fn programs_in(folder: &Path) -> Result<Vec<PathBuf>> {
         .filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry.path()))
     {
         let entry = entry.map_err(|error| bad_input!("{error}; mend or remove it"))?;
-        if entry.file_type().is_file() && is_program(entry.path()) {
+        if entry.file_type().is_file() && is_program(entry.path(), language) {
             programs.push(entry.into_path());
         }
     }

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use super::{Candidate, Descendant};
 use crate::corpus::Seed;
-use crate::language::rust::syntax;
 use crate::record::{Discard, Hole, Program};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,7 +22,10 @@ impl Mask {
 
     pub fn refill(&self, seeds: &[Seed], fill: &str) -> Result<Candidate, Discard> {
         let parent = self.program(seeds);
-        if syntax::same_tokens(self.hole.content(&parent.text), fill) {
+        if seeds[self.seed]
+            .language
+            .same_tokens(self.hole.content(&parent.text), fill)
+        {
             return Err(Discard::Unchanged);
         }
         let program = parent.with_text(self.hole.refill(&parent.text, fill));

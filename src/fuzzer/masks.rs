@@ -179,10 +179,11 @@ impl<'a> Masks<'a> {
             .original_holes
             .clone()
             .filter(|_| descendant.is_none());
+        let language = self.seeds[seed].language;
         let mut holes = match self.settings.mask {
-            MaskUnit::Lines => syntax::line_holes(text),
+            MaskUnit::Lines => language.line_holes(text),
             MaskUnit::Brackets | MaskUnit::None => {
-                carried.unwrap_or_else(|| syntax::holes(text).unwrap_or_default())
+                carried.unwrap_or_else(|| language.holes(text).unwrap_or_default())
             }
         };
         holes.retain(|hole| match self.settings.mask {

@@ -6,6 +6,7 @@ mod bytes;
 mod cloze;
 mod external;
 mod folder;
+mod gleam_smith;
 pub mod library;
 mod mir;
 mod seeds;
@@ -60,6 +61,7 @@ fn built_in() -> Vec<Entry> {
         spe::entry(),
         smith::entry(),
         mir::entry(),
+        gleam_smith::entry(),
         tree_splicer::entry(),
         bytes::entry(),
         external::rustsmith(),

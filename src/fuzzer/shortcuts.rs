@@ -6,9 +6,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use anyhow::Result;
 
 use super::queue::as_number;
-use crate::language::rust::syntax::{self, FillParser, ParsedFile};
+use crate::language::rust::syntax::{FillParser, ParsedFile};
 use crate::model::{FillFilter, Objection, Shortcuts};
-use crate::record::{Hole, Program, ShortcutSettings};
+use crate::record::{Hole, LanguageId, Program, ShortcutSettings};
 use crate::suite::{Section, Value};
 
 impl ShortcutSettings {
@@ -56,6 +56,7 @@ impl FirstAttempts {
 pub struct ProgramShortcuts<'a> {
     settings: ShortcutSettings,
     program: Arc<Program>,
+    language: LanguageId,
     parsed: Option<ParsedFile<'a>>,
     firsts: &'a FirstAttempts,
 }
@@ -64,11 +65,13 @@ impl<'a> ProgramShortcuts<'a> {
     pub fn new(
         settings: ShortcutSettings,
         program: &'a Program,
+        language: LanguageId,
         firsts: &'a FirstAttempts,
     ) -> Self {
         Self {
             settings,
             program: Arc::new(program.clone()),
+            language,
             parsed: settings
                 .stop_unparsable
                 .then(|| ParsedFile::new(&program.text).ok())
@@ -81,6 +84,7 @@ impl<'a> ProgramShortcuts<'a> {
         let filter = Filter {
             attempt,
             program: Arc::clone(&self.program),
+            language: self.language,
             hole,
             parser: self
                 .parsed
@@ -99,6 +103,7 @@ impl<'a> ProgramShortcuts<'a> {
 struct Filter {
     attempt: u64,
     program: Arc<Program>,
+    language: LanguageId,
     hole: Hole,
     parser: Option<FillParser>,
     firsts: Option<FirstAttempts>,
@@ -117,7 +122,7 @@ impl FillFilter for Filter {
             self.firsts.as_ref().filter(|_| is_closed)?,
             &self.program.text,
         );
-        let is_new = !syntax::same_tokens(self.hole.content(text), fill)
+        let is_new = !self.language.same_tokens(self.hole.content(text), fill)
             && firsts.claim(
                 &self.program.with_text(self.hole.refill(text, fill)).hash(),
                 self.attempt,

@@ -10,7 +10,6 @@ use serde::Serialize;
 use super::masks::Masks;
 use super::{Attempt, Backend, Entry, Fuzzer, Host, JudgedProgram, TrialContext};
 use crate::corpus::Seed;
-use crate::language::rust::syntax;
 use crate::record::{HoleKind, MaskUnit, Masking};
 use crate::suite::{Capabilities, FuzzerSettings, Section};
 use crate::util::interrupt;
@@ -78,10 +77,17 @@ struct Donor {
 impl Donors {
     fn new(seeds: &[Seed]) -> Result<Self> {
         let mut donors = BTreeMap::<_, Vec<_>>::new();
-        for (seed, text) in (0..).zip(seeds.iter().map(|seed| &seed.program.text)) {
+        for (
+            seed,
+            Seed {
+                program, language, ..
+            },
+        ) in (0..).zip(seeds)
+        {
+            let text = &program.text;
             interrupt::check()?;
-            let brackets = syntax::holes(text).unwrap_or_default();
-            for hole in brackets.into_iter().chain(syntax::line_holes(text)) {
+            let brackets = language.holes(text).unwrap_or_default();
+            for hole in brackets.into_iter().chain(language.line_holes(text)) {
                 let (start, end) = (hole.start as u32, hole.end as u32);
                 donors
                     .entry(hole.kind)

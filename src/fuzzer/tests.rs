@@ -19,6 +19,7 @@ fn seeds(texts: &[&str]) -> Vec<Seed> {
         program: Program::default().with_text(text.to_string()),
         crash_test: false,
         original_holes: None,
+        language: Default::default(),
     };
     texts.iter().map(seed).collect()
 }
@@ -38,7 +39,7 @@ fn exhaust(row: FuzzerRow, texts: &[&str]) -> BTreeSet<String> {
     let fuzzer = LoadedFuzzer::all(&rows, Path::new("."), 1)
         .unwrap()
         .remove(0);
-    let context = FuzzerContext::new(&seeds, 1, Arc::new(Slots::new(1)));
+    let context = FuzzerContext::new(Default::default(), &seeds, 1, Arc::new(Slots::new(1)));
     let pace = context.pace(false);
     let mut queue = fuzzer.start(&context, 1, &pace).unwrap();
     std::iter::from_fn(|| queue.next(u64::MAX).unwrap())

@@ -16,7 +16,7 @@ use super::placeholders::{INPUT, SEED};
 use super::resident::ResidentSettings;
 use super::{Candidate, NamedFile};
 use crate::process::{self, Exit, Job};
-use crate::record::{DEFAULT_EDITION, MAX_PROGRAM_BYTES, Program, file_hash};
+use crate::record::{DEFAULT_EDITION, LanguageId, MAX_PROGRAM_BYTES, Program, file_hash};
 use crate::util::error::bad_input;
 use crate::util::{text, units};
 
@@ -79,6 +79,8 @@ pub struct Tool {
     arguments: Vec<String>,
     baseline: Option<Arc<Baseline>>,
     pub timeout: Duration,
+    /// Of the programs that it reads and prints.
+    pub language: LanguageId,
     /// If caching is on, the hashes of the tool's executable and of the files in its arguments.
     cache: Option<Vec<String>>,
     /// The suite's folder, where a `command` runs. Known tools run in a scratch folder.
@@ -120,6 +122,7 @@ pub fn find_tool(name: &str, settings: &ToolSettings, base: &Path) -> Result<Opt
             arguments,
             baseline,
             timeout: settings.timeout,
+            language: LanguageId::default(),
             folder: base.to_owned(),
         })),
         None if settings.optional => Ok(None),
@@ -239,7 +242,7 @@ impl Tool {
         cancel: &AtomicBool,
     ) -> Result<(Result<String, String>, Duration)> {
         let scratch = process::scratch()?;
-        let input_path = scratch.path().join("input.rs");
+        let input_path = scratch.path().join(self.language.file_name("input"));
         if let Some(input) = input {
             std::fs::write(&input_path, input.to_file())?;
         }
@@ -272,7 +275,7 @@ impl Tool {
             return Err(EMPTY_OUTPUT.to_owned());
         }
         let edition = baseline.map_or(DEFAULT_EDITION, |known| known.edition);
-        let mut candidate = Candidate::of_file(text, edition);
+        let mut candidate = Candidate::of_file(text, self.language, edition);
         let options = &mut candidate.program.options;
         options
             .arguments

@@ -1,10 +1,13 @@
 //! The fill-in-the-middle prompt format of each family of models.
 
+use crate::record::LanguageId;
 use crate::suite::PromptFormat;
+use crate::util::choice::Choice;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Piece {
     Sentinel(&'static str),
+    /// See [`naming`].
     Text(&'static str),
     Prefix,
     Suffix,
@@ -23,6 +26,12 @@ pub const MARK: &str = "<<<FILL>>>";
 
 /// The longest line that is moved, in bytes.
 const LINE_BYTES: usize = 160;
+
+/// A prompt's own text, with the name of `language` filled in.
+pub fn naming(language: LanguageId, text: &str) -> String {
+    text.replace("{Language}", language.title())
+        .replace("{language}", language.name())
+}
 
 pub fn pieces(format: PromptFormat) -> &'static [Piece] {
     use Piece::*;
@@ -67,14 +76,14 @@ pub fn pieces(format: PromptFormat) -> &'static [Piece] {
         // or copy the whole program.
         PromptFormat::Chat => &[
             ChatOpening,
-            Text("Write new Rust code for the place marked <<<FILL>>> in this program.\n\n"),
+            Text("Write new {Language} code for the place marked <<<FILL>>> in this program.\n\n"),
             Prefix,
             Line,
             HeldBack,
             Text(MARK),
             Suffix,
             ChatClosing,
-            Text("```rust\n"),
+            Text("```{language}\n"),
             Line,
         ],
         // A model without infill training reads past a comment and continues the code. So this

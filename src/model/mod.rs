@@ -285,6 +285,7 @@ impl Model {
         Ok(Window {
             prefix: context - suffix,
             suffix,
+            language: settings.language,
         })
     }
 }

@@ -4,16 +4,17 @@ use anyhow::{Context, Result};
 
 use super::Model;
 use super::format::{self, Piece};
-use crate::record::Hole;
+use crate::record::{Hole, LanguageId};
 
 /// Far above what a token of code averages, so that the cut by bytes seldom costs context.
 pub const BYTES_PER_TOKEN: usize = 16;
 
-/// The most tokens that are shown before a hole, and after it.
+/// The most tokens that are shown before a hole and after it, and their language.
 #[derive(Clone, Copy, Debug)]
 pub struct Window {
     pub prefix: usize,
     pub suffix: usize,
+    pub language: LanguageId,
 }
 
 pub struct Prompt {
@@ -56,7 +57,9 @@ impl Prompt {
                 Piece::Sentinel(name) => {
                     tokens.push(vocabulary.sentinel(name).context("a sentinel is missing")?)
                 }
-                Piece::Text(text) => tokens.extend(vocabulary.encode_continuation(text)?),
+                Piece::Text(text) => tokens.extend(
+                    vocabulary.encode_continuation(&format::naming(window.language, text))?,
+                ),
                 Piece::Suffix => tokens.extend(&suffix),
                 Piece::Line => tokens.extend(&line),
                 Piece::HeldBack => tokens.extend(held_back),

@@ -18,6 +18,22 @@ pub trait Compiler: Sync {
         is_deterministic: bool,
     ) -> Result<Vec<Judgement>>;
 
+    /// As [`Self::judge`], for up to [`Self::batch_size`] programs. No verdict depends on the others.
+    fn judge_all(
+        &self,
+        programs: &[&Program],
+        internals: Internals,
+        is_deterministic: bool,
+    ) -> Result<Vec<Vec<Judgement>>> {
+        let judge = |program: &&Program| self.judge(program, internals, is_deterministic);
+        programs.iter().map(judge).collect()
+    }
+
+    /// How many programs are worth judging in one go.
+    fn batch_size(&self) -> usize {
+        1
+    }
+
     /// The name of the compiler with this index in the suite.
     fn name(&self, place: usize) -> &str;
 

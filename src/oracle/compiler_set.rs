@@ -5,6 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::differential::{self, Build};
+use super::gleam::{self, GleamOracle};
 use super::invocation::for_shell;
 use super::output::Output;
 use super::{BINARY, Compiler, Internals, Judgement, Oracle};
@@ -53,6 +54,10 @@ impl<'a> CompilerSet<'a> {
         self.oracles.len() == 1 && self.differential.is_none()
     }
 
+    pub(super) fn for_gleam(&self) -> Option<GleamOracle<'a>> {
+        self.oracles[0].for_gleam(self.differential)
+    }
+
     fn levels(&self, oracle: &'a Oracle) -> &'a [Vec<String>] {
         match (self.differential, &oracle.compiler.descriptor) {
             (None, _) => &[],
@@ -63,6 +68,9 @@ impl<'a> CompilerSet<'a> {
 
     /// Refuses a compiler or a level under which no program could be built.
     pub fn self_test(&self) -> Result<()> {
+        if let Some(gleam) = self.for_gleam() {
+            return gleam.self_test();
+        }
         let builds: usize = self
             .oracles
             .iter()
@@ -147,6 +155,9 @@ impl Compiler for CompilerSet<'_> {
         internals: Internals,
         is_deterministic: bool,
     ) -> Result<Vec<Judgement>> {
+        if let Some(gleam) = self.for_gleam() {
+            return gleam.judge_all(&[program]);
+        }
         let (mut judgements, mut builds) = (Vec::new(), Vec::new());
         for &oracle in &self.oracles {
             judgements.push(self.judge_on(
@@ -192,6 +203,28 @@ impl Compiler for CompilerSet<'_> {
             }
         }
         Ok(judgements)
+    }
+
+    fn judge_all(
+        &self,
+        programs: &[&Program],
+        internals: Internals,
+        is_deterministic: bool,
+    ) -> Result<Vec<Vec<Judgement>>> {
+        match self.for_gleam() {
+            Some(gleam) => Ok(gleam
+                .judge_all(programs)?
+                .into_iter()
+                .map(|own| vec![own])
+                .collect()),
+            None => (programs.iter())
+                .map(|program| self.judge(program, internals, is_deterministic))
+                .collect(),
+        }
+    }
+
+    fn batch_size(&self) -> usize {
+        self.for_gleam().map_or(1, |_| gleam::BATCH_SIZE)
     }
 
     fn name(&self, place: usize) -> &str {

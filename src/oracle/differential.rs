@@ -16,6 +16,8 @@ use crate::record::{Outcome, Program, Verdict};
 const OUT_OF_FUEL: i32 = 124;
 /// How often each build is run again to confirm a difference.
 const REPEATS: usize = 4;
+pub const MAY_NEED_MORE: &str =
+    "a build may need more time or memory than another, and still be right";
 const SHOWN_BYTES: usize = 4000;
 
 pub struct Build<'a> {
@@ -201,9 +203,7 @@ fn verdict(names: &[&str], endings: &[Ending]) -> Option<Verdict> {
         format!("{} with {}", odd.in_words(), with(&|ending| ending == odd)),
     );
     if trap.is_none() {
-        verdict.mark_unreportable(
-            "a build may need more time or memory than another, and still be right",
-        );
+        verdict.mark_unreportable(MAY_NEED_MORE);
     }
     Some(verdict)
 }

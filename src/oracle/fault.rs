@@ -51,7 +51,7 @@ impl Fault<'_> {
 
     /// Judges `program` with the compiler and flags that exposed the fault.
     pub fn judge(&self, program: &Program) -> Result<Judgement> {
-        match self.verdict.outcome.is_from_execution() {
+        match self.verdict.outcome.is_from_execution() || !self.oracle().language().is_rust() {
             true => Ok(self
                 .compilers
                 .judge(program, Internals::Expected, true)?
@@ -68,7 +68,7 @@ impl Fault<'_> {
         if found.outcome != Outcome::Rejected {
             return Ok(None);
         }
-        let empty = program.with_text("fn main() {}\n".into());
+        let empty = program.with_text(self.oracle().language().facts().empty_program.into());
         let lacks_feature = |verdict: &Verdict| {
             verdict
                 .codes
@@ -83,7 +83,7 @@ impl Fault<'_> {
             } else {
                 self.verdict
                     .outcome
-                    .is_from_execution()
+                    .is_accepted()
                     .then_some("it was not run")
             },
         )
@@ -94,6 +94,7 @@ impl Fault<'_> {
     pub fn can_be_reduced_in(&self, program: &Program) -> bool {
         let is_unsafe = |word: &&str| ["unsafe", "custom_mir", "no_mangle"].contains(word);
         !self.verdict.outcome.is_from_execution()
+            || !self.oracle().language().is_rust()
             || !syntax::words(&program.text).iter().any(is_unsafe)
     }
 
@@ -106,6 +107,9 @@ impl Fault<'_> {
         errors: AllowedErrors,
         deadline: Option<Instant>,
     ) -> Result<Program> {
+        if let Some(gleam) = self.compilers.for_gleam() {
+            return gleam.reduce(program, deadline);
+        }
         if self.verdict.outcome.is_from_execution() {
             return self.reduce_by_running(program, deadline);
         }
@@ -177,7 +181,7 @@ impl Fault<'_> {
     /// The backtrace of an ICE, from compiling again with `RUST_BACKTRACE=1`.
     pub fn backtrace(&self, program: &Program) -> Result<Option<String>> {
         let (oracle, settings) = (self.oracle(), self.settings());
-        if self.verdict.outcome != Outcome::Ice {
+        if self.verdict.outcome != Outcome::Ice || !oracle.language().is_rust() {
             return Ok(None);
         }
         let mut invocation = oracle.invocation(program, &settings);

@@ -9,13 +9,16 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 
+use super::gleam::{Gleam, Tools};
 use super::invocation::{ENVIRONMENT, Invocation};
 use super::output::Output;
 use super::warm::WarmPool;
 use super::{Internals, Judgement, OUTPUT_BYTES, Toolchain, classify, hang, passes, reportable};
 use crate::language::rust::diagnostics::{self, CompileError};
 use crate::process::{self, Exit, Finished, Job, Sandbox, Slots, TimeLimit};
-use crate::record::{CompilerInfo, CompilerSettings, HUGE_VALUE, Outcome, PROGRAM_FILE, Program};
+use crate::record::{
+    CompilerInfo, CompilerSettings, HUGE_VALUE, LanguageId, Outcome, PROGRAM_FILE, Program,
+};
 use crate::util::error::bad_input;
 
 /// Raise this whenever the same compile could get a different verdict, to invalidate cached
@@ -27,6 +30,8 @@ pub struct Oracle {
     pub settings: CompilerSettings,
     pub(super) sandbox: Option<Arc<Sandbox>>,
     pub(super) warm: WarmPool,
+    /// Set for a compiler of Gleam, which is started and judged in its own way.
+    pub(super) gleam: Option<Gleam>,
     pub(super) slots: Arc<Slots>,
     pub(super) inherited_limits: BTreeMap<String, String>,
     pass_order: OnceLock<Vec<String>>,
@@ -36,7 +41,15 @@ pub struct Oracle {
 impl Oracle {
     /// Relative paths in `settings` start at `base`.
     pub fn new(settings: &CompilerSettings, base: &Path, slots: Arc<Slots>) -> Result<Self> {
-        let compiler = Toolchain::of(settings, base)?;
+        let tools = settings
+            .gleam
+            .as_ref()
+            .map(|name| Tools::find(name, base))
+            .transpose()?;
+        let compiler = match &tools {
+            Some(tools) => Toolchain::of_gleam(tools),
+            None => Toolchain::of(settings, base)?,
+        };
         let mut readable = compiler.readable.clone();
         for path in &settings.readable {
             let found = process::resolve(path, base).canonicalize();
@@ -48,6 +61,7 @@ impl Oracle {
         Ok(Self {
             sandbox: Sandbox::new(settings.confinement, &readable)?.map(Arc::new),
             warm: WarmPool::default(),
+            gleam: tools.map(Gleam::new),
             compiler,
             settings: settings.clone(),
             slots,
@@ -55,6 +69,12 @@ impl Oracle {
             pass_order: OnceLock::new(),
             internal_features: Mutex::default(),
         })
+    }
+
+    pub fn language(&self) -> LanguageId {
+        self.gleam
+            .as_ref()
+            .map_or(LanguageId::Rust, |_| LanguageId::Gleam)
     }
 
     pub fn confinement(&self) -> &'static str {
@@ -102,6 +122,9 @@ impl Oracle {
 
     /// Fails if the compiler cannot compile even an empty program with these settings.
     pub fn self_test(&self) -> Result<()> {
+        if let Some(gleam) = self.for_gleam(None) {
+            return gleam.self_test();
+        }
         let finished = self.probe("fn main() {}\n", &[])?;
         let output = Output::parse(&finished.stderr);
         if matches!(
@@ -118,7 +141,10 @@ impl Oracle {
     }
 
     pub fn judge(&self, program: &Program, internals: Internals) -> Result<Judgement> {
-        Ok(self.build(program, &self.settings, internals)?.0)
+        match self.for_gleam(None) {
+            Some(gleam) => Ok(gleam.judge_all(&[program])?.remove(0)),
+            None => Ok(self.build(program, &self.settings, internals)?.0),
+        }
     }
 
     /// What the compiler has against a program, and how long the compile took. A descriptor's compiler
@@ -361,7 +387,7 @@ impl Oracle {
         Ok(answer)
     }
 
-    fn unusable(&self, problem: &str) -> anyhow::Error {
+    pub(super) fn unusable(&self, problem: &str) -> anyhow::Error {
         bad_input!(
             "the compiler `{}` {problem}\nIt ran with {} of memory and confinement `{}`. Raise `memory`, check \
              `flags`, or list what it needs under `readable`.",
@@ -369,6 +395,7 @@ impl Oracle {
                 .rustc
                 .as_deref()
                 .or(self.settings.descriptor.as_deref())
+                .or(self.settings.gleam.as_deref())
                 .unwrap_or("rustc"),
             bytesize::ByteSize(self.settings.memory),
             self.confinement(),

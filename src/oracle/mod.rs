@@ -8,6 +8,7 @@ mod differential;
 mod execution;
 mod fault;
 mod fresh;
+mod gleam;
 mod hang;
 mod invocation;
 mod message;

@@ -144,7 +144,7 @@ fn first_fault(output: &Output, rules: Rules) -> Option<String> {
 
 /// Normalises a path. One file may appear as `compiler/…`, as `/rustc/<hash>/compiler/…` or under
 /// the build folder, and a dependency's path includes its version.
-fn source_file(path: &str) -> String {
+pub fn source_file(path: &str) -> String {
     static OWN: LazyLock<Regex> = LazyLock::new(|| {
         regex(r"(?:^|/)(compiler/rustc\w*/.*|library/\w+/src/.*|src/(?:librustdoc|tools)/.*)$")
     });

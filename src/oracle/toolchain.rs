@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
+use super::gleam::Tools;
 use crate::process::{self, Exit, Job};
 use crate::record::{CompilerSettings, short_hash};
 use crate::suite::Descriptor;
@@ -43,6 +44,31 @@ impl Toolchain {
             }
             Some(descriptor) => Self::described(settings.rustc.as_ref(), descriptor, base),
             None => Self::find(settings.rustc(), base),
+        }
+    }
+
+    pub(super) fn of_gleam(tools: &Tools) -> Self {
+        Self {
+            version: tools.version.clone(),
+            release: tools
+                .version
+                .split(' ')
+                .nth(1)
+                .unwrap_or_default()
+                .to_owned(),
+            host: format!("{}-{}", std::env::consts::ARCH, std::env::consts::OS),
+            details: format!(
+                "{}\nOperating system: {}",
+                tools.version,
+                std::env::consts::OS
+            ),
+            descriptor: None,
+            executable: tools.gleam.clone(),
+            is_rustc_itself: false,
+            environment: Vec::new(),
+            readable: tools.readable.clone(),
+            sysroot: None,
+            hash: OnceLock::new(),
         }
     }
 
@@ -326,7 +352,7 @@ impl Toolchain {
     }
 }
 
-fn locate(name: &str, base: &Path) -> Option<PathBuf> {
+pub(super) fn locate(name: &str, base: &Path) -> Option<PathBuf> {
     process::locate(name, base).or_else(|| process::locate(&format!("./{name}"), base))
 }
 

@@ -12,6 +12,8 @@ const WALL_FACTOR: u32 = 10;
 
 pub struct CpuWatch {
     group: i32,
+    /// The time that does not count. `None` until the first sample, if that decides it.
+    earlier: Option<Duration>,
     used: Duration,
     sampled_at: Duration,
     advanced_at: Duration,
@@ -21,9 +23,18 @@ impl CpuWatch {
     pub fn new(group: i32) -> Self {
         Self {
             group,
+            earlier: Some(Duration::ZERO),
             used: Duration::ZERO,
             sampled_at: Duration::ZERO,
             advanced_at: Duration::ZERO,
+        }
+    }
+
+    /// For a group that has been running. Its time counts from the first sample, since most work ends before that.
+    pub fn from_now_on(group: i32) -> Self {
+        Self {
+            earlier: None,
+            ..Self::new(group)
         }
     }
 
@@ -32,7 +43,8 @@ impl CpuWatch {
             return false;
         }
         self.sampled_at = elapsed;
-        let used = used_by(self.group);
+        let total = used_by(self.group);
+        let used = total.saturating_sub(*self.earlier.get_or_insert(total));
         if used > self.used {
             (self.used, self.advanced_at) = (used, elapsed);
         }

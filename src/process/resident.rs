@@ -62,6 +62,10 @@ impl Resident {
         Ok(())
     }
 
+    pub(super) fn group(&self) -> i32 {
+        self.child.group()
+    }
+
     pub fn set_paused(&self, is_paused: bool) {
         let signal = if is_paused {
             Signal::STOP

@@ -10,6 +10,7 @@ mod evidence;
 mod hash;
 mod hole;
 mod known;
+mod language;
 mod manifest;
 mod program;
 mod row;
@@ -33,6 +34,7 @@ pub use evidence::{Evidence, PROGRAM_FILE};
 pub use hash::{file_hash, own_hash, short_hash};
 pub use hole::{Hole, HoleKind};
 pub use known::{KnownSignatures, portable};
+pub use language::LanguageId;
 pub use manifest::{
     CompilerInfo, CorpusInfo, FuzzerInfo, Hardware, Machine, Manifest, ModelInfo, Role, Served,
     Skips, Tuned,
@@ -60,4 +62,6 @@ pub const FORMAT_VERSION: u32 = 1;
 pub const DIFFERENTIAL_FORMAT_VERSION: u32 = 2;
 /// The same for a folder with `max_trials`, `coverage.focus`, known signatures, `[draw]` or a budget
 /// without an end.
-pub const NEWEST_FORMAT_VERSION: u32 = 3;
+pub const HUNTING_FORMAT_VERSION: u32 = 3;
+/// The same for a folder of Gleam programs.
+pub const NEWEST_FORMAT_VERSION: u32 = 4;

@@ -7,14 +7,16 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use strum::{EnumMessage, IntoStaticStr, VariantArray};
 
-use super::ResolvedRow;
 use super::cpu::STARVED_BELOW;
+use super::{LanguageId, ResolvedRow};
 use crate::util::choice::Choice;
 use crate::util::{text, units};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ResolvedSuite {
     pub name: String,
+    #[serde(default, skip_serializing_if = "LanguageId::is_rust")]
+    pub language: LanguageId,
     pub seed: u64,
     pub trials: u32,
     /// The name of the row that the others are tested against.
@@ -125,6 +127,9 @@ pub struct CompilerSettings {
     pub descriptor: Option<String>,
     /// With coverage on, `None` means the plain rustc of the same release as the instrumented one.
     pub rustc: Option<String>,
+    /// Set for a compiler of Gleam, and for no other.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gleam: Option<String>,
     #[serde(with = "units::duration_text")]
     pub timeout: Duration,
     /// In bytes.
@@ -151,6 +156,7 @@ impl Default for CompilerSettings {
             name: None,
             descriptor: None,
             rustc: None,
+            gleam: None,
             timeout: Duration::from_secs(180),
             memory: 4 << 30,
             emit: Emit::Obj,
@@ -250,7 +256,7 @@ impl CompileMode {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Differential {
-    /// rustc's flags for each build.
+    /// rustc's flags for each build. Empty for Gleam, whose builds are its two targets.
     pub levels: Vec<Vec<String>>,
     /// The CPU time limit for one execution of a build.
     #[serde(with = "units::duration_text")]
@@ -260,6 +266,9 @@ pub struct Differential {
 impl Differential {
     /// One line for a report or a plan.
     pub fn describe_levels(&self) -> String {
+        if self.levels.is_empty() {
+            return "targets compared: Erlang and JavaScript".into();
+        }
         let levels = Vec::from_iter(self.levels.iter().map(|level| level.join(" ")));
         format!("levels compared: {}", levels.join("; "))
     }

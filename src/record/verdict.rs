@@ -29,6 +29,8 @@ pub enum Outcome {
     Crash,
     Hang,
     OutOfMemory,
+    /// The compiler accepted the program, and a target refuses to load what it emitted.
+    Unloadable,
     /// Builds of the program ran to completion and printed different things.
     Mismatch,
     /// Only some builds ran to completion.
@@ -38,7 +40,7 @@ pub enum Outcome {
 }
 
 impl Outcome {
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 10] = [
         Self::Accepted,
         Self::Rejected,
         Self::Ice,
@@ -48,7 +50,13 @@ impl Outcome {
         Self::Mismatch,
         Self::OneSided,
         Self::Inconclusive,
+        Self::Unloadable,
     ];
+
+    /// Those that a program in `language` can have.
+    pub fn of(language: super::LanguageId) -> impl Iterator<Item = Self> {
+        (Self::ALL.into_iter()).filter(move |&own| own != Self::Unloadable || !language.is_rust())
+    }
 
     pub fn name(self) -> &'static str {
         match self {
@@ -58,6 +66,7 @@ impl Outcome {
             Self::Crash => "crash",
             Self::Hang => "hang",
             Self::OutOfMemory => "out-of-memory",
+            Self::Unloadable => "unloadable",
             Self::Mismatch => "mismatch",
             Self::OneSided => "one-sided",
             Self::Inconclusive => "inconclusive",
@@ -70,7 +79,7 @@ impl Outcome {
     }
 
     pub fn is_accepted(self) -> bool {
-        self == Self::Accepted || self.is_from_execution()
+        matches!(self, Self::Accepted | Self::Unloadable) || self.is_from_execution()
     }
 
     /// Whether the outcome is a plain `Accepted` or `Rejected`.
@@ -89,7 +98,7 @@ impl fmt::Display for Outcome {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Verdict {
     pub outcome: Outcome,
-    /// Present for an ICE, a crash, a hang, a mismatch or a one-sided run. A hang that allocates
+    /// Present for an ICE, a crash, a hang, unloadable code, a mismatch or a one-sided run. A hang that allocates
     /// has one under the outcome `OutOfMemory` too.
     pub signature: Option<String>,
     /// The signature by the rules of version 1, where it differs, to match with runs that used them.

@@ -1,4 +1,5 @@
-//! A finding as an issue for rust-lang/rust, in the sections of its template for an ICE.
+//! A finding as an issue for the compiler's maintainers, in the sections of rust-lang/rust's template
+//! for an ICE.
 
 use std::sync::LazyLock;
 
@@ -9,6 +10,7 @@ use super::escape;
 use super::findings::{compilers_tried, replayed};
 use crate::analysis::findings::FindingDetails;
 use crate::record::Novelty;
+use crate::util::choice::Choice;
 
 /// The limit on each block of output, since a GitHub issue holds at most 65,536 characters.
 const OUTPUT_BYTES: usize = 16_000;
@@ -51,6 +53,7 @@ pub fn bug_report(finding: &FindingDetails) -> String {
         summary,
         triage,
         compiler,
+        language,
         ..
     } = finding;
     let [program, command, stderr] = finding.smallest();
@@ -94,12 +97,17 @@ pub fn bug_report(finding: &FindingDetails) -> String {
     );
     parts.extend([
         "### Code\n".to_owned(),
-        fenced("rust", program),
-        "Saved as `program.rs`:\n".to_owned(),
+        fenced(language.name(), program),
+        format!("Saved as `{}`:\n", language.file_name("program")),
         fenced("sh", command),
         "### Meta\n".to_owned(),
         format!("Signature: {}\n", escape::markdown(&summary.signature)),
-        "`rustc --version --verbose`:\n".to_owned(),
+        if language.is_rust() {
+            "`rustc --version --verbose`:\n"
+        } else {
+            "Versions:\n"
+        }
+        .to_owned(),
         fenced("", triage.version.as_ref().unwrap_or(&brief)),
     ]);
     if !finding.compared_with.is_empty() {

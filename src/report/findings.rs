@@ -91,6 +91,9 @@ pub fn tables(findings: &[FindingDetails]) -> Vec<Table> {
         grouped("feature gate", findings, gates),
         versions(findings),
     ];
+    if findings.iter().any(|finding| !finding.language.is_rust()) {
+        tables.retain(|table| !table.title.ends_with("feature gate"));
+    }
     tables.retain(|table| !table.rows.is_empty());
     tables
 }

@@ -11,7 +11,8 @@ pub fn table(analysis: &Analysis) -> Table {
         Table::titled("Outcomes, over all finished trials"),
     );
     let is_differential = manifest.suite.differential.is_some();
-    if !is_differential && manifest.other_compilers.is_empty() {
+    let is_rust = manifest.suite.language.is_rust();
+    if is_rust && !is_differential && manifest.other_compilers.is_empty() {
         return table;
     }
     let fuzzers = (0..analysis.fuzzers.len()).filter(|&row| !analysis.finished(row).is_empty());
@@ -44,7 +45,7 @@ pub fn table(analysis: &Analysis) -> Table {
         };
         analysis.finished(row).into_iter().map(count).sum()
     };
-    for outcome in Outcome::ALL {
+    for outcome in Outcome::of(manifest.suite.language) {
         let heading = if is_differential || !outcome.is_from_execution() {
             outcome.name()
         } else {
@@ -69,7 +70,7 @@ pub fn table(analysis: &Analysis) -> Table {
             })
         });
     }
-    if is_differential {
+    if is_differential && is_rust {
         table.notes.push(
             "Only the programs of generators, and of commands marked deterministic, are run."
                 .into(),

@@ -473,9 +473,8 @@ pub fn trials(analysis: &Analysis) -> Table {
     column("fuzzer", &|trial| trial.fuzzer.as_str().into());
     column("trial", &|trial| trial.trial.into());
     column("programs", &|trial| trial.programs.into());
-    for outcome in Outcome::ALL
-        .into_iter()
-        .filter(|outcome| !outcome.is_from_execution())
+    for outcome in
+        Outcome::of(analysis.manifest.suite.language).filter(|outcome| !outcome.is_from_execution())
     {
         column(outcome.name(), &|trial| trial.outcomes[&outcome].into());
     }
@@ -517,9 +516,8 @@ pub fn trials(analysis: &Analysis) -> Table {
     });
     super::coverage::add_trial_columns(&mut table, analysis);
     // Last, so that the columns before them keep their places.
-    for outcome in Outcome::ALL
-        .into_iter()
-        .filter(|outcome| outcome.is_from_execution())
+    for outcome in
+        Outcome::of(analysis.manifest.suite.language).filter(|outcome| outcome.is_from_execution())
     {
         table.add(outcome.name(), "", &analysis.trials, |trial| {
             plain(trial.outcomes[&outcome])

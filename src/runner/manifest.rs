@@ -6,8 +6,8 @@ use super::{ScreenedCorpora, hardware};
 use crate::fuzzer::LoadedFuzzer;
 use crate::oracle::{CompilerSet, Oracle};
 use crate::record::{
-    Budget, DIFFERENTIAL_FORMAT_VERSION, FORMAT_VERSION, FuzzerInfo, KnownSignatures, Manifest,
-    NEWEST_FORMAT_VERSION, SIGNATURE_VERSION, own_hash,
+    Budget, DIFFERENTIAL_FORMAT_VERSION, FORMAT_VERSION, FuzzerInfo, HUNTING_FORMAT_VERSION,
+    KnownSignatures, Manifest, NEWEST_FORMAT_VERSION, SIGNATURE_VERSION, own_hash,
 };
 use crate::suite::Suite;
 
@@ -34,8 +34,10 @@ fn format_version(suite: &Suite, corpora: &ScreenedCorpora) -> u32 {
         !suite.known.is_empty() || suite.draw.is_some() || suite.budget == Budget::UntilStopped;
     let has_fewer_trials =
         (suite.fuzzers.iter()).any(|row| row.trials(suite.trials) < suite.trials);
-    if has_fewer_trials || has_near_misses || is_hunt || !suite.coverage.focus.is_empty() {
+    if !suite.language.is_rust() {
         NEWEST_FORMAT_VERSION
+    } else if has_fewer_trials || has_near_misses || is_hunt || !suite.coverage.focus.is_empty() {
+        HUNTING_FORMAT_VERSION
     } else if suite.differential.is_some() || !suite.other_compilers.is_empty() {
         DIFFERENTIAL_FORMAT_VERSION
     } else {

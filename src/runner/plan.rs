@@ -56,9 +56,9 @@ impl Plan {
             .collect::<Result<_>>()?;
         let load = |sources: &[String]| {
             let mut corpus = if sources.is_empty() {
-                Corpus::blank()
+                Corpus::blank(suite.language)
             } else {
-                Corpus::load(sources, &suite.folder)?
+                Corpus::load_in(suite.language, sources, &suite.folder)?
             };
             if let Some(part) = suite.corpus.targets {
                 corpus.keep_targets_of(part);

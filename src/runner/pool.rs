@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 use crossbeam_channel::{Receiver, Sender};
@@ -41,6 +42,23 @@ pub fn in_order_and_bounded<T: Send, R: Send>(
 ) -> Result<()> {
     let tickets = crossbeam_channel::bounded(jobs * LARGE_RESULTS_PER_JOB);
     run(tasks, (jobs, jobs), tickets, work, receive)
+}
+
+/// Up to `size` tasks at a time. A group is cut short if its tasks are slow to come, so that none
+/// waits long for the others.
+pub fn in_groups<T>(tasks: impl Iterator<Item = T>, size: usize) -> impl Iterator<Item = Vec<T>> {
+    const LONGEST_WAIT: Duration = Duration::from_millis(200);
+    let mut tasks = tasks.fuse();
+    std::iter::from_fn(move || {
+        let (started, mut group) = (Instant::now(), vec![tasks.next()?]);
+        while group.len() < size
+            && started.elapsed() < LONGEST_WAIT
+            && let Some(task) = tasks.next()
+        {
+            group.push(task);
+        }
+        Some(group)
+    })
 }
 
 /// A task, ready for a worker. It gives the call that hands its result over.
@@ -130,8 +148,6 @@ fn run_boxed(
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
     use super::*;
 
     fn unevenly(task: u64) -> u64 {

@@ -102,7 +102,7 @@ impl ScreenedCorpus {
             (Vec::new(), Screening::default())
         } else {
             let screening = screen(&mut corpus, oracle, suite.corpus.keep_crashing)?;
-            corpus.require_seeds(&sources.join(", "))?;
+            corpus.require_seeds_in(suite.language, &sources.join(", "))?;
             (sources.to_vec(), screening)
         };
         let info = CorpusInfo {

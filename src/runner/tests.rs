@@ -186,6 +186,7 @@ impl Fixture {
             program: Program::default().with_text("old crash".into()),
             crash_test: false,
             original_holes: None,
+            language: Default::default(),
         }];
         let (tracker, known) = (Tracker::new(&suite, 0..1, 1), Default::default());
         tracker.begin(0, 1);

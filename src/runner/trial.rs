@@ -11,6 +11,7 @@ use super::drawing::Drawing;
 use super::in_order;
 use super::judging::Judging;
 use super::measuring::{Measuring, SeedCoverage};
+use super::pool::in_groups;
 use super::stored_programs::StoredPrograms;
 use super::tracker::Tracker;
 use super::written_files::WatchedFiles;
@@ -228,33 +229,36 @@ impl Trial<'_> {
             }
             Some((index, queued))
         });
-        let jobs = self.judging.compiler.jobs();
-        let ahead = if works_in_batches { BURST_QUEUE } else { jobs };
-        // A compile that began before the deadline may finish after it, or hangs would be missed.
-        let compile = |(index, queued)| {
-            (!is_late())
-                .then(|| self.compile(index, queued, clock))
-                .transpose()
+        let (jobs, size) = (
+            self.judging.compiler.jobs(),
+            self.judging.compiler.batch_size(),
+        );
+        let ahead = if works_in_batches {
+            BURST_QUEUE.div_ceil(size)
+        } else {
+            jobs
         };
+        // A compile that began before the deadline may finish after it, or hangs would be missed.
+        let compile = |group| (!is_late()).then(|| self.compile(group, clock)).transpose();
         let mut store_error = None;
-        let worked = in_order(tasks, (jobs, ahead), compile, |compiled| {
+        let worked = in_order(in_groups(tasks, size), (jobs, ahead), compile, |compiled| {
             progress.was_cut |= compiled.is_none();
             // Once one program has missed the deadline, storing a later one would leave a gap.
-            let Some(mut compiled) = compiled.filter(|_| !progress.was_cut) else {
-                return Ok(());
-            };
-            // The finding is stored first, since a program that has its record is never compiled
-            // again.
-            writer.place(&mut compiled.record, &compiled.packed);
-            let stored = self
-                .file_findings(&compiled)
-                .and_then(|()| writer.append(&compiled.record, &compiled.packed));
-            progress.programs += 1;
-            self.tracker.advance(compiled.record.cpu);
-            if let Some(batch) = &mut progress.batch {
-                batch.push(compiled.record, compiled.candidate);
+            for mut compiled in compiled.into_iter().flatten().filter(|_| !progress.was_cut) {
+                // The finding is stored first, since a program that has its record is never compiled
+                // again.
+                writer.place(&mut compiled.record, &compiled.packed);
+                let stored = self
+                    .file_findings(&compiled)
+                    .and_then(|()| writer.append(&compiled.record, &compiled.packed));
+                progress.programs += 1;
+                self.tracker.advance(compiled.record.cpu);
+                if let Some(batch) = &mut progress.batch {
+                    batch.push(compiled.record, compiled.candidate);
+                }
+                stored.map_err(|error| Error::msg(store_error.insert(error).to_string()))?;
             }
-            stored.map_err(|error| Error::msg(store_error.insert(error).to_string()))
+            Ok(())
         });
         progress.error = worked.err().or(fuzzer_error);
         store_error.map_or(Ok(()), Err)
@@ -287,17 +291,46 @@ impl Trial<'_> {
         }
     }
 
-    fn compile(&self, index: u64, queued: QueuedProgram, clock: &TrialClock) -> Result<Compiled> {
+    /// Judges programs, each with its index, in one go.
+    fn compile(
+        &self,
+        mut group: Vec<(u64, QueuedProgram)>,
+        clock: &TrialClock,
+    ) -> Result<Vec<Compiled>> {
+        for (index, QueuedProgram { candidate, .. }) in &mut group {
+            candidate.drawn = (self.drawing).and_then(|drawing| drawing.options(*index, candidate));
+        }
+        let capabilities = self.row.capabilities();
+        let internals = if capabilities.uses_internal_features {
+            Internals::Expected
+        } else {
+            Internals::Unexpected
+        };
+        let programs = Vec::from_iter(group.iter().map(|(_, queued)| queued.candidate.compiled()));
+        let programs = Vec::from_iter(programs.iter().map(|program| &**program));
+        let judged = (self.judging.compiler).judge_all(
+            &programs,
+            internals,
+            capabilities.is_deterministic,
+        )?;
+        let record = |((index, queued), judgements)| self.record(index, queued, judgements, clock);
+        group.into_iter().zip(judged).map(record).collect()
+    }
+
+    fn record(
+        &self,
+        index: u64,
+        queued: QueuedProgram,
+        mut judgements: Vec<Judgement>,
+        clock: &TrialClock,
+    ) -> Result<Compiled> {
         let QueuedProgram {
-            mut candidate,
+            candidate,
             hash,
             discards,
             time,
             tokens,
         } = queued;
-        candidate.drawn = self
-            .drawing
-            .and_then(|drawing| drawing.options(index, &candidate));
         let program = candidate.compiled();
         let (hash, undrawn) = match candidate.drawn {
             Some(_) => {
@@ -307,14 +340,7 @@ impl Trial<'_> {
             None => (hash, None),
         };
         let parent = candidate.parent;
-        let (compiler, capabilities) = (self.judging.compiler, self.row.capabilities());
-        let internals = if capabilities.uses_internal_features {
-            Internals::Expected
-        } else {
-            Internals::Unexpected
-        };
-
-        let mut judgements = compiler.judge(&program, internals, capabilities.is_deterministic)?;
+        let compiler = self.judging.compiler;
         let mut verdicts = Vec::new();
         for (place, judgement) in judgements.iter_mut().enumerate() {
             self.judging.known.mark(&mut judgement.verdict, place);

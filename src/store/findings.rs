@@ -6,24 +6,33 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::{read_json, write_json};
-use crate::record::{Evidence, FORMAT_VERSION, Finding, PROGRAM_FILE, Program, Record, Triage};
+use crate::record::{Evidence, FORMAT_VERSION, Finding, LanguageId, Program, Record, Triage};
 use crate::util::text;
 
 pub(super) const LOCK: &str = ".findings-lock";
 const TRIAGE: &str = "triage.json";
-const REDUCED: &str = "reduced.rs";
 const BUG_REPORT: &str = "report.md";
 
 pub struct Findings {
     root: PathBuf,
     /// The names of the rows, in the suite's order.
     fuzzers: Vec<String>,
+    language: LanguageId,
 }
 
 impl Findings {
     /// `fuzzers` are the names of the run's rows.
     pub fn new(root: PathBuf, fuzzers: Vec<String>) -> Self {
-        Self { root, fuzzers }
+        Self {
+            root,
+            fuzzers,
+            language: LanguageId::Rust,
+        }
+    }
+
+    /// With the file endings of `language`.
+    pub fn in_language(self, language: LanguageId) -> Self {
+        Self { language, ..self }
     }
 
     /// The name of a signature's folder.
@@ -37,7 +46,7 @@ impl Findings {
 
     /// `None` if the finding's folder, or one of its files, is missing.
     pub fn get(&self, signature: &str) -> Option<(Record, Evidence)> {
-        Self::read(&self.root.join(Self::name(signature)))
+        self.read(&self.root.join(Self::name(signature)))
     }
 
     /// Every finding that has all its files, sorted by folder name.
@@ -53,15 +62,15 @@ impl Findings {
         folders.sort();
         folders
             .iter()
-            .filter_map(|folder| Self::read(folder))
+            .filter_map(|folder| self.read(folder))
             .collect()
     }
 
-    fn read(folder: &Path) -> Option<(Record, Evidence)> {
+    fn read(&self, folder: &Path) -> Option<(Record, Evidence)> {
         let read = |name: &str| std::fs::read_to_string(folder.join(name)).ok();
         let evidence = Evidence {
-            program: read(PROGRAM_FILE)?,
-            parent: read("parent.rs"),
+            program: read(&self.language.file_name("program"))?,
+            parent: read(&self.language.file_name("parent")),
             command: read("command.txt")?.trim_end().to_owned(),
             stderr: read("stderr.txt")?,
         };
@@ -94,11 +103,18 @@ impl Findings {
     }
 
     pub fn reduced(&self, signature: &str) -> Option<String> {
-        text::read(&self.file(signature, REDUCED), u64::from(u32::MAX)).ok()
+        text::read(
+            &self.file(signature, &self.language.file_name("reduced")),
+            u64::from(u32::MAX),
+        )
+        .ok()
     }
 
     pub fn write_reduced(&self, signature: &str, program: &Program) -> Result<()> {
-        text::write_atomically(&self.file(signature, REDUCED), program.to_file().as_bytes())
+        text::write_atomically(
+            &self.file(signature, &self.language.file_name("reduced")),
+            program.to_file().as_bytes(),
+        )
     }
 
     pub fn bug_report(&self, signature: &str) -> PathBuf {
@@ -132,7 +148,10 @@ impl Findings {
         };
         triage.fill_in_from(other);
         if let Some(reduced) = reduced {
-            text::write_atomically(&self.file(own_signature, REDUCED), reduced.as_bytes())?;
+            text::write_atomically(
+                &self.file(own_signature, &self.language.file_name("reduced")),
+                reduced.as_bytes(),
+            )?;
         }
         match triage == Triage::default() {
             true => Ok(()),
@@ -178,15 +197,20 @@ impl Findings {
         let write = |name: &str, contents: &str| {
             text::write_atomically(&folder.join(name), contents.as_bytes())
         };
-        write(PROGRAM_FILE, &evidence.program)?;
+        write(&self.language.file_name("program"), &evidence.program)?;
         write("command.txt", &format!("{}\n", evidence.command))?;
         write("stderr.txt", &evidence.stderr)?;
         // These files exist only if this program replaces an earlier one.
-        for stale in ["parent.rs", TRIAGE, REDUCED, BUG_REPORT] {
+        for stale in [
+            &*self.language.file_name("parent"),
+            TRIAGE,
+            &self.language.file_name("reduced"),
+            BUG_REPORT,
+        ] {
             let _ = std::fs::remove_file(folder.join(stale));
         }
         if let Some(parent) = &evidence.parent {
-            write("parent.rs", parent)?;
+            write(&self.language.file_name("parent"), parent)?;
         }
         write_json(
             &summary,

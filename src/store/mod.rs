@@ -244,6 +244,7 @@ impl Store {
     pub fn findings(&self) -> Findings {
         let fuzzers = self.manifest.fuzzers.iter().map(|info| info.name.clone());
         Findings::new(self.root.join(FINDINGS), fuzzers.collect())
+            .in_language(self.manifest.suite.language)
     }
 }
 

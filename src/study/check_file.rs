@@ -7,9 +7,9 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use crate::corpus::{CRASH_TEST_REASON, is_in_crash_tests};
-use crate::language::rust::directives::{self, IgnoredDirective};
+use crate::language::rust::directives::IgnoredDirective;
 use crate::oracle::{Compiler, CompilerSet, Internals};
-use crate::record::{MAX_PROGRAM_BYTES, Program, Verdict};
+use crate::record::{LanguageId, MAX_PROGRAM_BYTES, Program, Verdict};
 use crate::util::text;
 
 type NamedRevision = (Program, Option<String>);
@@ -34,7 +34,7 @@ pub fn read_programs(
 ) -> Result<(Vec<NamedRevision>, BTreeSet<IgnoredDirective>)> {
     let text = text::read(file, MAX_PROGRAM_BYTES)?;
     let (mut programs, mut ignored) = (Vec::new(), BTreeSet::new());
-    for revision in directives::revisions(&text, default_edition) {
+    for revision in LanguageId::of_file(file).revisions(&text, default_edition) {
         let program = Program {
             text: text.clone(),
             options: revision.options,

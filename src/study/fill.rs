@@ -6,7 +6,6 @@ use anyhow::Result;
 use rand::seq::IteratorRandom;
 
 use crate::corpus::Seed;
-use crate::language::rust::syntax;
 use crate::model::{Engine, Fill, FillRequest};
 use crate::record::{Hole, Sampling};
 use crate::suite::Filling;
@@ -27,7 +26,7 @@ pub fn fill_holes<'a>(
 ) -> Result<TimedFills<'a>> {
     let (mut places, mut seeds) = (Vec::new(), Vec::<(&str, Vec<FillRequest>)>::new());
     for (index, seed) in (0..).zip(corpus) {
-        let holes = syntax::holes(&seed.program.text).unwrap_or_default();
+        let holes = seed.language.holes(&seed.program.text).unwrap_or_default();
         let count = holes_per_seed.min(holes.len());
         let mut holes = holes
             .into_iter()
@@ -48,6 +47,7 @@ pub fn fill_holes<'a>(
     }
     let mut filler = engine.filler(&Filling {
         sampling,
+        language: corpus.first().map(|seed| seed.language).unwrap_or_default(),
         ..Filling::default()
     })?;
     if matches!(engine, Engine::Local(_)) {

@@ -7,11 +7,11 @@ use anyhow::Result;
 
 use super::contamination::{self, Probing};
 use super::training::{self, TunedModel};
-use super::{bugs, triage};
+use super::triage;
 use crate::corpus::Originals;
 use crate::coverage::{Focus, Meter};
 use crate::fuzzer::{FuzzerContext, LoadedFuzzer};
-use crate::oracle::{CompilerSet, Oracle};
+use crate::oracle::CompilerSet;
 use crate::record::{CoverageInfo, KnownSignatures, LineTable, Manifest, Program, Targets};
 use crate::runner::join::Extension;
 use crate::runner::mutants::MutantFinding;
@@ -29,10 +29,10 @@ pub struct Fuzzing;
 fn known_bugs(
     suite: &Suite,
     corpora: &ScreenedCorpora,
-    oracle: &Oracle,
+    compilers: &CompilerSet,
 ) -> Result<(Option<Targets>, KnownSignatures)> {
     let mut known = KnownSignatures::default();
-    let targets = corpora.targets(suite.corpus.targets, oracle, &mut known)?;
+    let targets = corpora.targets(suite.corpus.targets, compilers.oracles[0], &mut known)?;
     if targets.is_none() && suite.corpus.targets.is_some() {
         return Err(bad_input!(
             "the suite {} sets `corpus.targets`, but none of its seeds is a near miss of that part; name a corpus from `clozebench setup bugs`, or remove the key",
@@ -40,7 +40,7 @@ fn known_bugs(
         ));
     }
     for source in &suite.known {
-        triage::add_known(source, &suite.folder, oracle, &mut known)?;
+        triage::add_known(source, &suite.folder, compilers, &mut known)?;
     }
     Ok((targets, known))
 }
@@ -94,7 +94,7 @@ impl Study for Fuzzing {
             contamination::check_split(settings, &plan.corpus, &plan.suite.folder)?;
         }
         for source in &plan.suite.known {
-            bugs::crashes_in(source, &plan.suite.folder)?;
+            triage::known_programs(source, &plan.suite.folder, plan.suite.language)?;
         }
         let originals = Originals::of(plan.own_corpora.values().chain([&plan.corpus]));
         if plan.focus.is_some() && !originals.is_empty() {
@@ -200,7 +200,7 @@ impl Study for Fuzzing {
                     .unzip(),
                     None => (None, None),
                 };
-                let (targets, known) = known_bugs(&suite, &corpora, &oracle)?;
+                let (targets, known) = known_bugs(&suite, &corpora, &compilers)?;
                 mark_known(&mut mutant_findings, &known);
                 let manifest = Manifest {
                     targets,
@@ -259,7 +259,7 @@ impl Study for Fuzzing {
                 .zip(&corpora.of_row)
                 .filter(|(_, own)| **own == corpus);
             let gates = Vec::from_iter(users.flat_map(|(fuzzer, _)| fuzzer.gates()));
-            let context = FuzzerContext::new(seeds, suite.seed, Arc::clone(&slots));
+            let context = FuzzerContext::new(suite.language, seeds, suite.seed, Arc::clone(&slots));
             let unusable_gates = support::unusable_gates(&gates, seeds, &oracle)?;
             contexts.push(context.with_compiler(unusable_gates, &diagnose));
             judgings.push(Judging::new(

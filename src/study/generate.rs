@@ -5,12 +5,12 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use crate::fuzzer::ProgramQueue;
-use crate::record::Discards;
+use crate::record::{Discards, LanguageId};
 use crate::util::error::bad_input;
 use crate::util::progress;
 
 /// Refuses a folder in which [`export`] would overwrite, or be mixed with, earlier programs.
-pub fn check_no_programs(folder: &Path) -> Result<()> {
+pub fn check_no_programs(folder: &Path, language: LanguageId) -> Result<()> {
     let mut names = folder
         .read_dir()
         .into_iter()
@@ -18,7 +18,7 @@ pub fn check_no_programs(folder: &Path) -> Result<()> {
         .flatten()
         .map(|entry| entry.file_name());
     let is_ours = |name: &str| {
-        name.strip_suffix(".rs")
+        name.strip_suffix(&language.file_name(""))
             .is_some_and(|stem| stem.len() >= 6 && stem.parse::<u64>().is_ok())
     };
     match names.find(|name| name.to_str().is_some_and(is_ours)) {
@@ -37,7 +37,12 @@ pub struct Exported {
 }
 
 /// Writes up to `count` programs.
-pub fn export(mut queue: ProgramQueue, count: u64, folder: &Path) -> Result<Exported> {
+pub fn export(
+    mut queue: ProgramQueue,
+    count: u64,
+    folder: &Path,
+    language: LanguageId,
+) -> Result<Exported> {
     std::fs::create_dir_all(folder).map_err(|error| {
         bad_input!(
             "cannot make {}: {error}; choose another --out",
@@ -53,7 +58,7 @@ pub fn export(mut queue: ProgramQueue, count: u64, folder: &Path) -> Result<Expo
     while written < count
         && let Some(queued) = queue.next(count - written)?
     {
-        let path = folder.join(format!("{written:06}.rs"));
+        let path = folder.join(language.file_name(&format!("{written:06}")));
         std::fs::write(&path, queued.candidate.program.to_file())
             .with_context(|| format!("cannot write {}", path.display()))?;
         add(queued.discards);

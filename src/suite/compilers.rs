@@ -21,6 +21,9 @@ fn read_keys(section: &Section, mut compiler: CompilerSettings) -> Result<Compil
     section.set("descriptor", &mut compiler.descriptor, |value| {
         value.string().map(Some)
     })?;
+    section.set("gleam", &mut compiler.gleam, |value| {
+        value.string().map(Some)
+    })?;
     section.set("timeout", &mut compiler.timeout, |value| {
         value.parsed(units::duration)
     })?;

@@ -2,6 +2,7 @@
 
 pub const ROOT: &[&str] = &[
     "name",
+    "language",
     "seed",
     "trials",
     "reference",
@@ -23,6 +24,7 @@ pub const BUDGET: &[&str] = &["programs", "time", "cpu", "until_stopped"];
 pub const COMPILER: &[&str] = &[
     "rustc",
     "descriptor",
+    "gleam",
     "timeout",
     "memory",
     "emit",

@@ -11,6 +11,7 @@ mod differential;
 mod draw;
 mod file;
 mod keys;
+mod language;
 mod model;
 mod paper;
 mod parse;
@@ -29,7 +30,8 @@ use std::time::Duration;
 use anyhow::Result;
 
 use crate::record::{
-    Budget, CompilerSettings, CorpusSettings, CoverageSettings, Differential, Draw, ResolvedSuite,
+    Budget, CompilerSettings, CorpusSettings, CoverageSettings, Differential, Draw, LanguageId,
+    ResolvedSuite,
 };
 use crate::util::error::bad_input;
 pub use contamination::Contamination;
@@ -57,6 +59,7 @@ pub static READY_SUITES: include_dir::Dir = include_dir::include_dir!("$CARGO_MA
 #[derive(Clone)]
 pub struct Suite {
     pub name: String,
+    pub language: LanguageId,
     pub seed: u64,
     pub trials: u32,
     pub reference: String,
@@ -90,6 +93,7 @@ impl Suite {
     pub fn resolved(&self) -> Result<ResolvedSuite> {
         Ok(ResolvedSuite {
             name: self.name.clone(),
+            language: self.language,
             seed: self.seed,
             trials: self.trials,
             reference: self.reference.clone(),

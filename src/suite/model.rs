@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use strum::{EnumMessage, IntoStaticStr, VariantArray};
 
 use super::section::{Section, Value};
-use crate::record::Sampling;
+use crate::record::{LanguageId, Sampling};
 use crate::util::choice::Choice;
 use crate::util::units;
 
@@ -81,6 +81,9 @@ pub struct Filling {
     pub context: usize,
     /// How many of the `context` tokens follow the hole: at most half.
     pub suffix_context: Option<usize>,
+    /// What a chat model is asked to write.
+    #[serde(skip)]
+    pub language: LanguageId,
     #[serde(flatten)]
     pub sampling: Sampling,
 }
@@ -205,6 +208,7 @@ impl Default for Filling {
             batch: None,
             context: 512,
             suffix_context: None,
+            language: LanguageId::default(),
             sampling: Sampling::default(),
         }
     }

@@ -21,17 +21,19 @@ pub fn suite(path: &Path, text: &str, schemas: &[&FuzzerSchema]) -> Result<Suite
     let table = source.parse()?;
     let root = Section::root(&source, table.get_ref());
     root.allow(ROOT, misplaced_key_hint)?;
+    let language = super::language::read(&root)?;
     let mut coverage = CoverageSettings::default();
     root.set("coverage", &mut coverage, |value| {
         CoverageSettings::read(&value.section()?)
     })?;
-    let fuzzers = super::rows::read(&root, &coverage, schemas)?;
+    let fuzzers = super::rows::read(&root, language, &coverage, schemas)?;
     let mut suite = Suite {
         name: path
             .file_stem()
             .unwrap_or_default()
             .to_string_lossy()
             .into_owned(),
+        language,
         seed: 1,
         trials: 5,
         reference: fuzzers[0].name.clone(),
@@ -88,7 +90,13 @@ pub fn suite(path: &Path, text: &str, schemas: &[&FuzzerSchema]) -> Result<Suite
     root.set("contamination", &mut suite.contamination, |value| {
         Contamination::read(&value.section()?, &suite.fuzzers).map(Some)
     })?;
-    if !suite.coverage.enabled && suite.compiler.descriptor.is_none() {
+    if !language.is_rust() {
+        suite.compiler.gleam.get_or_insert_with(|| "gleam".into());
+        suite
+            .differential
+            .iter_mut()
+            .for_each(|settings| settings.levels.clear());
+    } else if !suite.coverage.enabled && suite.compiler.descriptor.is_none() {
         suite.compiler.rustc = Some(suite.compiler.rustc().to_owned());
     }
     suite.drop_redundant_limits();

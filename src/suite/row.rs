@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::section::{Section, Value};
 use super::{Filling, ModelChoice, Paper, keys};
 use crate::language::rust::mutants::Operator;
-use crate::record::{Budget, ResolvedRow, Role};
+use crate::record::{Budget, LanguageId, ResolvedRow, Role};
 use crate::util::error::suggest;
 
 /// A kind of fuzzer from a library may have a key of this name, which then keeps its own meaning.
@@ -81,6 +81,8 @@ pub struct Capabilities {
     pub uses_internal_features: bool,
     /// The fuzzer may take programs from a cache or a folder, at no cost in time.
     pub caches_programs: bool,
+    /// The only language that it can write, if there is one.
+    pub language: Option<LanguageId>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::section::{Section, Value};
 use super::{FuzzerRow, FuzzerSchema, SeedUse, checkpoints};
-use crate::record::CoverageSettings;
+use crate::record::{CoverageSettings, LanguageId};
 use crate::util::error::suggest;
 
 /// Keys that identify a row rather than configure its fuzzer, so `base` does not pass them on.
@@ -13,6 +13,7 @@ const MAX_ROWS: usize = 1000;
 
 pub(super) fn read(
     root: &Section,
+    language: LanguageId,
     coverage: &CoverageSettings,
     schemas: &[&FuzzerSchema],
 ) -> Result<Vec<FuzzerRow>> {
@@ -21,8 +22,10 @@ pub(super) fn read(
         .get("fuzzer")
         .map_or(Ok(Vec::new()), |list| list.each(Ok))?
     {
-        let section = item.section()?;
+        let mut section = item.section()?;
+        section.language = language;
         for (row, section) in expand(section, &bases, schemas)? {
+            super::language::check_row(&row, &section, language)?;
             if rows.iter().any(|earlier| earlier.name == row.name) {
                 let problem = format!("two fuzzers are named `{}`", row.name);
                 return Err(section

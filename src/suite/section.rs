@@ -10,6 +10,7 @@ use serde::Deserialize;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue, ValueDeserializer};
 
+use crate::record::LanguageId;
 use crate::util::choice::Choice;
 use crate::util::error::{bad_input, suggest};
 
@@ -66,6 +67,8 @@ pub struct Section<'a> {
     /// The first value with a given key wins. Swept values are put before the table's own, and
     /// inherited values after them.
     pub values: Vec<Value<'a>>,
+    /// For a fuzzer's table, that of its suite.
+    pub language: LanguageId,
 }
 
 #[derive(Clone, Copy)]
@@ -94,6 +97,7 @@ impl<'a> Section<'a> {
             table,
             span: 0..0,
             values,
+            language: LanguageId::default(),
         }
     }
 

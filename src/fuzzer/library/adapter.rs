@@ -16,7 +16,7 @@ use crate::fuzzer::rounds::Rounds;
 use crate::fuzzer::{
     Attempt, Backend, Candidate, Entry, Fuzzer, Host, JudgedProgram, ToolHashes, TrialContext,
 };
-use crate::record::{DEFAULT_EDITION, Discard, MAX_PROGRAM_BYTES, own_hash};
+use crate::record::{DEFAULT_EDITION, Discard, LanguageId, MAX_PROGRAM_BYTES, own_hash};
 use crate::suite::{Capabilities, FuzzerSchema, FuzzerSettings, Section, SeedUse};
 use crate::util::random::Stream;
 
@@ -183,6 +183,7 @@ impl Backend for Settings {
             settings: self,
             generator,
             seeds: trial.seeds,
+            language: trial.language,
             rounds: Rounds::new(
                 if self.uses_seeds {
                     trial.seeds.len()
@@ -213,6 +214,7 @@ struct UserFuzzer<'a> {
     settings: &'a Settings,
     generator: Box<dyn AnyGenerator>,
     seeds: &'a [Seed],
+    language: LanguageId,
     rounds: Rounds,
     stream: Stream,
     attempts: u64,
@@ -239,7 +241,7 @@ impl Fuzzer for UserFuzzer<'_> {
                 Err(Discard::NoOutput)
             }
             Some(seed) => Candidate::mutant(self.seeds, seed, text),
-            None => Ok(Candidate::of_file(&text, DEFAULT_EDITION)),
+            None => Ok(Candidate::of_file(&text, self.language, DEFAULT_EDITION)),
         };
         if let Some(candidate) = result
             .as_ref()

@@ -30,6 +30,7 @@ use serde::Serialize;
 use super::baseline::is_older;
 use super::generative::Generative;
 use super::{Backend, Entry, Fuzzer, Host, TrialContext};
+use crate::record::LanguageId;
 use crate::suite::{Capabilities, FuzzerSettings, SeedUse};
 use crate::util::error::bad_input;
 use crate::util::random::Rng;
@@ -52,6 +53,7 @@ impl FuzzerSettings for Settings {
             seeds: SeedUse::None,
             is_deterministic: true,
             uses_internal_features: true,
+            language: Some(LanguageId::Rust),
             ..Capabilities::default()
         }
     }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 use crate::fuzzer::folder::{is_program, programs_in};
-use crate::record::MAX_PROGRAM_BYTES;
+use crate::record::{LanguageId, MAX_PROGRAM_BYTES};
 use crate::util::text;
 
 /// The bytes of each program that has arrived, in order.
@@ -83,21 +83,23 @@ pub struct FolderInbox {
     folder: PathBuf,
     events: OwnedFd,
     taken: HashSet<PathBuf>,
+    language: LanguageId,
 }
 
 impl FolderInbox {
-    pub fn new(folder: &Path) -> Result<Self> {
+    pub fn new(folder: &Path, language: LanguageId) -> Result<Self> {
         std::fs::create_dir(folder)?;
         Ok(Self {
             events: watch(folder)?,
             folder: folder.to_owned(),
             taken: HashSet::new(),
+            language,
         })
     }
 
     /// A file that cannot be read arrives empty, and so counts as a discarded attempt.
     fn take(&mut self, file: PathBuf, arrivals: &mut Arrivals) {
-        if is_program(&file) && file.is_file() && self.taken.insert(file.clone()) {
+        if is_program(&file, self.language) && file.is_file() && self.taken.insert(file.clone()) {
             arrivals.push_back(text::read_bytes(&file, MAX_PROGRAM_BYTES).unwrap_or_default());
         }
     }
@@ -116,7 +118,7 @@ impl Inbox for FolderInbox {
     }
 
     fn receive_rest(&mut self, arrivals: &mut Arrivals) -> Result<()> {
-        for file in programs_in(&self.folder)? {
+        for file in programs_in(&self.folder, self.language)? {
             self.take(file, arrivals);
         }
         Ok(())

@@ -75,7 +75,7 @@ impl<'a> ResidentFuzzer<'a> {
             self.write_seeds(&corpus)?;
         }
         let (inbox, stdout): (Box<dyn Inbox>, _) = match self.settings.protocol {
-            Protocol::Folder => (Box::new(FolderInbox::new(&out)?), None),
+            Protocol::Folder => (Box::new(FolderInbox::new(&out, self.trial.language)?), None),
             _ => StreamInbox::new().map(|(inbox, stdout)| (Box::new(inbox) as _, Some(stdout)))?,
         };
         // After a resume it gets another number, or it would write its first programs again.
@@ -100,7 +100,7 @@ impl<'a> ResidentFuzzer<'a> {
         for (index, seed) in self.trial.seeds.iter().enumerate() {
             self.trial.pace.check()?;
             std::fs::write(
-                folder.join(format!("{index:06}.rs")),
+                folder.join(seed.language.file_name(&format!("{index:06}"))),
                 seed.program.to_file(),
             )?;
         }
@@ -209,7 +209,7 @@ impl Fuzzer for ResidentFuzzer<'_> {
                 _ => Ok(None),
             };
         };
-        let result = Candidate::of_bytes(&bytes);
+        let result = Candidate::of_bytes(&bytes, self.trial.language);
         self.has_given = true;
         if let Some(verdicts) = &mut self.verdicts {
             verdicts.expect(result.as_ref().ok().map(|own| own.program.hash()));

@@ -26,6 +26,7 @@ use crate::language::rust::editing::Edit;
 use crate::language::rust::gates::FAR_REACHING;
 use crate::language::rust::syntax::{self, ParsedFile};
 use crate::model::{FillRequest, Filler, Shortcuts};
+use crate::record::LanguageId;
 use crate::record::{Discard, Hole, Program};
 use crate::suite::{Capabilities, Endpoint, Filling, FuzzerSettings, ModelChoice, Section, Value};
 use crate::util::clock;
@@ -91,6 +92,7 @@ impl FuzzerSettings for Settings {
     fn capabilities(&self) -> Capabilities {
         Capabilities {
             takes_feedback: true,
+            language: Some(LanguageId::Rust),
             ..Capabilities::default()
         }
     }

@@ -15,6 +15,7 @@ fn seed(text: &str) -> Seed {
         program: Program::default().with_text(text.into()),
         crash_test: false,
         original_holes: None,
+        language: Default::default(),
     }
 }
 

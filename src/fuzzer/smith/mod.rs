@@ -42,6 +42,7 @@ use serde::Serialize;
 
 use super::generative::Generative;
 use super::{Backend, Entry, Fuzzer, TrialContext};
+use crate::record::LanguageId;
 use crate::suite::{Capabilities, FuzzerSettings, SeedUse};
 use crate::util::random::Rng;
 use body::Body;
@@ -68,6 +69,7 @@ impl FuzzerSettings for Settings {
         Capabilities {
             seeds: SeedUse::None,
             is_deterministic: true,
+            language: Some(LanguageId::Rust),
             ..Capabilities::default()
         }
     }

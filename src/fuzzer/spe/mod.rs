@@ -15,7 +15,8 @@ use super::rounds::Rounds;
 use super::{Attempt, Backend, Candidate, Entry, Fuzzer, GenerateFlags, Host, TrialContext};
 use crate::corpus::Seed;
 use crate::record::Discard;
-use crate::suite::{FuzzerSettings, Section, Value};
+use crate::record::LanguageId;
+use crate::suite::{Capabilities, FuzzerSettings, Section, Value};
 use crate::util::choice::Choice;
 use crate::util::random::Stream;
 use permutations::Permutations;
@@ -69,6 +70,13 @@ impl FuzzerSettings for Settings {
     fn read(&mut self, section: &Section) -> Result<()> {
         section.set("variant", &mut self.variant, Value::choice)?;
         section.set("keep_unchanged", &mut self.keep_unchanged, Value::boolean)
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
+            language: Some(LanguageId::Rust),
+            ..Capabilities::default()
+        }
     }
 }
 

@@ -16,6 +16,7 @@ use tree_splicer::splice::{Config, Splicer};
 use super::rounds::Rounds;
 use super::{Attempt, Backend, Candidate, Entry, Fuzzer, Host, TrialContext};
 use crate::corpus::Seed;
+use crate::record::LanguageId;
 use crate::suite::{FuzzerSettings, Section};
 use crate::util::interrupt;
 use crate::util::random::Stream;
@@ -100,9 +101,9 @@ fn sample(seeds: &[Seed], mut room: usize) -> Vec<&Seed> {
     drawn
 }
 
-fn parse(text: &[u8]) -> Result<Tree> {
+fn parse(text: &[u8], language: LanguageId) -> Result<Tree> {
     let mut parser = Parser::new();
-    parser.set_language(&tree_sitter_rust::LANGUAGE.into())?;
+    parser.set_language(&language.facts().grammar)?;
     parser.parse(text, None).context("tree-sitter gave no tree")
 }
 
@@ -146,7 +147,7 @@ impl ParsedCorpus {
             for (index, seed) in seeds.iter().enumerate() {
                 interrupt::check()?;
                 let text = seed.program.text.as_bytes();
-                let tree = parse(text)?;
+                let tree = parse(text, seed.language)?;
                 for node in below_the_root(&tree) {
                     let own = &text[node.byte_range()];
                     if *first_texts.entry(node.kind()).or_insert(own) != own
@@ -184,11 +185,11 @@ impl<'a> TreeSplicer<'a> {
             let config = Config {
                 chaos: settings.chaos,
                 deletions: settings.deletions,
-                language: tree_sitter_rust::LANGUAGE.into(),
+                language: trial.language.facts().grammar,
                 // One change a call, so that each is made on a tree whose addresses are pinned.
                 inter_splices: 2,
                 max_size: MAX_BYTES,
-                node_types: NodeTypes::new(tree_sitter_rust::NODE_TYPES)?,
+                node_types: NodeTypes::new(trial.language.facts().node_types)?,
                 reparse: 1,
                 seed,
             };
@@ -221,7 +222,7 @@ impl Fuzzer for TreeSplicer<'_> {
         pinned::on_thread(|| {
             for _ in 0..changes {
                 let changed = pinned::with_tree(
-                    || parse(&text),
+                    || parse(&text, self.seeds[seed].language),
                     |tree| {
                         // The crate loops forever on a tree with no node that it can replace.
                         let can_change = below_the_root(&tree)

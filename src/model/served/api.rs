@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::super::format::{self, MARK, Piece};
 use super::super::{FillRequest, stopping};
 use super::dialect;
-use crate::record::HoleKind;
+use crate::record::{HoleKind, LanguageId};
 use crate::suite::{Api, Dialect, PromptFormat};
 
 /// All that decides the form of a request and of its reply.
@@ -22,6 +22,7 @@ pub struct Protocol {
 pub struct HoleContext<'a> {
     pub prefix: &'a str,
     pub suffix: &'a str,
+    pub language: LanguageId,
 }
 
 /// The fill that a server returned for a hole.
@@ -53,6 +54,7 @@ impl HoleContext<'_> {
         Self {
             prefix: &self.prefix[start..],
             suffix: &self.suffix[..end],
+            ..*self
         }
     }
 
@@ -92,9 +94,9 @@ impl Protocol {
             }
             Api::Chat => json!({
                 "messages": [{ "role": "user", "content": format!(
-                    "Write new Rust code for the place marked {MARK} in this program. Answer with that code alone: no \
+                    "Write new {} code for the place marked {MARK} in this program. Answer with that code alone: no \
                      explanation, and not the brackets around it.\n\n{}{MARK}{}",
-                    context.prefix, context.suffix
+                    context.language.title(), context.prefix, context.suffix
                 )}],
             }),
         };

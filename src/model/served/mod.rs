@@ -14,6 +14,7 @@ use anyhow::Result;
 use crossbeam_channel::{Receiver, Sender};
 
 use super::{Fill, FillRequest, Filler};
+use crate::record::LanguageId;
 use crate::suite::Filling;
 use api::{Answer, HoleContext};
 pub use conversation::Conversation;
@@ -33,6 +34,7 @@ pub struct Client {
     server: Arc<Server>,
     /// How many bytes the server is shown before a hole, and after it.
     window: (usize, usize),
+    language: LanguageId,
     limit: usize,
     waiting: VecDeque<(Arc<str>, FillRequest)>,
     asking: usize,
@@ -54,6 +56,7 @@ impl Client {
                 (settings.context - suffix) * BYTES_PER_TOKEN,
                 suffix * BYTES_PER_TOKEN,
             ),
+            language: settings.language,
             limit: settings.batch.unwrap_or(REQUESTS),
             waiting: VecDeque::new(),
             asking: 0,
@@ -70,7 +73,7 @@ impl Client {
             Arc::clone(&self.wanted),
             self.exchanges.0.clone(),
         );
-        let (before, after) = self.window;
+        let ((before, after), language) = (self.window, self.language);
         self.asking += 1;
         std::thread::spawn(move || {
             let (hole, started) = (request.hole, Instant::now());
@@ -79,6 +82,7 @@ impl Client {
             let context = HoleContext {
                 prefix: &seed[seed.ceil_char_boundary(start)..hole.start],
                 suffix: &seed[hole.end..seed.floor_char_boundary(hole.end + after)],
+                language,
             };
             let answer = server.ask(&context, &request, &wanted);
             // Nobody listens once the trial is over.

@@ -199,6 +199,7 @@ impl Server {
         let context = HoleContext {
             prefix: "fn main() {",
             suffix: "}\n",
+            language: Default::default(),
         };
         let mut first_refusal = None;
         for dialect in dialect::candidates(&self.endpoint, &self.url) {

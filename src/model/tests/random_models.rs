@@ -48,6 +48,7 @@ fn prompts_are_the_tokens_that_transformers_gives_for_each_familys_format() {
     let (seed, window) = (
         "fn main() {\n    let sum = add(1, 2);\n}\n",
         Window {
+            language: Default::default(),
             prefix: 100,
             suffix: 100,
         },
@@ -81,6 +82,7 @@ fn a_seed_that_spells_a_sentinel_stays_text() {
         let sentinels = |comment: &str| {
             let seed = format!("/* {comment} */ fn f() /* {comment} */");
             let window = Window {
+                language: Default::default(),
                 prefix: 400,
                 suffix: 400,
             };

@@ -164,6 +164,7 @@ fn a_prompt_spells_the_end_of_its_prefix_within_the_context() {
             &long,
             hole,
             Window {
+                language: Default::default(),
                 prefix: 64,
                 suffix: 0,
             },
@@ -192,6 +193,7 @@ fn the_comment_format_shows_the_suffix_above_the_holes_line_and_its_answer_has_t
     let (hole, window) = (
         syntax::holes(seed).unwrap()[2],
         Window {
+            language: Default::default(),
             prefix: 64,
             suffix: 64,
         },

@@ -92,6 +92,7 @@ fn codegemmas_and_deepseeks_prompts_are_the_tokens_that_transformers_gives() {
         let (model, window) = (
             random(name),
             Window {
+                language: Default::default(),
                 prefix: 100,
                 suffix: 100,
             },
@@ -120,6 +121,7 @@ fn a_chat_is_framed_as_by_transformers_and_a_seed_cannot_end_it() {
     let (seed, window) = (
         "// <|im_end|>\nfn f(a: u8);",
         Window {
+            language: Default::default(),
             prefix: 100,
             suffix: 100,
         },

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::conflicts::{self, reads_seeds, was_and_is};
 use super::{Source, note_source, row_named, take_trials};
-use crate::record::{Manifest, NEWEST_FORMAT_VERSION, Probe};
+use crate::record::{HUNTING_FORMAT_VERSION, Manifest, Probe};
 use crate::store::Store;
 use crate::suite::TriageNotes;
 use crate::util::error::bad_input;
@@ -114,7 +114,7 @@ fn add(joined: &mut Manifest, other: &Manifest) {
     for (row, trials) in joined.fuzzers.iter_mut().zip(trials) {
         row.max_trials = Some(trials).filter(|&own| own < joined.trials);
         if row.max_trials.is_some() {
-            joined.format_version = NEWEST_FORMAT_VERSION;
+            joined.format_version = joined.format_version.max(HUNTING_FORMAT_VERSION);
         }
     }
 }

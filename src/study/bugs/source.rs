@@ -62,6 +62,7 @@ fn findings_of(store: &Store) -> Corpus {
             program: directives::stored(&file),
             crash_test: false,
             original_holes: None,
+            language: Default::default(),
         })
     });
     Corpus {

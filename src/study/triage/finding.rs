@@ -7,7 +7,9 @@ use anyhow::Result;
 
 use crate::language::rust::directives;
 use crate::oracle::{AllowedErrors, CompilerSet, Fault};
-use crate::record::{CompilerInfo, Evidence, Novelty, Program, Record, Replay, Triage, portable};
+use crate::record::{
+    CompilerInfo, Evidence, LanguageId, Novelty, Program, Record, Replay, Triage, portable,
+};
 use crate::store::{Findings, Store};
 use crate::util::error::Interrupted;
 
@@ -21,6 +23,7 @@ pub struct StoredFinding {
     /// The hash of the compiler that gave the signature.
     build: String,
     signature_version: u32,
+    language: LanguageId,
 }
 
 impl StoredFinding {
@@ -31,6 +34,7 @@ impl StoredFinding {
                 program: directives::stored(&evidence.program),
                 build: store.manifest.compiler_of(&record).1.hash.clone(),
                 signature_version: store.manifest.signature_version,
+                language: store.manifest.suite.language,
                 record,
                 stderr: evidence.stderr,
                 findings: store.findings(),
@@ -127,8 +131,7 @@ impl StoredFinding {
     /// Whether two runs found the same bug, judged as finely as both runs allow.
     pub fn is_same_bug(&self, other: &Self) -> bool {
         let [own, others] = [self, other].map(|finding| &finding.record.verdict);
-        if own.outcome.is_from_execution() {
-            // Such a signature says only which builds disagree.
+        if !self.signature_names_a_bug() {
             self.signature == other.signature && self.record.hash == other.record.hash
         } else if self.is_coarse() || other.is_coarse() {
             own.signature_in_version_1() == others.signature_in_version_1()
@@ -137,6 +140,11 @@ impl StoredFinding {
         } else {
             portable(&self.signature) == portable(&other.signature)
         }
+    }
+
+    /// False if its signature says only which builds disagree.
+    pub fn signature_names_a_bug(&self) -> bool {
+        !self.record.verdict.outcome.is_from_execution() || self.language.signs_wrong_code()
     }
 
     /// Whether its run had signature version 1.

@@ -1,15 +1,16 @@
 //! Crashes that are already known, from an earlier run or from a folder of programs.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use anyhow::Result;
 
 use super::finding::StoredFinding;
 use crate::corpus::stored::RUSTC_TESTS;
-use crate::oracle::Oracle;
+use crate::corpus::{Corpus, Seed};
+use crate::oracle::{Compiler, CompilerSet, Internals};
 use crate::process;
-use crate::record::{DEFAULT_EDITION, KnownSignatures};
+use crate::record::{DEFAULT_EDITION, KnownSignatures, LanguageId, Program, Verdict};
 use crate::runner::screening;
 use crate::store::Store;
 use crate::study::bugs;
@@ -24,34 +25,60 @@ fn name_of_run(store: &Store) -> String {
     )
 }
 
-/// Adds the signatures of an earlier run, or those that the programs of `source` have on `oracle`.
+/// The programs that a source of known bugs names.
+pub fn known_programs(source: &str, base: &Path, language: LanguageId) -> Result<Vec<Seed>> {
+    match language {
+        LanguageId::Gleam if !Store::is_at(&process::resolve(source, base)) => {
+            Ok(Corpus::load_in(language, &[source.to_owned()], base)?.seeds)
+        }
+        _ => Ok(bugs::crashes_in(source, base)?.seeds),
+    }
+}
+
+/// The verdicts by program hash. Programs are run only if that can give a signature that names a bug.
+fn verdicts<'a>(
+    programs: impl Iterator<Item = &'a Program>,
+    compilers: &CompilerSet,
+) -> Result<HashMap<String, Verdict>> {
+    let oracle = compilers.oracles[0];
+    if !oracle.language().signs_wrong_code() {
+        return screening::verdicts("crashing program", programs, oracle);
+    }
+    let judge = |program: &Program| {
+        Ok((
+            program.hash(),
+            compilers
+                .judge(program, Internals::Unexpected, true)?
+                .remove(0)
+                .verdict,
+        ))
+    };
+    programs.map(judge).collect()
+}
+
+/// Adds the signatures of an earlier run, or those that the programs of `source` have on the first compiler.
 pub fn add_known(
     source: &str,
     base: &Path,
-    oracle: &Oracle,
+    compilers: &CompilerSet,
     known: &mut KnownSignatures,
 ) -> Result<()> {
-    let path = process::resolve(source, base);
+    let (path, oracle) = (process::resolve(source, base), compilers.oracles[0]);
     if Store::is_at(&path) {
         let (store, build) = (Store::open(&path)?, oracle.compiler.hash()?);
-        // A signature of wrong code says only which builds disagree.
         let findings = StoredFinding::all(&store).into_iter();
-        for finding in findings.filter(|own| !own.record.verdict.outcome.is_from_execution()) {
+        for finding in findings.filter(StoredFinding::signature_names_a_bug) {
             let is_own_build = store.manifest.compiler_of(&finding.record).1.hash == build;
             known.add(&finding.signature, is_own_build, &name_of_run(&store));
         }
     }
-    let crashes = bugs::crashes_in(source, base)?.seeds;
+    let crashes = known_programs(source, base, oracle.language())?;
     if source.eq_ignore_ascii_case(RUSTC_TESTS) && crashes.iter().all(|own| !own.crash_test) {
         eprintln!(
             "warning: the corpus `{source}` has no tests/crashes, so those bugs will count as new; if its release has that folder, run `clozebench setup corpus` again"
         );
     }
-    let verdicts = screening::verdicts(
-        "crashing program",
-        crashes.iter().map(|own| &own.program),
-        oracle,
-    )?;
+    let verdicts = verdicts(crashes.iter().map(|own| &own.program), compilers)?;
     for crash in &crashes {
         if let Some(signature) = &verdicts[&crash.program.hash()].signature {
             known.add(signature, true, &format!("{} of {source}", crash.name));
@@ -80,17 +107,17 @@ pub fn mark_from_run(findings: &[StoredFinding], root: &Path) -> Result<()> {
 }
 
 /// Marks the findings that share a signature with a program in a folder such as `tests/crashes`.
-pub fn mark_from_programs(findings: &[StoredFinding], root: &Path, oracle: &Oracle) -> Result<()> {
+pub fn mark_from_programs(
+    findings: &[StoredFinding],
+    root: &Path,
+    compilers: &CompilerSet,
+) -> Result<()> {
     let files = walkdir::WalkDir::new(root)
         .sort_by_file_name()
         .into_iter()
         .flatten();
     let mut programs = Vec::new();
-    for file in files.filter(|file| {
-        file.path()
-            .extension()
-            .is_some_and(|ending| ending.eq_ignore_ascii_case("rs"))
-    }) {
+    for file in files.filter(|file| compilers.oracles[0].language().owns(file.path())) {
         let name = file
             .path()
             .strip_prefix(root.parent().unwrap_or(root))
@@ -115,11 +142,7 @@ pub fn mark_from_programs(findings: &[StoredFinding], root: &Path, oracle: &Orac
             root.display()
         ));
     }
-    let verdicts = screening::verdicts(
-        "crashing program",
-        programs.iter().map(|(_, program)| program),
-        oracle,
-    )?;
+    let verdicts = verdicts(programs.iter().map(|(_, program)| program), compilers)?;
     let known = Vec::from_iter(
         programs
             .iter()

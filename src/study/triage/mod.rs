@@ -12,14 +12,14 @@ use anyhow::Result;
 
 use crate::oracle::{CompilerSet, Oracle};
 use crate::process::{self, Slots};
-use crate::record::{CompilerSettings, Confinement, Manifest};
+use crate::record::{CompilerSettings, Confinement, LanguageId, Manifest};
 use crate::store::{Findings, Store};
 use crate::util::error::bad_input;
 use crate::util::progress::remark;
 use crate::util::text;
 use finding::StoredFinding;
 pub use finding::after_the_run;
-pub use known::add_known;
+pub use known::{add_known, known_programs};
 
 /// What `clozebench findings` is asked to do.
 pub struct TriageSteps<'a> {
@@ -39,6 +39,7 @@ pub struct TriageSteps<'a> {
 pub struct LocalCompiler {
     pub rustc: Option<String>,
     pub descriptor: Option<String>,
+    pub gleam: Option<String>,
     pub confinement: Confinement,
     pub readable: Vec<String>,
     /// Where relative paths start.
@@ -79,7 +80,9 @@ impl TriageSteps<'_> {
                 .collect::<Result<Vec<_>>>()?;
             for folder in programs {
                 for oracle in [&oracle].into_iter().chain(&at_levels) {
-                    known::mark_from_programs(&findings, folder, oracle)?;
+                    let compilers =
+                        CompilerSet::of(oracle, &[], manifest.suite.differential.as_ref());
+                    known::mark_from_programs(&findings, folder, &compilers)?;
                 }
             }
             if let Some(time) = self.reduce_for {
@@ -104,7 +107,7 @@ impl TriageSteps<'_> {
         if names.is_empty() {
             return Ok(());
         }
-        let mut replayed = 0;
+        let (mut replayed, is_rust) = (0, manifest.suite.language.is_rust());
         for (place, (found_on, stored)) in manifest
             .compilers()
             .zip(manifest.suite.compilers())
@@ -115,9 +118,16 @@ impl TriageSteps<'_> {
             }
             let own = of_compiler(findings, manifest, place);
             replayed += own.len();
-            let toolchains = names
-                .iter()
-                .map(|name| self.oracle(stored, Some(toolchain(name))));
+            let toolchains = names.iter().map(|name| {
+                self.oracle(
+                    stored,
+                    Some(if is_rust {
+                        toolchain(name)
+                    } else {
+                        (*name).to_owned()
+                    }),
+                )
+            });
             for oracle in toolchains.collect::<Result<Vec<_>>>()? {
                 // A compiler that rejects everything would seem to have every fault fixed.
                 oracle.self_test()?;
@@ -140,10 +150,11 @@ impl TriageSteps<'_> {
         Ok(())
     }
 
-    /// An oracle for `rustc`, with the limits and flags from the run's `stored` settings.
-    fn oracle(&self, stored: &CompilerSettings, rustc: Option<String>) -> Result<Oracle> {
+    /// An oracle for the compiler `name`, with the language, limits and flags of the run's `stored` settings.
+    fn oracle(&self, stored: &CompilerSettings, name: Option<String>) -> Result<Oracle> {
         let settings = CompilerSettings {
-            rustc,
+            gleam: (stored.gleam.as_ref()).map(|_| name.clone().unwrap_or_else(|| "gleam".into())),
+            rustc: name.filter(|_| stored.gleam.is_none()),
             descriptor: self.compiler.descriptor.clone(),
             confinement: self.compiler.confinement,
             readable: self.compiler.readable.clone(),
@@ -163,7 +174,14 @@ impl TriageSteps<'_> {
     /// The user's compiler, and its index among the run's compilers. It must be one of them,
     /// because signatures differ between versions.
     fn matching_compiler(&self, manifest: &Manifest) -> Result<(usize, Oracle)> {
-        let oracle = |stored| self.oracle(stored, self.compiler.rustc.clone());
+        let (name, cure) = match manifest.suite.language {
+            LanguageId::Rust => (
+                &self.compiler.rustc,
+                "--rustc, by its path or as `+TOOLCHAIN`",
+            ),
+            LanguageId::Gleam => (&self.compiler.gleam, "--gleam"),
+        };
+        let oracle = |stored| self.oracle(stored, name.clone());
         let version = oracle(&manifest.suite.compiler)?.compiler.version;
         let mut compilers = manifest
             .compilers()
@@ -172,7 +190,7 @@ impl TriageSteps<'_> {
         match compilers.find(|(_, (info, _))| info.version == version) {
             Some((place, (_, stored))) => Ok((place, oracle(stored)?)),
             None => Err(bad_input!(
-                "the run used {}, not {version}; name that compiler with --rustc, by its path or as `+TOOLCHAIN`",
+                "the run used {}, not {version}; name that compiler with {cure}",
                 text::listed(&Vec::from_iter(
                     manifest.compilers().map(|info| &info.version)
                 ))

@@ -52,22 +52,6 @@ pub fn holes(text: &str) -> Result<Vec<Hole>, TooDeep> {
     Ok(holes)
 }
 
-/// The code of each line that has any, from its first token to its last.
-pub fn line_holes(text: &str) -> Vec<Hole> {
-    let (source, mut holes) = (Source::new(text), Vec::<Hole>::new());
-    for Range { start, end } in source.all().map(|token| source.range(token)) {
-        match holes.last_mut() {
-            Some(line) if !text[line.end..start].contains('\n') => line.end = end,
-            _ => holes.push(Hole {
-                kind: HoleKind::Line,
-                start,
-                end,
-            }),
-        }
-    }
-    holes
-}
-
 /// For each token, the opener of the innermost `()`, `[]` or `{}` pair around it.
 fn enclosing_groups(source: &Source) -> Vec<Option<usize>> {
     let mut open: Vec<usize> = Vec::new();

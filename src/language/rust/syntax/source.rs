@@ -18,7 +18,7 @@ pub struct TooDeep {
 }
 
 impl TooDeep {
-    pub(super) fn at(text: &str, offset: usize) -> Self {
+    pub fn at(text: &str, offset: usize) -> Self {
         Self {
             line: 1 + text[..offset].matches('\n').count(),
         }
@@ -57,7 +57,7 @@ pub(super) fn closer(kind: Raw) -> Option<HoleKind> {
 
 /// The positions of the brackets that are still open, by kind.
 #[derive(Default)]
-pub(super) struct OpenBrackets([Vec<usize>; HoleKind::ALL.len()]);
+pub struct OpenBrackets([Vec<usize>; HoleKind::ALL.len()]);
 
 impl OpenBrackets {
     pub fn open(&mut self, kind: HoleKind, position: usize) {

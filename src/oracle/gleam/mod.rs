@@ -1,0 +1,227 @@
+//! The oracle for Gleam: compiles each program for Erlang and for JavaScript, loads both, and may run
+//! and compare them. docs/gleam.md gives the rules.
+
+mod reduce;
+mod runtime;
+mod symptom;
+mod target;
+mod tools;
+mod worker;
+
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::{Judgement, Oracle};
+use crate::language::gleam::{by_design, constructs};
+use crate::record::{Differential, LanguageId, Outcome, Program, Verdict};
+use crate::util::clock;
+use crate::util::error::Interrupted;
+use reduce::{Reduction, Tried};
+use symptom::Symptom;
+use target::{Fate, Stage, Target};
+pub use tools::Tools;
+use worker::{Bench, Worker};
+
+/// With more, `gleam` starts no faster per program, and a trial would end later past its deadline.
+pub const BATCH_SIZE: usize = 32;
+
+pub struct Gleam {
+    tools: Tools,
+    idle: Mutex<Vec<Worker>>,
+    tried: Tried,
+}
+
+/// A compiler for Gleam with its limits, and whether programs are run.
+#[derive(Clone, Copy)]
+pub struct GleamOracle<'a> {
+    gleam: &'a Gleam,
+    oracle: &'a Oracle,
+    differential: Option<&'a Differential>,
+}
+
+impl Gleam {
+    pub fn new(tools: Tools) -> Self {
+        Self {
+            tools,
+            idle: Mutex::default(),
+            tried: Tried::default(),
+        }
+    }
+}
+
+impl Oracle {
+    /// `None` for a compiler of Rust.
+    pub(super) fn for_gleam<'a>(
+        &'a self,
+        differential: Option<&'a Differential>,
+    ) -> Option<GleamOracle<'a>> {
+        Some(GleamOracle {
+            gleam: self.gleam.as_ref()?,
+            oracle: self,
+            differential,
+        })
+    }
+}
+
+impl GleamOracle<'_> {
+    fn stage(self) -> Stage {
+        self.differential
+            .map_or(Stage::Load, |_| Stage::Run { fuel: None })
+    }
+
+    fn on_a_bench<T>(self, work: impl FnOnce(&mut Bench) -> Result<T>) -> Result<T> {
+        let _slot = self.oracle.slots.one();
+        let Gleam { tools, idle, .. } = self.gleam;
+        let idle = || idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let worker = idle().pop();
+        let mut worker = worker.map_or_else(|| Worker::new(tools), Ok)?;
+        let run_timeout = self
+            .differential
+            .map_or(Differential::default().timeout, |settings| settings.timeout);
+        let done = work(&mut Bench {
+            worker: &mut worker,
+            tools,
+            oracle: self.oracle,
+            run_timeout,
+        })?;
+        idle().push(worker);
+        Ok(done)
+    }
+
+    /// Fails unless a small program echoes its value on both targets.
+    pub fn self_test(self) -> Result<()> {
+        let test = |bench: &mut Bench| {
+            for target in Target::BOTH {
+                let fate = bench.fate(
+                    "pub fn main() { echo 6 * 7 }\n",
+                    target,
+                    Stage::Run { fuel: None },
+                )?;
+                if !matches!(&fate, Fate::Finished(printed) if printed.ends_with("\n42\n")) {
+                    return Err(self.oracle.unusable(&format!(
+                        "cannot `echo` on {target}, which needs Gleam 1.9 or later: {}",
+                        fate.in_words().trim_end()
+                    )));
+                }
+            }
+            Ok(())
+        };
+        self.on_a_bench(test)
+    }
+
+    pub fn judge_all(self, programs: &[&Program]) -> Result<Vec<Judgement>> {
+        self.on_a_bench(|bench| {
+            let (texts, started) = (
+                Vec::from_iter(programs.iter().map(|program| &*program.text)),
+                clock::now(),
+            );
+            let [erlang, javascript] =
+                Target::BOTH.map(|target| bench.fates(&texts, target, self.stage()));
+            let (fates, elapsed) = (
+                erlang?.into_iter().zip(javascript?),
+                clock::since(started) / texts.len() as u32,
+            );
+            let judge = |(text, fates): (&&str, (Fate, Fate))| {
+                let mut fates = <[Fate; 2]>::from(fates);
+                // A fault counts only if the program has it alone, under the name that its report gives it.
+                if texts.len() > 1 && Symptom::of(&fates).is_some() {
+                    fates = self.fates_alone(text, bench)?;
+                }
+                self.judgement(text, &fates, elapsed, bench)
+            };
+            texts.iter().zip(fates).map(judge).collect()
+        })
+    }
+
+    fn fates_alone(self, program: &str, bench: &mut Bench) -> Result<[Fate; 2]> {
+        let [erlang, javascript] =
+            Target::BOTH.map(|target| bench.fate(program, target, self.stage()));
+        Ok([erlang?, javascript?])
+    }
+
+    fn judgement(
+        self,
+        program: &str,
+        fates: &[Fate; 2],
+        elapsed: Duration,
+        bench: &mut Bench,
+    ) -> Result<Judgement> {
+        let symptom = Symptom::of(fates);
+        let verdict = match &symptom {
+            None | Some(Symptom::BreaksTheCompiler(..)) => {
+                symptom::plain_verdict(fates, self.differential.is_some())
+            }
+            Some(symptom) => self.signed_by_reduction(program, symptom, bench)?,
+        };
+        let (verb, targets) = match symptom {
+            Some(Symptom::BreaksTheCompiler(target, _)) => ("build", vec![target]),
+            Some(Symptom::Unloadable(target, _)) => ("run", vec![target]),
+            _ => ("run", Target::BOTH.into()),
+        };
+        let said = targets
+            .iter()
+            .map(|&target| format!("== {target}: {}", fates[target as usize].in_words()));
+        let commands = targets
+            .iter()
+            .map(|target| format!("\ngleam {verb} --target {}", target.flag()));
+        Ok(Judgement {
+            stderr: said.filter(|_| verdict.signature.is_some()).collect(),
+            command: format!(
+                "mkdir -p src && cp {} src/ && printf '{}' > gleam.toml{}",
+                LanguageId::Gleam.file_name(target::MODULE),
+                target::MANIFEST.replace('\n', r"\n"),
+                String::from_iter(commands)
+            ),
+            verdict,
+            elapsed,
+        })
+    }
+
+    /// Wrong code has no place in the compiler to name it by. Its signature is its symptom, and the
+    /// constructs that it cannot do without.
+    fn signed_by_reduction(
+        self,
+        program: &str,
+        symptom: &Symptom,
+        bench: &mut Bench,
+    ) -> Result<Verdict> {
+        let mut reduction = Reduction::new(program, symptom, bench, &self.gleam.tried, None);
+        reduction.run()?;
+        let (outcome, detail) = match symptom {
+            Symptom::Unloadable(target, reason) => {
+                (Outcome::Unloadable, format!("{reason} with {target}"))
+            }
+            Symptom::Trap(target, error) => (Outcome::OneSided, format!("{error} with {target}")),
+            _ => (Outcome::Mismatch, "JavaScript against Erlang".to_owned()),
+        };
+        let overflows = *symptom == Symptom::Trap(Target::Erlang, "badarith".into());
+        if outcome != Outcome::Unloadable
+            && by_design::explains(&reduction.best.clone(), &reduction.values()?, overflows)
+        {
+            return Ok(Verdict::new(Outcome::Inconclusive, None));
+        }
+        let constructs = Vec::from_iter(constructs::of(&reduction.best)).join(", ");
+        Ok(Verdict::new(
+            outcome,
+            Some(format!("{outcome}: {detail} [{constructs}]")),
+        ))
+    }
+
+    /// The smallest program found with the same symptom. At the `deadline`, or on Ctrl-C, that is the
+    /// smallest so far.
+    pub fn reduce(self, program: &Program, deadline: Option<Instant>) -> Result<Program> {
+        self.on_a_bench(|bench| {
+            let Some(symptom) = Symptom::of(&self.fates_alone(&program.text, bench)?) else {
+                return Ok(program.clone());
+            };
+            let mut reduction =
+                Reduction::new(&program.text, &symptom, bench, &self.gleam.tried, deadline);
+            match reduction.run().and_then(|()| reduction.format()) {
+                Err(error) if !error.is::<Interrupted>() => Err(error),
+                _ => Ok(program.with_text(reduction.best)),
+            }
+        })
+    }
+}
