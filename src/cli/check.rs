@@ -127,6 +127,14 @@ fn print(file: &Path, judged: &FileVerdict, json: bool) -> Result<()> {
         (Some(signature), None) => format!("{signature} (reportable)"),
         (None, _) => format!("{} {}", verdict.outcome, verdict.codes.join(" ")),
     };
+    // A trap that follows from a wrong value has the signature of that.
+    let is_signed_otherwise =
+        verdict.outcome.is_from_execution() && !answer.starts_with(verdict.outcome.name());
+    let answer = if is_signed_otherwise {
+        format!("{}, from a {answer}", verdict.outcome)
+    } else {
+        answer
+    };
     output::print_line(printable(&format!(
         "{file}{revision}{level}: {}",
         answer.trim_end()

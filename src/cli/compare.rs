@@ -135,7 +135,7 @@ impl Judging {
         })
     }
 
-    fn metric<T>(&self, named: fn(&str) -> Result<T, String>) -> Result<Option<T>> {
+    pub fn metric<T>(&self, named: fn(&str) -> Result<T, String>) -> Result<Option<T>> {
         (self.metric.as_deref().map(named).transpose())
             .map_err(|problem| bad_input!("--metric: {problem}"))
     }

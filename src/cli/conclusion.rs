@@ -65,8 +65,9 @@ pub fn present(store: &Store) -> Result<Analysis> {
         .filter(|finding| finding.summary.status == Novelty::New);
     if let Some(finding) = new.find(|finding| finding.reduced.is_none()) {
         remark(format_args!(
-            "add --reduce to it to make them small; that needs {}, which --rustc can name",
-            finding.compiler.version
+            "add --reduce to it to make them small; that needs {}, which {} can name",
+            finding.compiler.version,
+ if finding.language.is_rust() { "--rustc" } else { "--gleam" }
         ));
     }
     remark(format_args!(

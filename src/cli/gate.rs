@@ -7,6 +7,7 @@ use super::conclusion::{adopt_if_finished, write_reports};
 use super::options::Jobs;
 use super::output::{self, remark};
 use super::run::{begin_extension, check_metric, fresh_folder};
+use crate::analysis::Metric;
 use crate::analysis::Analysis;
 use crate::analysis::regression::{Decision, gate};
 use crate::fuzzer::registry;
@@ -70,6 +71,7 @@ impl Args {
                 "no number of trials can rule out every loss; give a --minimum above 0"
             ));
         }
+        self.judging.metric(Metric::named)?;
         let fuzzers = self.judging.fuzzers();
         let mut sides = [
             self.side(

@@ -4,7 +4,7 @@
 //! - A function calls only earlier ones, or itself with less to do, and no custom type holds a function
 //!   that could take it. So every program ends.
 //! - `scalars` keeps numbers where the targets agree on them, and functions are never compared.
-//! - Each program has a random half of the [`Feature`]s, so that a common bug hides no rarer one.
+//! - Each program has a random part of the [`Feature`]s, so that a common bug hides no rarer one.
 
 mod bits;
 mod branches;
@@ -104,6 +104,18 @@ enum Feature {
     Use,
 }
 
+impl Feature {
+    /// How many programs in a hundred have it.
+    fn percent(self) -> u32 {
+        match self {
+            // Gleam 1.14 has bugs in these that most of their uses hit, and each hit costs a reduction.
+            Self::Constants => 15,
+            Self::Assertions | Self::OddNames | Self::OddSpellings => 35,
+            _ => 50,
+        }
+    }
+}
+
 struct Smith {
     rng: Rng,
     features: Vec<Feature>,
@@ -129,7 +141,7 @@ impl Smith {
             features: Feature::VARIANTS
                 .iter()
                 .copied()
-                .filter(|_| rng.random())
+                .filter(|feature| rng.random_ratio(feature.percent(), 100))
                 .collect(),
             rng,
             custom_types: Vec::new(),

@@ -6,7 +6,9 @@
 
 use super::{Code, Feature, Smith, Ty};
 
-const STRINGS: [&str; 8] = ["", "a", "a", "ab", "ab", "abc", "b", "ba"];
+const STRINGS: [&str; 14] = [
+    "", "a", "a", "a", "a", "ab", "ab", "ab", "ab", "abc", "abc", "b", "b", "ba",
+];
 const ODD_STRINGS: [&str; 12] = [
     "é",
     "aé",
@@ -32,20 +34,25 @@ impl Smith {
             0, 0, 1, 1, 1, 2, 2, 3, 4, 5, 7, 8, 97, 255, 256, 1000, -1, -1, -2, -129,
         ]);
         let (sign, size) = (if number < 0 { "-" } else { "" }, number.abs());
-        if !self.sometimes(Feature::OddSpellings, 6) {
+        if !self.sometimes(Feature::OddSpellings, 2) {
             return number.to_string();
         }
         match self.between(0..=4) {
+            // Gleam 1.14 cannot parse a minus before these.
             0 => format!("0x{size:X}"),
             1 => format!("0b{size:b}"),
             2 => format!("0o{size:o}"),
             3 => format!("{sign}0{size}"),
-            _ => format!("{sign}{}_{:02}", size / 100, size % 100),
+            _ => format!(
+                "{sign}{}_{}",
+                size.max(10) / 10 * self.one_of(&[0, 1, 1, 1]),
+                size % 10
+            ),
         }
     }
 
     pub(super) fn float_literal(&mut self) -> String {
-        let floats = if self.sometimes(Feature::OddSpellings, 10) {
+        let floats = if self.sometimes(Feature::OddSpellings, 3) {
             &ODD_FLOATS[..]
         } else {
             &FLOATS

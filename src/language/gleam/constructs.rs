@@ -1,47 +1,103 @@
-//! Names the constructs that are left in a reduced program. docs/gleam.md lists them.
+//! Names what a reduced program cannot do without. docs/gleam.md lists the constructs.
+//!
+//! A reduced program also holds whatever it takes to bring values to the bug, such as `let`, calls,
+//! tuples and `case`. That differs between programs with one bug, so it is not named.
 
 use std::collections::BTreeSet;
 
 use super::parser;
-use super::reduction::is_plain;
+use super::reduction::{is_plain, is_plainly_spelled};
 use super::scopes::{Sort, Symbols};
 use super::tree::Kind::*;
 use super::tree::{Node, Role};
 
+/// The constructs of the first rank that has any. Reduction changes a name or a spelling without
+/// changing anything else, so one that is left is surely needed, whereas a value may only be at hand.
 pub fn of(text: &str) -> BTreeSet<&'static str> {
-    let mut found = BTreeSet::new();
     let Some(module) = parser::parse(text) else {
-        return found;
+        return BTreeSet::new();
     };
-    visit(&module, false, &mut found);
-    let symbols = Symbols::of(&module);
+    let named =
+        |name: fn(&Node) -> Option<&'static str>| module.descendants().filter_map(name).collect();
+    let ranks = [
+        names_and_spellings(&module),
+        named(construct),
+        named(operation_or_value),
+    ];
+    ranks
+        .into_iter()
+        .find(|rank| !rank.is_empty())
+        .unwrap_or_default()
+}
+
+fn names_and_spellings(module: &Node) -> BTreeSet<&'static str> {
+    let (symbols, mut found) = (Symbols::of(module), BTreeSet::new());
     for symbol in &symbols.all {
         found.extend(symbols.is_namesake(symbol).then_some("reused name"));
         found.extend((!is_plain(symbol.name)).then_some(match symbol.sort {
             Sort::Variable => "name of a variable",
-            Sort::Definition => "name of a function",
+            Sort::Definition => "name of a function or constant",
             Sort::Constructor => "name of a constructor",
             Sort::Type => "name of a type",
             Sort::Label => "name of a label",
         }));
     }
+    let literals = module
+        .descendants()
+        .filter(|node| node.kind == Literal && !is_plainly_spelled(node.text));
+    found.extend(literals.map(|literal| match literal.text.starts_with('"') {
+        true => "escape in a string",
+        false => "spelling of a number",
+    }));
     found
 }
 
-fn visit(node: &Node, is_in_guard: bool, found: &mut BTreeSet<&'static str>) {
-    found.extend(match (node.kind, node.role) {
-        (Guard, _) => Some("guard"),
-        (Prefix, _) => Some("string prefix"),
-        (BitArray, Role::Pattern) => Some("bit array pattern"),
-        (BitArray, _) => Some("bit array"),
-        (Pipe, _) => Some("pipe"),
-        (Use, _) => Some("use"),
-        (Assert, _) => Some("assert"),
-        (LetAssert, _) => Some("let assert"),
-        (Constant, _) => Some("constant"),
+fn construct(node: &Node) -> Option<&'static str> {
+    let has_operator = |operators: &[&str]| {
+        (node.descendants()).any(|part| part.kind == Binary && operators.contains(&part.operator()))
+    };
+    Some(match node.kind {
+        Guard if has_operator(&["/", "%", "/."]) => "division in a guard",
+        Guard if has_operator(&["||"]) => "`||` in a guard",
+        Guard => "guard",
+        Clause if node.children_of(Alternative).count() > 1 => "alternatives",
+        Prefix => "string prefix",
+        BitArray if node.role == Role::Pattern => "bit array pattern",
+        Segment if node.children[0].role == Role::Pattern => return segment(node),
+        Argument if node.last().kind == Spread && !node.last().children.is_empty() => {
+            "record update"
+        }
+        Placeholder => "capture",
+        Pipe => "pipe",
+        Use => "use",
+        Assert => "assert",
+        LetAssert => "let assert",
+        Constant => "constant",
+        Import => "import",
+        _ => return None,
+    })
+}
+
+fn operation_or_value(node: &Node) -> Option<&'static str> {
+    match node.kind {
+        Binary if matches!(node.operator(), "/" | "%" | "/.") => Some("division"),
+        Binary if matches!(node.operator(), "==" | "!=") => Some("equality"),
+        BitArray => Some("bit array"),
+        Segment => segment(node),
         _ => None,
-    });
-    node.children
-        .iter()
-        .for_each(|child| visit(child, is_in_guard || node.kind == Guard, found));
+    }
+}
+
+fn segment(segment: &Node) -> Option<&'static str> {
+    let value = segment.children[0].text;
+    let has_option = |start: &str| {
+        segment
+            .children_of(SegmentOption)
+            .any(|option| option.text.starts_with(start))
+    };
+    if has_option("utf") || value.starts_with('"') {
+        return Some("string segment");
+    }
+    (has_option("float") || value.contains('.') && segment.children[0].kind == Literal)
+        .then_some("float segment")
 }

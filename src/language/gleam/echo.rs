@@ -61,6 +61,11 @@ pub fn is_unportable(literal: &str) -> bool {
     Value::parse(&literal.replace('_', "")).has_an_unportable_number()
 }
 
+/// A printed value as the code that [`Value::spellings`] gives first.
+pub fn respelled(printed: &str) -> Option<String> {
+    Value::parse(printed).spellings().into_iter().next()
+}
+
 /// The text without the colours of `echo`.
 pub fn without_colours(printed: &str) -> String {
     printed.replace(GREY, "").replace(END_OF_GREY, "")
@@ -68,8 +73,12 @@ pub fn without_colours(printed: &str) -> String {
 
 impl PartialEq for Value {
     fn eq(&self, other: &Self) -> bool {
-        self.0.len() == other.0.len()
-            && self.0.iter().zip(&other.0).all(|parts| match parts {
+        let (own, others) = (
+            self.with_tuples_as_records(),
+            other.with_tuples_as_records(),
+        );
+        own.len() == others.len()
+            && own.into_iter().zip(others).all(|parts| match parts {
                 (Part::Number(one, _), Part::Number(other, _)) => one == other,
                 (one, other) => one == other,
             })
@@ -77,6 +86,28 @@ impl PartialEq for Value {
 }
 
 impl Value {
+    /// On Erlang a record is a tuple that begins with its constructor, so `#(A, 1)` is printed as `A(1)`.
+    fn with_tuples_as_records(&self) -> Vec<&Part> {
+        let (mut parts, mut rest) = (Vec::new(), &self.0[..]);
+        loop {
+            let (kept, taken) = match rest {
+                [
+                    Part::Word(hash),
+                    open,
+                    name @ Part::Word(word),
+                    Part::Word(next),
+                    ..,
+                ] if hash == "#" && word.starts_with(char::is_uppercase) && next != "(" => {
+                    (vec![name, open], 3 + usize::from(next == ","))
+                }
+                [first, ..] => (vec![first], 1),
+                [] => return parts,
+            };
+            parts.extend(kept);
+            rest = &rest[taken..];
+        }
+    }
+
     fn parse(mut text: &str) -> Self {
         static PIECE: LazyLock<Regex> = LazyLock::new(|| {
             let pattern = r"(?xs)^(?:

@@ -99,6 +99,8 @@ pub struct Node<'a> {
     pub span: Range<usize>,
     pub text: &'a str,
     pub children: Vec<Node<'a>>,
+    /// No fewer than the levels from here down.
+    pub height: usize,
 }
 
 impl<'a> Node<'a> {

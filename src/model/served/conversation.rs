@@ -105,8 +105,9 @@ pub fn is_about_length(refusal: &str) -> bool {
         "context window",
         "context_length",
         "maximum model length",
-        "too long",
-        "too large",
+        "prompt is too long",
+        "input is too long",
+        "request too large",
     ]
     .iter()
     .any(|words| refusal.contains(words))

@@ -22,7 +22,7 @@ use reduce::{Reduction, Tried};
 use symptom::Symptom;
 use target::{Fate, Stage, Target};
 pub use tools::Tools;
-use worker::{Bench, Worker};
+use worker::{Builder, Worker};
 
 /// With more, `gleam` starts no faster per program, and a trial would end later past its deadline.
 pub const BATCH_SIZE: usize = 32;
@@ -71,7 +71,7 @@ impl GleamOracle<'_> {
             .map_or(Stage::Load, |_| Stage::Run { fuel: None })
     }
 
-    fn on_a_bench<T>(self, work: impl FnOnce(&mut Bench) -> Result<T>) -> Result<T> {
+    fn with_a_builder<T>(self, work: impl FnOnce(&mut Builder) -> Result<T>) -> Result<T> {
         let _slot = self.oracle.slots.one();
         let Gleam { tools, idle, .. } = self.gleam;
         let idle = || idle.lock().unwrap_or_else(PoisonError::into_inner);
@@ -80,7 +80,7 @@ impl GleamOracle<'_> {
         let run_timeout = self
             .differential
             .map_or(Differential::default().timeout, |settings| settings.timeout);
-        let done = work(&mut Bench {
+        let done = work(&mut Builder {
             worker: &mut worker,
             tools,
             oracle: self.oracle,
@@ -92,9 +92,9 @@ impl GleamOracle<'_> {
 
     /// Fails unless a small program echoes its value on both targets.
     pub fn self_test(self) -> Result<()> {
-        let test = |bench: &mut Bench| {
+        let test = |builder: &mut Builder| {
             for target in Target::BOTH {
-                let fate = bench.fate(
+                let fate = builder.fate(
                     "pub fn main() { echo 6 * 7 }\n",
                     target,
                     Stage::Run { fuel: None },
@@ -108,17 +108,17 @@ impl GleamOracle<'_> {
             }
             Ok(())
         };
-        self.on_a_bench(test)
+        self.with_a_builder(test)
     }
 
     pub fn judge_all(self, programs: &[&Program]) -> Result<Vec<Judgement>> {
-        self.on_a_bench(|bench| {
+        self.with_a_builder(|builder| {
             let (texts, started) = (
                 Vec::from_iter(programs.iter().map(|program| &*program.text)),
                 clock::now(),
             );
             let [erlang, javascript] =
-                Target::BOTH.map(|target| bench.fates(&texts, target, self.stage()));
+                Target::BOTH.map(|target| builder.fates(&texts, target, self.stage()));
             let (fates, elapsed) = (
                 erlang?.into_iter().zip(javascript?),
                 clock::since(started) / texts.len() as u32,
@@ -127,17 +127,17 @@ impl GleamOracle<'_> {
                 let mut fates = <[Fate; 2]>::from(fates);
                 // A fault counts only if the program has it alone, under the name that its report gives it.
                 if texts.len() > 1 && Symptom::of(&fates).is_some() {
-                    fates = self.fates_alone(text, bench)?;
+                    fates = self.fates_alone(text, builder)?;
                 }
-                self.judgement(text, &fates, elapsed, bench)
+                self.judgement(text, &fates, elapsed, builder)
             };
             texts.iter().zip(fates).map(judge).collect()
         })
     }
 
-    fn fates_alone(self, program: &str, bench: &mut Bench) -> Result<[Fate; 2]> {
+    fn fates_alone(self, program: &str, builder: &mut Builder) -> Result<[Fate; 2]> {
         let [erlang, javascript] =
-            Target::BOTH.map(|target| bench.fate(program, target, self.stage()));
+            Target::BOTH.map(|target| builder.fate(program, target, self.stage()));
         Ok([erlang?, javascript?])
     }
 
@@ -146,14 +146,14 @@ impl GleamOracle<'_> {
         program: &str,
         fates: &[Fate; 2],
         elapsed: Duration,
-        bench: &mut Bench,
+        builder: &mut Builder,
     ) -> Result<Judgement> {
         let symptom = Symptom::of(fates);
         let verdict = match &symptom {
             None | Some(Symptom::BreaksTheCompiler(..)) => {
                 symptom::plain_verdict(fates, self.differential.is_some())
             }
-            Some(symptom) => self.signed_by_reduction(program, symptom, bench)?,
+            Some(symptom) => self.signed_by_reduction(program, symptom, builder)?,
         };
         let (verb, targets) = match symptom {
             Some(Symptom::BreaksTheCompiler(target, _)) => ("build", vec![target]),
@@ -185,39 +185,37 @@ impl GleamOracle<'_> {
         self,
         program: &str,
         symptom: &Symptom,
-        bench: &mut Bench,
+        builder: &mut Builder,
     ) -> Result<Verdict> {
-        let mut reduction = Reduction::new(program, symptom, bench, &self.gleam.tried, None);
+        let mut reduction =
+            Reduction::new(program, symptom.clone(), builder, &self.gleam.tried, None);
         reduction.run()?;
-        let (outcome, detail) = match symptom {
-            Symptom::Unloadable(target, reason) => {
-                (Outcome::Unloadable, format!("{reason} with {target}"))
+        let overflows = reduction.symptom == Symptom::Trap(Target::Erlang, "badarith".into());
+        if symptom.outcome().is_from_execution() {
+            let values = reduction.values()?;
+            if by_design::explains(&reduction.best, &values, overflows) {
+                return Ok(Verdict::new(Outcome::Inconclusive, None));
             }
-            Symptom::Trap(target, error) => (Outcome::OneSided, format!("{error} with {target}")),
-            _ => (Outcome::Mismatch, "JavaScript against Erlang".to_owned()),
-        };
-        let overflows = *symptom == Symptom::Trap(Target::Erlang, "badarith".into());
-        if outcome != Outcome::Unloadable
-            && by_design::explains(&reduction.best.clone(), &reduction.values()?, overflows)
-        {
-            return Ok(Verdict::new(Outcome::Inconclusive, None));
         }
-        let constructs = Vec::from_iter(constructs::of(&reduction.best)).join(", ");
+        let constructs = match Vec::from_iter(constructs::of(&reduction.best)).join(", ") {
+            none if none.is_empty() => "plain code".to_owned(),
+            constructs => constructs,
+        };
         Ok(Verdict::new(
-            outcome,
-            Some(format!("{outcome}: {detail} [{constructs}]")),
+            symptom.outcome(),
+            Some(format!("{}: {constructs}", reduction.symptom)),
         ))
     }
 
     /// The smallest program found with the same symptom. At the `deadline`, or on Ctrl-C, that is the
     /// smallest so far.
     pub fn reduce(self, program: &Program, deadline: Option<Instant>) -> Result<Program> {
-        self.on_a_bench(|bench| {
-            let Some(symptom) = Symptom::of(&self.fates_alone(&program.text, bench)?) else {
+        self.with_a_builder(|builder| {
+            let Some(symptom) = Symptom::of(&self.fates_alone(&program.text, builder)?) else {
                 return Ok(program.clone());
             };
             let mut reduction =
-                Reduction::new(&program.text, &symptom, bench, &self.gleam.tried, deadline);
+                Reduction::new(&program.text, symptom, builder, &self.gleam.tried, deadline);
             match reduction.run().and_then(|()| reduction.format()) {
                 Err(error) if !error.is::<Interrupted>() => Err(error),
                 _ => Ok(program.with_text(reduction.best)),

@@ -1,39 +1,66 @@
 //! Shrinks a program while it keeps its symptom. The result depends on nothing but the program.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::hash::Hash;
+use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
 use anyhow::Result;
 
 use super::symptom::Symptom;
 use super::target::{Fate, Stage, Target};
-use super::worker::Bench;
+use super::worker::Builder;
 use crate::language::gleam::reduction::{Draft, Grain, Values};
 use crate::language::gleam::tidy;
 use crate::util::error::Interrupted;
+use crate::util::interrupt;
 
 /// A reduction ends when it has tried this many programs, or has looked at this much text.
 const MOST_TRIES: usize = 3000;
 const MOST_BYTES: usize = 64 << 20;
 /// An edit may make a program loop for ever. Erlang stops one after this many calls.
 const FUEL: Option<u64> = Some(2_000_000);
-const MOST_REMEMBERED: usize = 1 << 18;
+const MOST_ECHOES: usize = 16;
+const MOST_REMEMBERED: usize = 1 << 14;
+/// Of a traced run. The values after this are not learnt.
+const MOST_PRINTED: usize = 1 << 14;
+/// While a program is longer, a fault that needs no run is reduced without values, which cost a run.
+const WORTH_TRACING: usize = 300;
 
-/// Whether a program has a symptom. Reductions of one bug soon meet the same programs.
+/// What is known of the programs tried so far, since reductions of one bug soon meet the same ones.
 #[derive(Default)]
-pub struct Tried(Mutex<HashMap<(Symptom, blake3::Hash), bool>>);
+pub struct Tried {
+    has_symptom: Memo<(Symptom, blake3::Hash), bool>,
+    printed: Memo<(Target, blake3::Hash), String>,
+}
 
-impl Tried {
-    fn lock(&self) -> MutexGuard<'_, HashMap<(Symptom, blake3::Hash), bool>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+struct Memo<Key, Answer>(Mutex<HashMap<Key, Answer>>);
+
+impl<Key, Answer> Default for Memo<Key, Answer> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<Key: Eq + Hash, Answer: Clone> Memo<Key, Answer> {
+    fn get(&self, key: Key, find_out: impl FnOnce() -> Result<Answer>) -> Result<Answer> {
+        let known = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(answer) = known().get(&key) {
+            return Ok(answer.clone());
+        }
+        let (answer, mut known) = (find_out()?, known());
+        if known.len() >= MOST_REMEMBERED {
+            known.clear();
+        }
+        known.insert(key, answer.clone());
+        Ok(answer)
     }
 }
 
 pub struct Reduction<'a, 'b> {
     pub best: String,
-    bench: &'a mut Bench<'b>,
-    symptom: &'a Symptom,
+    builder: &'a mut Builder<'b>,
+    pub symptom: Symptom,
     tried: &'a Tried,
     deadline: Option<Instant>,
     tries: usize,
@@ -43,14 +70,14 @@ pub struct Reduction<'a, 'b> {
 impl<'a, 'b> Reduction<'a, 'b> {
     pub fn new(
         program: &str,
-        symptom: &'a Symptom,
-        bench: &'a mut Bench<'b>,
+        symptom: Symptom,
+        builder: &'a mut Builder<'b>,
         tried: &'a Tried,
         deadline: Option<Instant>,
     ) -> Self {
         Self {
             best: program.to_owned(),
-            bench,
+            builder,
             symptom,
             tried,
             deadline,
@@ -63,6 +90,35 @@ impl<'a, 'b> Reduction<'a, 'b> {
     pub fn run(&mut self) -> Result<()> {
         self.offer(tidy(&self.best))?;
         self.pass(Grain::Coarse, &Values::default())?;
+        self.shrink()?;
+        if self.finds_a_wrong_value()? {
+            self.shrink()?;
+        }
+        Ok(())
+    }
+
+    /// A trap may only follow from a variable with the wrong value, and then has the same bug as programs
+    /// that print one. If so, the reduction goes on with a program that does.
+    fn finds_a_wrong_value(&mut self) -> Result<bool> {
+        if !matches!(self.symptom, Symptom::Trap(..)) {
+            return Ok(false);
+        }
+        let (text, trap) = (
+            self.best.clone(),
+            std::mem::replace(&mut self.symptom, Symptom::Mismatch),
+        );
+        let draft = Draft::new(&text);
+        for edit in draft.echoes_of_variables().iter().take(MOST_ECHOES) {
+            let candidate = draft.with(edit);
+            if candidate != text && self.offer(candidate)? {
+                return Ok(true);
+            }
+        }
+        self.symptom = trap;
+        Ok(false)
+    }
+
+    fn shrink(&mut self) -> Result<()> {
         loop {
             let draft = Draft::new(&self.best);
             if let Some(renamed) = draft.standard_names().map(|edit| draft.with(&edit)) {
@@ -70,9 +126,6 @@ impl<'a, 'b> Reduction<'a, 'b> {
             }
             let values = self.values()?;
             if !self.pass(Grain::Fine, &values)? {
-                if std::env::var_os("TRIES").is_some() {
-                    eprintln!("TRIES {}", self.tries);
-                }
                 return Ok(());
             }
         }
@@ -80,7 +133,7 @@ impl<'a, 'b> Reduction<'a, 'b> {
 
     /// Lays the result out as `gleam format` does, unless that loses the symptom or adds lines.
     pub fn format(&mut self) -> Result<()> {
-        match self.bench.formatted(&self.best)? {
+        match self.builder.formatted(&self.best)? {
             Some(formatted) if formatted.lines().count() <= self.best.lines().count() + 2 => {
                 self.offer(formatted).map(drop)
             }
@@ -92,6 +145,9 @@ impl<'a, 'b> Reduction<'a, 'b> {
     pub fn values(&mut self) -> Result<Values> {
         let target = match self.symptom {
             Symptom::BreaksTheCompiler(..) => return Ok(Values::default()),
+            Symptom::Unloadable(..) if self.best.len() > WORTH_TRACING => {
+                return Ok(Values::default());
+            }
             Symptom::Unloadable(Target::Erlang, _) | Symptom::Trap(Target::Erlang, _) => {
                 Target::JavaScript
             }
@@ -101,10 +157,18 @@ impl<'a, 'b> Reduction<'a, 'b> {
         let Some(trace) = draft.trace().filter(|trace| !trace.edit.is_empty()) else {
             return Ok(Values::default());
         };
-        let fate = self
-            .bench
-            .fate(&draft.with(&trace.edit), target, Stage::Run { fuel: FUEL })?;
-        Ok(trace.values(fate.printed().unwrap_or_default()))
+        let traced = draft.with(&trace.edit);
+        let printed = self
+            .tried
+            .printed
+            .get((target, blake3::hash(traced.as_bytes())), || {
+                let fate = self
+                    .builder
+                    .fate(&traced, target, Stage::Run { fuel: FUEL })?;
+                let printed = fate.printed().unwrap_or_default();
+                Ok(printed[..printed.floor_char_boundary(MOST_PRINTED)].to_owned())
+            })?;
+        Ok(trace.values(&printed))
     }
 
     /// Tries the edits of each place in turn, and says whether any held.
@@ -118,6 +182,7 @@ impl<'a, 'b> Reduction<'a, 'b> {
                 && self.bytes < MOST_BYTES
                 && let Some(edits) = draft.edits(place, grain, values)
             {
+                interrupt::check()?;
                 self.bytes += text.len() * (1 + edits.len());
                 for candidate in edits.iter().map(|edit| draft.with(edit)) {
                     if Draft::new(&candidate).measure().improves_on(measure)
@@ -145,16 +210,10 @@ impl<'a, 'b> Reduction<'a, 'b> {
         }
         self.tries += 1;
         let key = (self.symptom.clone(), blake3::hash(program.as_bytes()));
-        let known = self.tried.lock().get(&key).copied();
-        let holds = known.map_or_else(|| self.has_the_symptom(&program), Ok)?;
-        let mut tried = self.tried.lock();
-        if tried.len() >= MOST_REMEMBERED {
-            tried.clear();
-        }
-        tried.insert(key, holds);
-        if std::env::var("TRIES").is_ok_and(|v| v == "2") {
-            eprintln!("--- {holds}\n{program}");
-        }
+        let holds = self
+            .tried
+            .has_symptom
+            .get(key, || self.has_the_symptom(&program))?;
         if holds {
             self.best = program;
         }
@@ -162,25 +221,25 @@ impl<'a, 'b> Reduction<'a, 'b> {
     }
 
     fn has_the_symptom(&mut self, program: &str) -> Result<bool> {
-        let found = match *self.symptom {
+        let found = match self.symptom {
             Symptom::BreaksTheCompiler(target, _) => {
-                Symptom::on(target, &self.bench.fate(program, target, Stage::Compile)?)
+                Symptom::on(target, &self.builder.fate(program, target, Stage::Compile)?)
             }
             Symptom::Unloadable(target, _) => {
-                Symptom::on(target, &self.bench.fate(program, target, Stage::Load)?)
+                Symptom::on(target, &self.builder.fate(program, target, Stage::Load)?)
             }
             Symptom::Trap(..) | Symptom::Mismatch => {
                 let stage = Stage::Run { fuel: FUEL };
-                let erlang = self.bench.fate(program, Target::Erlang, stage)?;
+                let erlang = self.builder.fate(program, Target::Erlang, stage)?;
                 let should_trap = matches!(self.symptom, Symptom::Trap(Target::Erlang, _));
                 if erlang.printed().is_none()
                     || matches!(erlang, Fate::Trapped { .. }) != should_trap
                 {
                     return Ok(false);
                 }
-                Symptom::of(&[erlang, self.bench.fate(program, Target::JavaScript, stage)?])
+                Symptom::of(&[erlang, self.builder.fate(program, Target::JavaScript, stage)?])
             }
         };
-        Ok(found.as_ref() == Some(self.symptom))
+        Ok(found.as_ref() == Some(&self.symptom))
     }
 }

@@ -38,18 +38,33 @@ answer([<<"load">>, File], Earlier) ->
         {error, [{_, [{_, Reporter, Error} | _]} | _], _} ->
             {none, "refused", Reporter:format_error(Error), ""}
     end;
-answer([<<"run">>, Fuel], Module) ->
+answer([<<"run">>, Digits], Module) ->
+    Fuel = binary_to_integer(Digits),
     case erlang:function_exported(Module, main, 0) of
         false ->
             {Module, "loaded", "", ""};
         true ->
             Heap = #{size => ?MOST_WORDS, kill => true, error_logger => false},
-            Program = spawn_opt(fun() -> exit(run(Module)) end, [monitor, {max_heap_size, Heap}]),
-            {Status, Detail, Output} = watch(Program, binary_to_integer(Fuel), <<>>),
+            Program = spawn_opt(fun() -> exit(run(Module, Fuel)) end, [monitor, {max_heap_size, Heap}]),
+            {Status, Detail, Output} = watch(Program, Fuel, <<>>),
             {Module, Status, Detail, Output}
     end;
 answer([<<"ready">>], Module) ->
     {Module, "loaded", "", ""}.
+
+%% The fuel is looked at here too, or a program could end between two looks from outside.
+run(Module, Fuel) ->
+    Ending = run(Module),
+    case is_out_of_fuel(self(), Fuel) of
+        true -> {"ran-out", "fuel"};
+        false -> Ending
+    end.
+
+is_out_of_fuel(Process, Fuel) ->
+    case process_info(Process, reductions) of
+        {reductions, Used} -> Fuel > 0 andalso Used > Fuel;
+        undefined -> false
+    end.
 
 run(Module) ->
     try Module:main() of
@@ -75,8 +90,8 @@ watch({Process, Monitor} = Program, Fuel, Output) ->
     end.
 
 go_on({Process, _} = Program, Fuel, Output) ->
-    case process_info(Process, reductions) of
-        {reductions, Used} when Fuel > 0, Used > Fuel ->
+    case is_out_of_fuel(Process, Fuel) of
+        true ->
             exit(Process, kill),
             {"ran-out", "fuel", ""};
         _ when byte_size(Output) > ?MOST_OUTPUT ->

@@ -12,7 +12,7 @@ use anyhow::{Result, bail};
 use super::target::{Fate, Target};
 use super::tools::Tools;
 use crate::oracle::Oracle;
-use crate::process::{Job, Reply, Responder, TimeLimit};
+use crate::process::{Finished, Job, Reply, Responder, TimeLimit};
 
 const START_UP: Duration = Duration::from_secs(60);
 /// Node never frees a module, and Erlang never an atom.
@@ -132,7 +132,7 @@ impl Runtime {
 }
 
 /// Both abort, or are killed, when they cannot allocate.
-fn lacked_memory(finished: &crate::process::Finished) -> bool {
+fn lacked_memory(finished: &Finished) -> bool {
     finished.exit.fatal_signal().is_some()
         || finished.stderr.contains("Cannot allocate")
         || finished.stderr.contains("Cannot reallocate")

@@ -1,5 +1,6 @@
 //! What is wrong with a program, going by what became of it on each target.
 
+use std::fmt;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -8,7 +9,7 @@ use super::target::{Fate, Target};
 use crate::language::gleam::echo;
 use crate::oracle::message::{self, Rules};
 use crate::oracle::output::Output;
-use crate::oracle::{classify, signature};
+use crate::oracle::{classify, differential, signature};
 use crate::process::Finished;
 use crate::record::{Outcome, Verdict};
 
@@ -30,10 +31,14 @@ fn regex(pattern: &str) -> Regex {
 
 pub fn of_failed_compile(program: &str, finished: &Finished) -> Fate {
     static PANIC: LazyLock<Regex> = LazyLock::new(|| regex(r"(?m)^Panic: (?:(\S+:\d+)\n\t)?(.*)"));
+    static TITLE: LazyLock<Regex> = LazyLock::new(|| regex(r"(?m)^error: ([A-Za-z ]+)"));
     let (output, rules) = (Output::parse(&finished.stderr), Rules::Current { program });
     let outcome = classify::outcome(finished.exit, &output);
     let signature = match (outcome, PANIC.captures_iter(&finished.stderr).last()) {
-        (Outcome::Rejected, _) => return Fate::Rejected,
+        (Outcome::Rejected, _) => {
+            let titles = TITLE.captures_iter(&finished.stderr);
+            return Fate::Rejected(titles.map(|title| title[1].trim().to_lowercase().replace(' ', "-")).collect());
+        }
         (Outcome::Ice, Some(panic)) => {
             let place = panic
                 .get(1)
@@ -76,17 +81,45 @@ fn kind_of(error: &str) -> String {
         Some((name, message))
             if name.ends_with("Error") && message.ends_with("has already been declared") =>
         {
-            format!("{name}: declared twice")
+            format!("{name} (declared twice)")
         }
         Some((name, _)) if name.ends_with("Error") => name.to_owned(),
+        _ if error.starts_with("variable ")
+            && (error.contains(" unbound") || error.contains(" unsafe ")) =>
+        {
+            "unbound variable".into()
+        }
         _ => format!(
             "{:.80}",
-            NAMES.replace_all(error.split(':').next().unwrap_or(error), "_")
+            NAMES.replace_all(error.split([':', ',']).next().unwrap_or(error), "_")
         ),
     }
 }
 
+/// How a signature begins.
+impl fmt::Display for Symptom {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::BreaksTheCompiler(_, signature) => formatter.write_str(signature),
+            Self::Unloadable(target, error) | Self::Trap(target, error) => {
+                write!(formatter, "{}: {error} with {target}", self.outcome())
+            }
+            Self::Mismatch => self.outcome().fmt(formatter),
+        }
+    }
+}
+
 impl Symptom {
+    /// For one that breaks the compiler, its verdict says more.
+    pub fn outcome(&self) -> Outcome {
+        match self {
+            Self::BreaksTheCompiler(..) => Outcome::Crash,
+            Self::Unloadable(..) => Outcome::Unloadable,
+            Self::Trap(..) => Outcome::OneSided,
+            Self::Mismatch => Outcome::Mismatch,
+        }
+    }
+
     /// One that needs only this target to show.
     pub fn on(target: Target, fate: &Fate) -> Option<Self> {
         match fate {
@@ -136,11 +169,13 @@ pub fn plain_verdict(fates: &[Fate; 2], was_run: bool) -> Verdict {
             Outcome::OneSided,
             Some(format!("one-sided: out of {what} with {target}")),
         );
-        verdict.mark_unreportable(crate::oracle::differential::MAY_NEED_MORE);
+        verdict.mark_unreportable(differential::MAY_NEED_MORE);
         verdict
     };
     let outcome = match fates {
-        [Fate::Rejected, Fate::Rejected] => Outcome::Rejected,
+        [Fate::Rejected(one), Fate::Rejected(other)] => {
+            return Verdict { codes: Vec::from_iter(one | other), ..Verdict::new(Outcome::Rejected, None) };
+        }
         [Fate::RanOut(what), Fate::Finished(_)] => return ran_out(what, Target::Erlang),
         [Fate::Finished(_), Fate::RanOut(what)] => return ran_out(what, Target::JavaScript),
         [Fate::Finished(_), Fate::Finished(_)] | [Fate::Loaded, Fate::Loaded] => Outcome::Accepted,

@@ -1,5 +1,6 @@
 //! Gleam's two back ends, and what may become of a program on one.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use crate::language::gleam::echo;
@@ -80,7 +81,8 @@ pub enum Stage {
 /// What became of a program on one target.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Fate {
-    Rejected,
+    /// With the titles of its errors, such as `type-mismatch`, which stand in for error codes.
+    Rejected(BTreeSet<String>),
     /// The compiler panicked, crashed or reached a limit, and printed this.
     BrokeTheCompiler(Box<Verdict>, String),
     /// It compiled, and was taken no further.
@@ -108,7 +110,7 @@ impl Fate {
 
     pub fn in_words(&self) -> String {
         let ending = match self {
-            Self::Rejected => "rejected".to_owned(),
+            Self::Rejected(errors) => format!("rejected: {}", Vec::from_iter(errors.clone()).join(", ")),
             Self::BrokeTheCompiler(_, stderr) => format!("the compiler fails\n{stderr}"),
             Self::Compiled => "compiles".to_owned(),
             Self::Refused(reason) => format!("does not load: {reason}"),

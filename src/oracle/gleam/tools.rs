@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use crate::oracle::toolchain;
 use crate::process::{self, Job};
 use crate::util::error::bad_input;
 
@@ -24,7 +25,7 @@ impl Tools {
     /// `name` is a command, or a path from `base`. Erlang and Node are looked for beside it, and then on `PATH`.
     pub fn find(name: &str, base: &Path) -> Result<Self> {
         let missing = |name: &str| bad_input!("cannot find `{name}`; {HOW_TO_INSTALL}");
-        let gleam = super::super::toolchain::locate(name, base).ok_or_else(|| missing(name))?;
+        let gleam = toolchain::locate(name, base).ok_or_else(|| missing(name))?;
         let ask = |tool: &Path, question: &[&str]| {
             Job::ask(tool, question)
                 .map_err(|error| bad_input!("{error:#}\nMend that, or {HOW_TO_INSTALL}."))

@@ -26,8 +26,8 @@ pub struct Worker {
     packages: u64,
 }
 
-/// A worker while it is in use.
-pub struct Bench<'a> {
+/// A worker, with the tools and limits that it is to use.
+pub struct Builder<'a> {
     pub worker: &'a mut Worker,
     pub tools: &'a Tools,
     pub oracle: &'a Oracle,
@@ -56,7 +56,7 @@ fn write(file: &Path, text: &str) -> Result<()> {
     })
 }
 
-impl Bench<'_> {
+impl Builder<'_> {
     pub fn fate(&mut self, program: &str, target: Target, stage: Stage) -> Result<Fate> {
         Ok(self.fates(&[program], target, stage)?.remove(0))
     }

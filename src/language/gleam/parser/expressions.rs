@@ -76,7 +76,6 @@ impl<'a> Parser<'a> {
                     return Some(left);
                 };
                 parser.position += 1;
-                parser.descend()?;
                 let (kind, right) = match operator {
                     "|>" if parser.peek(0) == "echo" => (Kind::Pipe, parser.echo(false)?),
                     "|>" => (Kind::Pipe, parser.operation(level + 1)?),
@@ -90,7 +89,6 @@ impl<'a> Parser<'a> {
     fn operand(&mut self) -> Parsed<'a> {
         let (first, mut value) = (self.position, self.unit()?);
         while matches!(self.peek(0), "(" | ".") {
-            self.descend()?;
             value = if self.eat("(") {
                 self.call(first, value)?
             } else {
@@ -123,7 +121,8 @@ impl<'a> Parser<'a> {
                 Kind::Closure
             }
             _ if self.eat("case") => {
-                parts = self.list("{", &Self::expression)?;
+                parts = self.series(",", &Self::expression)?;
+                self.expect("{")?;
                 while !self.eat("}") {
                     parts.push(self.clause()?);
                 }

@@ -8,8 +8,8 @@ mod patterns;
 use super::lexer::{self, Token, TokenKind};
 use super::tree::{Kind, Node, Role};
 
-/// Each link of a chain such as `a + b + c` counts as a level too.
-const MAX_DEPTH: usize = 200;
+/// Of the parser's recursion, and of the tree, in which each link of `a + b + c` is a level.
+const MAX_DEPTH: usize = 256;
 
 /// `None` if the text has a syntax error, or nests too deeply.
 pub fn parse(text: &str) -> Option<Node<'_>> {
@@ -28,6 +28,7 @@ pub fn parse(text: &str) -> Option<Node<'_>> {
         role: Role::Other,
         span: 0..text.len(),
         text,
+        height: MAX_DEPTH + 1,
         children: definitions,
     })
 }
@@ -68,9 +69,11 @@ impl<'a> Parser<'a> {
     fn node(&self, first: usize, kind: Kind, role: Role, children: Vec<Node<'a>>) -> Parsed<'a> {
         let span = self.tokens.get(first)?.span.start
             ..self.tokens.get(self.position.checked_sub(1)?)?.span.end;
-        Some(Node {
+        let height = 1 + children.iter().map(|child| child.height).max().unwrap_or(0);
+        (height <= MAX_DEPTH).then_some(Node {
             kind,
             role,
+            height,
             text: self.text.get(span.clone())?,
             span,
             children,
@@ -116,15 +119,10 @@ impl<'a> Parser<'a> {
         Some(items)
     }
 
-    fn descend(&mut self) -> Option<()> {
-        self.depth += 1;
-        (self.depth <= MAX_DEPTH).then_some(())
-    }
-
     fn nested(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<'a>) -> Parsed<'a> {
-        let depth = self.depth;
-        self.descend()?;
-        parse(self).inspect(|_| self.depth = depth)
+        (self.depth < MAX_DEPTH).then_some(())?;
+        self.depth += 1;
+        parse(self).inspect(|_| self.depth -= 1)
     }
 
     /// An expression or a pattern.

@@ -14,7 +14,6 @@ impl<'a> Parser<'a> {
                     _ => return Some(pattern),
                 };
                 parser.position += 1;
-                parser.descend()?;
                 let name = parser.binding()?;
                 pattern = parser.node(first, kind, Pattern, vec![pattern, name])?;
             }

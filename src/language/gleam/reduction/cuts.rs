@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::super::scopes::Symbol;
-use super::super::tree::Role;
+use crate::language::gleam::scopes::Symbol;
+use crate::language::gleam::tree::Role;
 use super::Kind::*;
 use super::{Edit, Node, Place, replace};
 
@@ -36,7 +36,7 @@ fn is_main(definition: &Node) -> bool {
 pub fn of_statements(place: Place) -> Vec<Edit> {
     let (node, parent) = (place.node, place.parent());
     match (parent.kind, node.kind) {
-        (_, Module) => Vec::new(),
+        (_, Module) => vec![unreachable_definitions(place), all_annotations(node)],
         (Module, _) if is_main(node) => Vec::new(),
         (Module, _) => vec![unreachable_definitions(place), cut(node.span.clone())],
         (Body | Block, _) if parent.children.len() > 1 => {
@@ -48,6 +48,14 @@ pub fn of_statements(place: Place) -> Vec<Edit> {
         }
         _ => Vec::new(),
     }
+}
+
+/// Without them, more of the later edits give a program whose types agree.
+fn all_annotations(module: &Node) -> Edit {
+    let annotations = module.descendants().filter(|node| node.kind == Annotation);
+    annotations
+        .flat_map(|annotation| cut(annotation.span.clone()))
+        .collect()
 }
 
 /// Cuts every definition that `main` does not need.

@@ -4,6 +4,7 @@
 //! a construct as a more basic one, such as a pipe as a call, to see whether the bug needs it.
 
 mod cuts;
+mod literals;
 mod names;
 mod rewrites;
 mod trace;
@@ -15,6 +16,7 @@ use super::scopes::Symbols;
 use super::tree::{Kind, Node};
 use super::{Gleam, holes, parser, tidy};
 use crate::language::Language;
+pub(super) use literals::is_plainly_spelled;
 pub(super) use names::is_plain;
 pub use trace::{Trace, Values};
 
@@ -138,6 +140,22 @@ impl<'a> Draft<'a> {
     /// The edit that gives plain names in a fixed order, so that like programs become the same text.
     pub fn standard_names(&self) -> Option<Edit> {
         Some(names::in_order(&Symbols::of(self.module.as_ref()?)))
+    }
+
+    /// For each use of a variable, the edit that prints it instead of going on with its statement.
+    pub fn echoes_of_variables(&self) -> Vec<Edit> {
+        let lists = self
+            .module
+            .iter()
+            .flat_map(Node::descendants)
+            .filter(|node| matches!(node.kind, Kind::Body | Kind::Block));
+        let echoes = lists.flat_map(|list| &list.children).flat_map(|statement| {
+            let variables = statement
+                .descendants()
+                .filter(|node| node.kind == Kind::Variable);
+            variables.map(|variable| replace(statement, format!("echo {}", variable.name())))
+        });
+        echoes.collect()
     }
 
     pub fn trace(&self) -> Option<Trace> {

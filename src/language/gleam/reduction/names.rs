@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::super::scopes::{Sort, Symbol, Symbols};
+use crate::language::gleam::scopes::{Sort, Symbol, Symbols};
 use super::{Edit, Kind, Place, replace};
 
 /// Whether a name is one letter, perhaps with a number, or is `main`. No target gives such a name a meaning.

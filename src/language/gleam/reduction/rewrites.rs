@@ -1,9 +1,9 @@
 //! Edits that put something plainer in the place of an expression, a pattern or a statement.
 
-use super::super::scopes::Sort;
-use super::super::tree::Role;
+use crate::language::gleam::scopes::Sort;
+use crate::language::gleam::tree::Role;
 use super::Kind::*;
-use super::{Edit, Node, Place, Values, lines, replace};
+use super::{Edit, Node, Place, Values, lines, literals, replace};
 
 /// For a variable that an edit needs. If the program has the name already, the edit may just fail.
 const NEW_NAME: &str = "z0";
@@ -27,8 +27,12 @@ pub fn of(place: Place, values: &Values) -> Vec<Edit> {
             Let => vec![inlined_variable(place), as_echo(node), destructured(node)],
             LetAssert => vec![as_echo(node), assertion_as_case(place)],
             Assert => vec![as_echo(node)],
-            Constant => vec![inlined_variable(place)],
-            Case => vec![numbered_clauses(node)],
+            Constant => vec![inlined_variable(place), constant_as_function(place)],
+            Guard => vec![guard_as_statement(place)],
+            Case => [numbered_clauses(node)]
+                .into_iter()
+                .chain(plain_cases(node))
+                .collect(),
             Echo => vec![echo_within_block(place)],
             Block => vec![without_braces(place)],
             Variable | Binding if node.is_shorthand() => vec![Some(replace(node, node.name()))],
@@ -38,24 +42,6 @@ pub fn of(place: Place, values: &Values) -> Vec<Edit> {
         .flatten(),
     );
     edits
-}
-
-fn simpler_literals(literal: &str) -> Vec<String> {
-    let mut simpler = Vec::from_iter(
-        match literal {
-            _ if literal.starts_with('"') => ["\"\"", "\"a\""],
-            _ if literal.contains('.') => ["0.0", "1.0"],
-            _ => ["0", "1"],
-        }
-        .map(String::from),
-    );
-    let (sign, digits) = literal.split_at(literal.starts_with('-').into());
-    let digits = digits.replace('_', "");
-    let radix = [("0x", 16), ("0o", 8), ("0b", 2), ("", 10)].into_iter();
-    let mut numbers = radix
-        .filter_map(|(start, radix)| u64::from_str_radix(digits.strip_prefix(start)?, radix).ok());
-    simpler.extend(numbers.next().map(|number| format!("{sign}{number}")));
-    simpler
 }
 
 /// The expressions directly within a node, whatever else lies between.
@@ -81,13 +67,13 @@ fn replacements(place: Place, values: &Values) -> Vec<Edit> {
     let is_tested = matches!(parent.kind, Guard | Block | Unary)
         || parent.kind == Binary && matches!(parent.operator(), "&&" | "||");
     let mut texts = match known {
-        _ if node.kind == Literal => simpler_literals(node.text),
+        _ if node.kind == Literal => literals::simpler(node.text),
         _ if place.is_within(Guard) && is_tested => words(&["True", "False"]),
         Some(known) => known.to_vec(),
         None if node.is_data() || node.kind == Panic => words(&["0"]),
         None if place.is_within(Guard) || place.is_within(Constant) => words(&["0", "\"\""]),
         None if node.kind == Echo => Vec::new(),
-        None => words(&["0", "panic"]),
+        None => words(&["panic", "0"]),
     };
     let mut inner = inner_expressions(node);
     inner.retain(|inner| {
@@ -124,7 +110,7 @@ fn patterns(place: Place) -> Vec<Edit> {
     };
     match node.kind {
         Literal => edits.extend(
-            simpler_literals(node.text)
+            literals::simpler(node.text)
                 .into_iter()
                 .map(|text| replace(node, text)),
         ),
@@ -225,7 +211,15 @@ fn use_as_call(place: Place) -> Option<Edit> {
             patterns += &format!("let {} = {NEW_NAME}{number}\n", parameter.text);
         }
     }
-    let callback = format!("fn({}) {{\n{patterns}{}}}", names.join(", "), lines(rest));
+    let callback = format!(
+        "fn({}) {{\n{patterns}{}}}",
+        names.join(", "),
+        if rest.is_empty() {
+            "panic\n".into()
+        } else {
+            lines(rest)
+        }
+    );
     let (function, mut given) = match node.last() {
         call if call.kind == Call => (call.children[0].text, arguments(call)),
         function => (function.text, Vec::new()),
@@ -238,7 +232,7 @@ fn use_as_call(place: Place) -> Option<Edit> {
         .count();
     given.insert(given.len() - labelled, &callback);
     Some(vec![(
-        node.span.start..rest.last()?.span.end,
+        node.span.start..rest.last().unwrap_or(node).span.end,
         format!("{function}({})", given.join(", ")),
     )])
 }
@@ -360,6 +354,59 @@ fn numbered_clauses(case: &Node) -> Option<Edit> {
             .flat_map(|(clause, number)| replace(clause.last(), number.to_string()))
             .collect(),
     )
+}
+
+/// The same `case` on a number, with each clause in turn as the one that is taken.
+fn plain_cases(case: &Node) -> Vec<Option<Edit>> {
+    let clauses = Vec::from_iter(case.children_of(Clause));
+    let taking = |taken: usize| {
+        let lines = clauses.iter().enumerate().map(|(place, clause)| {
+            let pattern = if place + 1 == clauses.len() {
+                "_"
+            } else if place == taken {
+                "0"
+            } else {
+                "1"
+            };
+            let guard = clause.child(Guard).map_or("", |guard| guard.text);
+            format!("{pattern} {guard} -> {}\n", clause.last().text)
+        });
+        Some(replace(
+            case,
+            format!("case 0 {{\n{}}}", String::from_iter(lines)),
+        ))
+    };
+    (0..clauses.len())
+        .filter(|_| clauses.len() <= 2)
+        .map(taking)
+        .collect()
+}
+
+/// Evaluates the condition of a guard in the clause's value instead.
+fn guard_as_statement(place: Place) -> Option<Edit> {
+    let (guard, value) = (place.node, place.parent().last());
+    Some(
+        [
+            replace(guard, ""),
+            replace(
+                value,
+                format!("{{\n{}\n{}\n}}", guard.last().text, value.text),
+            ),
+        ]
+        .concat(),
+    )
+}
+
+/// Moves the value of a constant that nothing uses into a function.
+fn constant_as_function(place: Place) -> Option<Edit> {
+    let (constant, name) = (place.node, place.node.child(Name)?);
+    let function = format!("pub fn {}() {{\n{}\n}}", name.text, constant.last().text);
+    place
+        .symbols
+        .at(name)?
+        .uses
+        .is_empty()
+        .then(|| replace(constant, function))
 }
 
 /// The statement `echo { a b }` as `a` and `echo b`.

@@ -3,7 +3,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::super::echo;
+use crate::language::gleam::echo;
 use super::{Edit, Kind, Node};
 use crate::language::gleam::tree::Role;
 

@@ -1,8 +1,8 @@
 //! How far a program is from the plainest one. Every step of a reduction lowers this, so reduction ends.
 
-use super::super::scopes::Symbols;
-use super::super::tree::{Kind, Node, Role};
-use super::names;
+use crate::language::gleam::scopes::Symbols;
+use crate::language::gleam::tree::{Kind, Node, Role};
+use super::{is_plainly_spelled, names};
 
 /// The weight of a node is counted in these, and the characters of a literal in ones.
 const UNIT: usize = 10;
@@ -10,7 +10,10 @@ const UNIT: usize = 10;
 pub fn of(module: &Node, symbols: &Symbols) -> usize {
     let nodes = module.descendants().map(|node| match node.kind {
         Kind::Literal => {
-            UNIT + node.text.len() + usize::from(node.text.contains(|c| !"0.\"".contains(c)))
+            let is_zero = node.text.chars().all(|c| "0.\"".contains(c));
+            UNIT * (1 + 3 * usize::from(!is_plainly_spelled(node.text)))
+                + node.text.len()
+                + usize::from(!is_zero)
         }
         _ => UNIT * (own(node) + 4 * usize::from(node.is_shorthand())),
     });
@@ -24,7 +27,7 @@ pub fn of(module: &Node, symbols: &Symbols) -> usize {
 fn own(node: &Node) -> usize {
     use Kind::*;
     match node.kind {
-        Discard => 0,
+        Discard => usize::from(node.text != "_"),
         Module | Name | Label | Body | Literal | Argument | Segment | Alternative | Type
         | TypeName | Annotation | Modifier | Message | Tuple | List => 1,
         Constructor if matches!(node.text, "Nil" | "True" | "False") => 2,
@@ -32,10 +35,11 @@ fn own(node: &Node) -> usize {
         Constructor | Panic | Echo | Block | Clause | SegmentOption | Parameter | Binding | Let
         | Variant => 3,
         BitArray if node.role == Role::Expression => 4,
-        Closure | Case | Guard | Alias | Assert | Import | TypeDefinition => 8,
-        BitArray | Prefix | Binary | Unary | Access | Spread | Call => 14,
+        Closure | Case | Alias | Assert | Import | TypeDefinition => 8,
+        BitArray | Guard | Prefix | Binary | Unary | Access | Spread | Call => 14,
         Variable => 20,
-        Function | Constant => 30,
+        Function => 30,
+        Constant => 40,
         Pipe => 40,
         Use | LetAssert | Placeholder => 60,
     }
