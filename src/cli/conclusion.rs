@@ -67,7 +67,11 @@ pub fn present(store: &Store) -> Result<Analysis> {
         remark(format_args!(
             "add --reduce to it to make them small; that needs {}, which {} can name",
             finding.compiler.version,
- if finding.language.is_rust() { "--rustc" } else { "--gleam" }
+            if finding.language.is_rust() {
+                "--rustc"
+            } else {
+                "--gleam"
+            }
         ));
     }
     remark(format_args!(

@@ -281,17 +281,16 @@ impl Corpus {
     fn drop_duplicates(&mut self) {
         let mut seen: HashSet<(blake3::Hash, CompileOptions)> = HashSet::new();
         self.retain("duplicate", |seed| {
-            let words = seed.language.words(&seed.program.text);
             seen.insert((
-                blake3::hash(words.join("\0").as_bytes()),
+                code_hash(seed.language, &seed.program.text),
                 seed.program.options.clone(),
             ))
         });
     }
 }
 
-fn code_hash(text: &str) -> blake3::Hash {
-    blake3::hash(syntax::words(text).join("\0").as_bytes())
+fn code_hash(language: LanguageId, text: &str) -> blake3::Hash {
+    blake3::hash(language.words(text).join("\0").as_bytes())
 }
 
 fn reads_other_files(words: &[&str]) -> bool {

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 
 use super::{Corpus, Seed, code_hash};
-use crate::record::{EditFamily, Program, TargetPart};
+use crate::record::{EditFamily, LanguageId, Program, TargetPart};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct NearMiss {
@@ -39,7 +39,7 @@ impl Originals {
         let near_misses = corpora.into_iter().flat_map(|corpus| &corpus.near_misses);
         Self(
             near_misses
-                .map(|own| code_hash(&own.original.text))
+                .map(|own| code_hash(LanguageId::Rust, &own.original.text))
                 .collect(),
         )
     }
@@ -49,7 +49,7 @@ impl Originals {
     }
 
     pub fn include(&self, program: &Program) -> bool {
-        !self.is_empty() && self.0.contains(&code_hash(&program.text))
+        !self.is_empty() && self.0.contains(&code_hash(LanguageId::Rust, &program.text))
     }
 }
 
@@ -57,9 +57,13 @@ impl Corpus {
     /// Some of `tests/crashes` are a test of `tests/ui` under other flags. Models are trained on
     /// those tests, so such a crash cannot be kept from them.
     pub fn drop_copies_of(&mut self, tests: &[Seed]) {
-        let tests = HashSet::<_>::from_iter(tests.iter().map(|test| code_hash(&test.program.text)));
+        let tests = HashSet::<_>::from_iter(
+            tests
+                .iter()
+                .map(|test| code_hash(LanguageId::Rust, &test.program.text)),
+        );
         self.retain("also one of the ordinary tests", |crash| {
-            !tests.contains(&code_hash(&crash.program.text))
+            !tests.contains(&code_hash(LanguageId::Rust, &crash.program.text))
         });
     }
 

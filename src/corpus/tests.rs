@@ -1,7 +1,7 @@
 //! Tests of loading seeds from each kind of source, and of reading their directives.
 
-use super::directives::{revisions, strip};
 use super::*;
+use crate::language::rust::directives::{self, revisions, strip};
 
 fn load(files: &[(&str, &str)], source: &str) -> Corpus {
     let folder = tempfile::tempdir().unwrap();

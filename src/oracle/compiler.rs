@@ -18,20 +18,9 @@ pub trait Compiler: Sync {
         is_deterministic: bool,
     ) -> Result<Vec<Judgement>>;
 
-    /// As [`Self::judge`], for up to [`Self::batch_size`] programs. No verdict depends on the others.
-    fn judge_all(
-        &self,
-        programs: &[&Program],
-        internals: Internals,
-        is_deterministic: bool,
-    ) -> Result<Vec<Vec<Judgement>>> {
-        let judge = |program: &&Program| self.judge(program, internals, is_deterministic);
-        programs.iter().map(judge).collect()
-    }
-
-    /// How many programs are worth judging in one go.
-    fn batch_size(&self) -> usize {
-        1
+    /// How to judge many programs in one go, if that is faster.
+    fn in_batches(&self) -> Option<Box<dyn BatchCompiler + '_>> {
+        None
     }
 
     /// The name of the compiler with this index in the suite.
@@ -47,6 +36,23 @@ pub trait Compiler: Sync {
     fn why_it_went_fresh(&self) -> Option<&str> {
         None
     }
+}
+
+/// A single compiler that costs more to start than a program does.
+pub trait BatchCompiler {
+    /// How many programs are worth judging in one go.
+    fn batch_size(&self) -> usize;
+
+    /// The judgement on each program is the one that it would get alone. Once it `is_late`, the last
+    /// programs may be left without one.
+    fn judge_all(
+        &self,
+        programs: &[&Program],
+        is_late: &dyn Fn() -> bool,
+    ) -> Result<Vec<Judgement>>;
+
+    /// Drops what earlier trials have left that would make the next one faster.
+    fn begin_trial(&self);
 }
 
 /// One compiler's verdict on a program, with what a bug report needs.

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use super::compiler::BatchCompiler;
 use super::differential::{self, Build};
-use super::gleam::{self, GleamOracle};
+use super::gleam::GleamOracle;
 use super::invocation::for_shell;
 use super::output::Output;
 use super::{BINARY, Compiler, Internals, Judgement, Oracle};
@@ -156,7 +157,7 @@ impl Compiler for CompilerSet<'_> {
         is_deterministic: bool,
     ) -> Result<Vec<Judgement>> {
         if let Some(gleam) = self.for_gleam() {
-            return gleam.judge_all(&[program]);
+            return Ok(vec![gleam.judge(program)?]);
         }
         let (mut judgements, mut builds) = (Vec::new(), Vec::new());
         for &oracle in &self.oracles {
@@ -205,26 +206,8 @@ impl Compiler for CompilerSet<'_> {
         Ok(judgements)
     }
 
-    fn judge_all(
-        &self,
-        programs: &[&Program],
-        internals: Internals,
-        is_deterministic: bool,
-    ) -> Result<Vec<Vec<Judgement>>> {
-        match self.for_gleam() {
-            Some(gleam) => Ok(gleam
-                .judge_all(programs)?
-                .into_iter()
-                .map(|own| vec![own])
-                .collect()),
-            None => (programs.iter())
-                .map(|program| self.judge(program, internals, is_deterministic))
-                .collect(),
-        }
-    }
-
-    fn batch_size(&self) -> usize {
-        self.for_gleam().map_or(1, |_| gleam::BATCH_SIZE)
+    fn in_batches(&self) -> Option<Box<dyn BatchCompiler + '_>> {
+        Some(Box::new(self.for_gleam()?))
     }
 
     fn name(&self, place: usize) -> &str {

@@ -142,7 +142,7 @@ impl Oracle {
 
     pub fn judge(&self, program: &Program, internals: Internals) -> Result<Judgement> {
         match self.for_gleam(None) {
-            Some(gleam) => Ok(gleam.judge_all(&[program])?.remove(0)),
+            Some(gleam) => gleam.judge(program),
             None => Ok(self.build(program, &self.settings, internals)?.0),
         }
     }

@@ -15,12 +15,13 @@ use crate::util::choice::Choice;
 /// The limit on each block of output, since a GitHub issue holds at most 65,536 characters.
 const OUTPUT_BYTES: usize = 16_000;
 
-/// An error that reports a bug, a panic, or a panic as compilers before 1.73 print it.
+/// An error that reports a bug, a panic, a panic as compilers before 1.73 print it, or Gleam's.
 static MESSAGE: LazyLock<Regex> = LazyLock::new(|| {
     let patterns = [
         r"^error: internal compiler error(?:\[E\d+\])?: (?:\S+\.rs:\d+:\d+: )?(.+)",
         r"^thread '[^']*'(?: \(\d+\))? panicked at \S+:\n(.+)",
         r"^thread '[^']*' panicked at '(.+?)(?:', \S+)?$",
+        r"^Panic: \S+\n\t(.+)",
     ];
     Regex::new(&format!("(?m){}", patterns.join("|"))).expect("the patterns are constants")
 });
@@ -169,6 +170,10 @@ mod tests {
             ),
             (
                 "thread 'rustc' panicked at 'no `T`', a.rs:1:2\nnote",
+                Some("no `T`"),
+            ),
+            (
+                "Panic: compiler-core/src/a.rs:1\n\tno `T`\nGleam version",
                 Some("no `T`"),
             ),
             ("error: rustc interrupted by SIGSEGV", None),

@@ -93,6 +93,10 @@ impl Trial<'_> {
             batch: Batch::new(takes_feedback, measuring.is_some()),
             ..Progress::default()
         };
+        self.judging
+            .compiler
+            .in_batches()
+            .inspect(|own| own.begin_trial());
         let pace = Arc::clone(&queue.pace);
         let clock = TrialClock::new(
             self.judging.compiler,
@@ -229,9 +233,10 @@ impl Trial<'_> {
             }
             Some((index, queued))
         });
+        let compiler = self.judging.compiler;
         let (jobs, size) = (
-            self.judging.compiler.jobs(),
-            self.judging.compiler.batch_size(),
+            compiler.jobs(),
+            compiler.in_batches().map_or(1, |own| own.batch_size()),
         );
         let ahead = if works_in_batches {
             BURST_QUEUE.div_ceil(size)
@@ -239,27 +244,42 @@ impl Trial<'_> {
             jobs
         };
         // A compile that began before the deadline may finish after it, or hangs would be missed.
-        let compile = |group| (!is_late()).then(|| self.compile(group, clock)).transpose();
+        let compile = |group: Vec<_>| {
+            let (programs, compiled) = (
+                group.len(),
+                if is_late() {
+                    Vec::new()
+                } else {
+                    self.compile(group, clock)?
+                },
+            );
+            Ok((compiled.len() < programs, compiled))
+        };
         let mut store_error = None;
-        let worked = in_order(in_groups(tasks, size), (jobs, ahead), compile, |compiled| {
-            progress.was_cut |= compiled.is_none();
-            // Once one program has missed the deadline, storing a later one would leave a gap.
-            for mut compiled in compiled.into_iter().flatten().filter(|_| !progress.was_cut) {
-                // The finding is stored first, since a program that has its record is never compiled
-                // again.
-                writer.place(&mut compiled.record, &compiled.packed);
-                let stored = self
-                    .file_findings(&compiled)
-                    .and_then(|()| writer.append(&compiled.record, &compiled.packed));
-                progress.programs += 1;
-                self.tracker.advance(compiled.record.cpu);
-                if let Some(batch) = &mut progress.batch {
-                    batch.push(compiled.record, compiled.candidate);
+        let worked = in_order(
+            in_groups(tasks, size),
+            (jobs, ahead),
+            compile,
+            |(was_cut, compiled)| {
+                // Once one program has missed the deadline, storing a later one would leave a gap.
+                for mut compiled in compiled.into_iter().filter(|_| !progress.was_cut) {
+                    // The finding is stored first, since a program that has its record is never compiled
+                    // again.
+                    writer.place(&mut compiled.record, &compiled.packed);
+                    let stored = self
+                        .file_findings(&compiled)
+                        .and_then(|()| writer.append(&compiled.record, &compiled.packed));
+                    progress.programs += 1;
+                    self.tracker.advance(compiled.record.cpu);
+                    if let Some(batch) = &mut progress.batch {
+                        batch.push(compiled.record, compiled.candidate);
+                    }
+                    stored.map_err(|error| Error::msg(store_error.insert(error).to_string()))?;
                 }
-                stored.map_err(|error| Error::msg(store_error.insert(error).to_string()))?;
-            }
-            Ok(())
-        });
+                progress.was_cut |= was_cut;
+                Ok(())
+            },
+        );
         progress.error = worked.err().or(fuzzer_error);
         store_error.map_or(Ok(()), Err)
     }
@@ -291,7 +311,7 @@ impl Trial<'_> {
         }
     }
 
-    /// Judges programs, each with its index, in one go.
+    /// Judges programs, each with its index, in one go. The last may be left out at the deadline.
     fn compile(
         &self,
         mut group: Vec<(u64, QueuedProgram)>,
@@ -308,11 +328,17 @@ impl Trial<'_> {
         };
         let programs = Vec::from_iter(group.iter().map(|(_, queued)| queued.candidate.compiled()));
         let programs = Vec::from_iter(programs.iter().map(|program| &**program));
-        let judged = (self.judging.compiler).judge_all(
-            &programs,
-            internals,
-            capabilities.is_deterministic,
-        )?;
+        let compiler = self.judging.compiler;
+        let judged: Vec<_> = match compiler.in_batches() {
+            Some(batches) => batches
+                .judge_all(&programs, &|| clock.is_late())?
+                .into_iter()
+                .map(|judgement| vec![judgement])
+                .collect(),
+            None => (programs.iter())
+                .map(|program| compiler.judge(program, internals, capabilities.is_deterministic))
+                .collect::<Result<_>>()?,
+        };
         let record = |((index, queued), judgements)| self.record(index, queued, judgements, clock);
         group.into_iter().zip(judged).map(record).collect()
     }

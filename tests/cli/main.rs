@@ -25,6 +25,8 @@ mod focus;
 mod fuzzers;
 mod gate;
 mod generators;
+mod gleam;
+mod gleam_runs;
 mod growing;
 mod http;
 mod hunting;

@@ -264,6 +264,8 @@ pub enum Need {
     CargoLlvmCov,
     Clippy,
     ExampleBinary,
+    /// Gleam 1.14.0, whose bugs the tests use, with Erlang and Node.
+    Gleam,
     Landlock,
     LlamaServer,
     LlvmTools,
@@ -291,6 +293,9 @@ impl Need {
             Self::Clippy => shell("clippy-driver --version"),
             Self::Rustfmt => shell("rustfmt --version"),
             Self::ExampleBinary => example_binary().is_file(),
+            Self::Gleam => {
+                shell("gleam --version | grep -F 1.14.0 && command -v erl && command -v node")
+            }
             Self::Landlock => clozebench("doctor --confinement landlock"),
             Self::LlamaServer => shell("llama-server --version"),
             Self::LlvmTools => crate::llvm::is_installed(),
@@ -320,6 +325,7 @@ assert all(map(find_spec, ['torch', 'transformers', 'gguf']))\"",
             Self::Clippy => "clippy (rustup component add clippy)",
             Self::Rustfmt => "rustfmt (rustup component add rustfmt)",
             Self::ExampleBinary => "the example's binary (cargo build --examples)",
+            Self::Gleam => "Gleam 1.14.0, Erlang and Node (`clozebench doctor` says how)",
             Self::Landlock => "Landlock (use Linux 5.13 or later with it enabled)",
             Self::LlamaServer => "llama.cpp's llama-server (source .ci/peers.sh)",
             Self::LlvmTools => {

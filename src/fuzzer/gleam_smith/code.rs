@@ -78,7 +78,7 @@ impl Code {
     }
 
     /// A statement that began with a minus would be subtracted from the one before it.
-    pub fn as_statement(self) -> String {
+    pub fn into_statement(self) -> String {
         if self.text.starts_with('-') {
             self.braced().text
         } else {

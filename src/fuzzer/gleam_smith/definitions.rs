@@ -206,7 +206,7 @@ impl Smith {
                 let variable = smith.new_variable(result, &[]);
                 let statement = format!("let {} = {call}", variable.name);
                 smith.scope.push(variable);
-                format!("{statement}\n{}", smith.expression(result).as_statement())
+                format!("{statement}\n{}", smith.expression(result).into_statement())
             })
         });
         format!("{{\ncase {subject} {{\n{ending} -> {last}\n{going_on} -> {step}\n}}\n}}")

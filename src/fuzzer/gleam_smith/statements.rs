@@ -9,7 +9,9 @@ use super::{Feature, Smith, Ty, Variable};
 impl Smith {
     /// Some statements and then a value, in braces.
     pub(super) fn block(&mut self, ty: &Ty, statements: RangeInclusive<usize>) -> String {
-        self.block_ending_in(ty, statements, |smith| smith.expression(ty).as_statement())
+        self.block_ending_in(ty, statements, |smith| {
+            smith.expression(ty).into_statement()
+        })
     }
 
     pub(super) fn block_ending_in(
@@ -50,7 +52,7 @@ impl Smith {
                 self.scope.extend(bindings.bound);
                 statement
             }
-            6 => self.expression(&ty).as_statement(),
+            6 => self.expression(&ty).into_statement(),
             7 if self.has(Feature::EchoesWithin) => self.echo(&ty),
             8 => {
                 let (value, mut bindings) = (self.expression(&ty), Bindings::default());

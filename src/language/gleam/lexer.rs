@@ -38,7 +38,9 @@ pub fn tokens(text: &str) -> impl Iterator<Item = Token> {
     std::iter::from_fn(move || {
         let mut rest = text[end..].trim_ascii_start();
         while rest.starts_with("//") {
-            rest = rest.trim_start_matches(|c| c != '\n').trim_ascii_start();
+            rest = rest
+                .trim_start_matches(|c| c != '\n' && c != '\r')
+                .trim_ascii_start();
         }
         let start = text.len() - rest.len();
         let (kind, length) = first_token(rest, &text[..start])?;

@@ -107,6 +107,7 @@ pub fn is_about_length(refusal: &str) -> bool {
         "maximum model length",
         "prompt is too long",
         "input is too long",
+        "input is too large",
         "request too large",
     ]
     .iter()

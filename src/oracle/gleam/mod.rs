@@ -6,6 +6,8 @@ mod runtime;
 mod symptom;
 mod target;
 mod tools;
+mod tracing;
+mod tried;
 mod worker;
 
 use std::sync::{Mutex, PoisonError};
@@ -13,19 +15,21 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use super::compiler::BatchCompiler;
 use super::{Judgement, Oracle};
-use crate::language::gleam::{by_design, constructs};
+use crate::language::gleam::constructs;
 use crate::record::{Differential, LanguageId, Outcome, Program, Verdict};
 use crate::util::clock;
 use crate::util::error::Interrupted;
-use reduce::{Reduction, Tried};
+use reduce::Reduction;
 use symptom::Symptom;
 use target::{Fate, Stage, Target};
 pub use tools::Tools;
+use tried::Tried;
 use worker::{Builder, Worker};
 
 /// With more, `gleam` starts no faster per program, and a trial would end later past its deadline.
-pub const BATCH_SIZE: usize = 32;
+const BATCH_SIZE: usize = 32;
 
 pub struct Gleam {
     tools: Tools,
@@ -111,28 +115,8 @@ impl GleamOracle<'_> {
         self.with_a_builder(test)
     }
 
-    pub fn judge_all(self, programs: &[&Program]) -> Result<Vec<Judgement>> {
-        self.with_a_builder(|builder| {
-            let (texts, started) = (
-                Vec::from_iter(programs.iter().map(|program| &*program.text)),
-                clock::now(),
-            );
-            let [erlang, javascript] =
-                Target::BOTH.map(|target| builder.fates(&texts, target, self.stage()));
-            let (fates, elapsed) = (
-                erlang?.into_iter().zip(javascript?),
-                clock::since(started) / texts.len() as u32,
-            );
-            let judge = |(text, fates): (&&str, (Fate, Fate))| {
-                let mut fates = <[Fate; 2]>::from(fates);
-                // A fault counts only if the program has it alone, under the name that its report gives it.
-                if texts.len() > 1 && Symptom::of(&fates).is_some() {
-                    fates = self.fates_alone(text, builder)?;
-                }
-                self.judgement(text, &fates, elapsed, builder)
-            };
-            texts.iter().zip(fates).map(judge).collect()
-        })
+    pub fn judge(self, program: &Program) -> Result<Judgement> {
+        Ok(self.judge_all(&[program], &|| false)?.remove(0))
     }
 
     fn fates_alone(self, program: &str, builder: &mut Builder) -> Result<[Fate; 2]> {
@@ -190,20 +174,23 @@ impl GleamOracle<'_> {
         let mut reduction =
             Reduction::new(program, symptom.clone(), builder, &self.gleam.tried, None);
         reduction.run()?;
-        let overflows = reduction.symptom == Symptom::Trap(Target::Erlang, "badarith".into());
-        if symptom.outcome().is_from_execution() {
-            let values = reduction.values()?;
-            if by_design::explains(&reduction.best, &values, overflows) {
-                return Ok(Verdict::new(Outcome::Inconclusive, None));
-            }
+        let Reduction {
+            best,
+            symptom: left,
+            ..
+        } = reduction;
+        if symptom.outcome().is_from_execution()
+            && builder.may_differ_by_design(&best, &self.gleam.tried)?
+        {
+            return Ok(Verdict::new(Outcome::Inconclusive, None));
         }
-        let constructs = match Vec::from_iter(constructs::of(&reduction.best)).join(", ") {
+        let constructs = match Vec::from_iter(constructs::of(&best)).join(", ") {
             none if none.is_empty() => "plain code".to_owned(),
             constructs => constructs,
         };
         Ok(Verdict::new(
             symptom.outcome(),
-            Some(format!("{}: {constructs}", reduction.symptom)),
+            Some(format!("{left}: {constructs}")),
         ))
     }
 
@@ -221,5 +208,45 @@ impl GleamOracle<'_> {
                 _ => Ok(program.with_text(reduction.best)),
             }
         })
+    }
+}
+
+impl BatchCompiler for GleamOracle<'_> {
+    fn batch_size(&self) -> usize {
+        BATCH_SIZE
+    }
+
+    /// Once it `is_late`, the judgements end before the next program that would have to be reduced.
+    fn judge_all(
+        &self,
+        programs: &[&Program],
+        is_late: &dyn Fn() -> bool,
+    ) -> Result<Vec<Judgement>> {
+        self.with_a_builder(|builder| {
+            let (texts, started) = (
+                Vec::from_iter(programs.iter().map(|program| &*program.text)),
+                clock::now(),
+            );
+            let erlang = builder.fates(&texts, Target::Erlang, self.stage())?;
+            let javascript = builder.fates(&texts, Target::JavaScript, self.stage())?;
+            let (elapsed, mut judgements) =
+                (clock::since(started) / texts.len() as u32, Vec::new());
+            for (text, fates) in texts.iter().zip(erlang.into_iter().zip(javascript)) {
+                let mut fates = <[Fate; 2]>::from(fates);
+                match Symptom::of(&fates) {
+                    None | Some(Symptom::BreaksTheCompiler(..)) => {}
+                    Some(_) if is_late() => break,
+                    // It counts only if the program has it alone, under the name that its report gives it.
+                    Some(_) if texts.len() > 1 => fates = self.fates_alone(text, builder)?,
+                    Some(_) => {}
+                }
+                judgements.push(self.judgement(text, &fates, elapsed, builder)?);
+            }
+            Ok(judgements)
+        })
+    }
+
+    fn begin_trial(&self) {
+        self.gleam.tried.clear();
     }
 }

@@ -1,14 +1,12 @@
 //! Shrinks a program while it keeps its symptom. The result depends on nothing but the program.
 
-use std::collections::HashMap;
-use std::hash::Hash;
-use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
 use anyhow::Result;
 
 use super::symptom::Symptom;
-use super::target::{Fate, Stage, Target};
+use super::target::{FUELLED_RUN, Fate, Stage, Target};
+use super::tried::Tried;
 use super::worker::Builder;
 use crate::language::gleam::reduction::{Draft, Grain, Values};
 use crate::language::gleam::tidy;
@@ -18,44 +16,9 @@ use crate::util::interrupt;
 /// A reduction ends when it has tried this many programs, or has looked at this much text.
 const MOST_TRIES: usize = 3000;
 const MOST_BYTES: usize = 64 << 20;
-/// An edit may make a program loop for ever. Erlang stops one after this many calls.
-const FUEL: Option<u64> = Some(2_000_000);
 const MOST_ECHOES: usize = 16;
-const MOST_REMEMBERED: usize = 1 << 14;
-/// Of a traced run. The values after this are not learnt.
-const MOST_PRINTED: usize = 1 << 14;
 /// While a program is longer, a fault that needs no run is reduced without values, which cost a run.
 const WORTH_TRACING: usize = 300;
-
-/// What is known of the programs tried so far, since reductions of one bug soon meet the same ones.
-#[derive(Default)]
-pub struct Tried {
-    has_symptom: Memo<(Symptom, blake3::Hash), bool>,
-    printed: Memo<(Target, blake3::Hash), String>,
-}
-
-struct Memo<Key, Answer>(Mutex<HashMap<Key, Answer>>);
-
-impl<Key, Answer> Default for Memo<Key, Answer> {
-    fn default() -> Self {
-        Self(Mutex::default())
-    }
-}
-
-impl<Key: Eq + Hash, Answer: Clone> Memo<Key, Answer> {
-    fn get(&self, key: Key, find_out: impl FnOnce() -> Result<Answer>) -> Result<Answer> {
-        let known = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(answer) = known().get(&key) {
-            return Ok(answer.clone());
-        }
-        let (answer, mut known) = (find_out()?, known());
-        if known.len() >= MOST_REMEMBERED {
-            known.clear();
-        }
-        known.insert(key, answer.clone());
-        Ok(answer)
-    }
-}
 
 pub struct Reduction<'a, 'b> {
     pub best: String,
@@ -142,7 +105,7 @@ impl<'a, 'b> Reduction<'a, 'b> {
     }
 
     /// The values of the expressions, on a target that can run the program.
-    pub fn values(&mut self) -> Result<Values> {
+    fn values(&mut self) -> Result<Values> {
         let target = match self.symptom {
             Symptom::BreaksTheCompiler(..) => return Ok(Values::default()),
             Symptom::Unloadable(..) if self.best.len() > WORTH_TRACING => {
@@ -153,22 +116,7 @@ impl<'a, 'b> Reduction<'a, 'b> {
             }
             _ => Target::Erlang,
         };
-        let draft = Draft::new(&self.best);
-        let Some(trace) = draft.trace().filter(|trace| !trace.edit.is_empty()) else {
-            return Ok(Values::default());
-        };
-        let traced = draft.with(&trace.edit);
-        let printed = self
-            .tried
-            .printed
-            .get((target, blake3::hash(traced.as_bytes())), || {
-                let fate = self
-                    .builder
-                    .fate(&traced, target, Stage::Run { fuel: FUEL })?;
-                let printed = fate.printed().unwrap_or_default();
-                Ok(printed[..printed.floor_char_boundary(MOST_PRINTED)].to_owned())
-            })?;
-        Ok(trace.values(&printed))
+        Ok(self.builder.trace(&self.best, target, self.tried)?.0)
     }
 
     /// Tries the edits of each place in turn, and says whether any held.
@@ -229,7 +177,7 @@ impl<'a, 'b> Reduction<'a, 'b> {
                 Symptom::on(target, &self.builder.fate(program, target, Stage::Load)?)
             }
             Symptom::Trap(..) | Symptom::Mismatch => {
-                let stage = Stage::Run { fuel: FUEL };
+                let stage = FUELLED_RUN;
                 let erlang = self.builder.fate(program, Target::Erlang, stage)?;
                 let should_trap = matches!(self.symptom, Symptom::Trap(Target::Erlang, _));
                 if erlang.printed().is_none()
@@ -237,7 +185,10 @@ impl<'a, 'b> Reduction<'a, 'b> {
                 {
                     return Ok(false);
                 }
-                Symptom::of(&[erlang, self.builder.fate(program, Target::JavaScript, stage)?])
+                Symptom::of(&[
+                    erlang,
+                    self.builder.fate(program, Target::JavaScript, stage)?,
+                ])
             }
         };
         Ok(found.as_ref() == Some(&self.symptom))

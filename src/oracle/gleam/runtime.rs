@@ -109,10 +109,7 @@ impl Runtime {
             Reply::Ended(finished) if lacked_memory(&finished) => {
                 return Ok(Fate::RanOut("memory".into()));
             }
-            Reply::Ended(finished) => bail!(
-                "Erlang or Node ended at `{request}` ({})",
-                finished.describe()
-            ),
+            Reply::Ended(finished) => return Ok(Fate::Lost(finished.describe())),
         };
         self.process = Some(process);
         let [status, detail, printed] = Vec::from_iter(answer.splitn(3, '\n'))[..] else {

@@ -1,5 +1,6 @@
 //! What is wrong with a program, going by what became of it on each target.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::LazyLock;
 
@@ -37,7 +38,11 @@ pub fn of_failed_compile(program: &str, finished: &Finished) -> Fate {
     let signature = match (outcome, PANIC.captures_iter(&finished.stderr).last()) {
         (Outcome::Rejected, _) => {
             let titles = TITLE.captures_iter(&finished.stderr);
-            return Fate::Rejected(titles.map(|title| title[1].trim().to_lowercase().replace(' ', "-")).collect());
+            return Fate::Rejected(
+                titles
+                    .map(|title| title[1].trim().to_lowercase().replace(' ', "-"))
+                    .collect(),
+            );
         }
         (Outcome::Ice, Some(panic)) => {
             let place = panic
@@ -173,9 +178,17 @@ pub fn plain_verdict(fates: &[Fate; 2], was_run: bool) -> Verdict {
         verdict
     };
     let outcome = match fates {
-        [Fate::Rejected(one), Fate::Rejected(other)] => {
-            return Verdict { codes: Vec::from_iter(one | other), ..Verdict::new(Outcome::Rejected, None) };
+        [Fate::Rejected(_), _] | [_, Fate::Rejected(_)] => {
+            let titles = fates.iter().flat_map(|fate| match fate {
+                Fate::Rejected(titles) => titles.clone(),
+                _ => BTreeSet::new(),
+            });
+            return Verdict {
+                codes: Vec::from_iter(BTreeSet::from_iter(titles)),
+                ..Verdict::new(Outcome::Rejected, None)
+            };
         }
+        [Fate::Lost(_), _] | [_, Fate::Lost(_)] => Outcome::Inconclusive,
         [Fate::RanOut(what), Fate::Finished(_)] => return ran_out(what, Target::Erlang),
         [Fate::Finished(_), Fate::RanOut(what)] => return ran_out(what, Target::JavaScript),
         [Fate::Finished(_), Fate::Finished(_)] | [Fate::Loaded, Fate::Loaded] => Outcome::Accepted,

@@ -78,6 +78,11 @@ pub enum Stage {
     },
 }
 
+/// For a program that has been edited, and so may loop for ever.
+pub const FUELLED_RUN: Stage = Stage::Run {
+    fuel: Some(2_000_000),
+};
+
 /// What became of a program on one target.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Fate {
@@ -98,6 +103,8 @@ pub enum Fate {
         printed: String,
     },
     RanOut(String),
+    /// The runtime itself ended, in this way.
+    Lost(String),
 }
 
 impl Fate {
@@ -110,13 +117,16 @@ impl Fate {
 
     pub fn in_words(&self) -> String {
         let ending = match self {
-            Self::Rejected(errors) => format!("rejected: {}", Vec::from_iter(errors.clone()).join(", ")),
+            Self::Rejected(errors) => {
+                format!("rejected: {}", Vec::from_iter(errors.clone()).join(", "))
+            }
             Self::BrokeTheCompiler(_, stderr) => format!("the compiler fails\n{stderr}"),
             Self::Compiled => "compiles".to_owned(),
             Self::Refused(reason) => format!("does not load: {reason}"),
             Self::Loaded => "loads".to_owned(),
             Self::Finished(_) => "finishes".to_owned(),
             Self::Trapped { error, .. } => format!("fails: {error}"),
+            Self::Lost(how) => format!("the runtime ends ({how})"),
             Self::RanOut(what) => format!("out of {what}"),
         };
         let printed = echo::without_colours(self.printed().unwrap_or_default());

@@ -14,7 +14,7 @@ use crate::language::gleam::depends_on_the_target;
 use crate::oracle::{OUTPUT_BYTES, Oracle, classify};
 use crate::process::{self, Exit, Finished, Job, TimeLimit};
 
-/// A batch that takes longer is split, so that a hang costs the whole timeout only once.
+/// A batch that takes longer is split, so that a hang does not cost the whole timeout at each level.
 const LONGEST_BATCH: Duration = Duration::from_secs(2);
 /// A batch that fails is split into this many parts, or into single programs once it is small.
 const PARTS: usize = 4;

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use crate::language::gleam::scopes::Symbol;
-use crate::language::gleam::tree::Role;
 use super::Kind::*;
 use super::{Edit, Node, Place, replace};
+use crate::language::gleam::scopes::Symbol;
+use crate::language::gleam::tree::Role;
 
 fn cut(range: Range<usize>) -> Edit {
     vec![(range, String::new())]

@@ -158,6 +158,15 @@ impl<'a> Draft<'a> {
         echoes.collect()
     }
 
+    /// For each guard, the edit that evaluates it where it can be traced.
+    pub fn guards_as_statements(&self) -> Vec<Edit> {
+        self.module
+            .iter()
+            .flat_map(Node::descendants)
+            .filter_map(rewrites::guard_as_statement)
+            .collect()
+    }
+
     pub fn trace(&self) -> Option<Trace> {
         self.module.as_ref().map(Trace::of)
     }

@@ -2,8 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::language::gleam::scopes::{Sort, Symbol, Symbols};
 use super::{Edit, Kind, Place, replace};
+use crate::language::gleam::scopes::{Sort, Symbol, Symbols};
 
 /// Whether a name is one letter, perhaps with a number, or is `main`. No target gives such a name a meaning.
 pub fn is_plain(name: &str) -> bool {

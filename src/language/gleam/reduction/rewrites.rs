@@ -1,9 +1,9 @@
 //! Edits that put something plainer in the place of an expression, a pattern or a statement.
 
-use crate::language::gleam::scopes::Sort;
-use crate::language::gleam::tree::Role;
 use super::Kind::*;
 use super::{Edit, Node, Place, Values, lines, literals, replace};
+use crate::language::gleam::scopes::Sort;
+use crate::language::gleam::tree::Role;
 
 /// For a variable that an edit needs. If the program has the name already, the edit may just fail.
 const NEW_NAME: &str = "z0";
@@ -28,7 +28,7 @@ pub fn of(place: Place, values: &Values) -> Vec<Edit> {
             LetAssert => vec![as_echo(node), assertion_as_case(place)],
             Assert => vec![as_echo(node)],
             Constant => vec![inlined_variable(place), constant_as_function(place)],
-            Guard => vec![guard_as_statement(place)],
+            Guard => vec![guard_as_statement(place.parent())],
             Case => [numbered_clauses(node)]
                 .into_iter()
                 .chain(plain_cases(node))
@@ -383,8 +383,8 @@ fn plain_cases(case: &Node) -> Vec<Option<Edit>> {
 }
 
 /// Evaluates the condition of a guard in the clause's value instead.
-fn guard_as_statement(place: Place) -> Option<Edit> {
-    let (guard, value) = (place.node, place.parent().last());
+pub fn guard_as_statement(clause: &Node) -> Option<Edit> {
+    let (guard, value) = (clause.child(Guard)?, clause.last());
     Some(
         [
             replace(guard, ""),

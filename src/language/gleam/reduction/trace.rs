@@ -3,8 +3,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::language::gleam::echo;
 use super::{Edit, Kind, Node};
+use crate::language::gleam::echo;
 use crate::language::gleam::tree::Role;
 
 /// A name or an expression may have several values in one run. Only the first few are tried.
@@ -16,7 +16,6 @@ const LONGEST_SPELLING: usize = 200;
 pub struct Values {
     spellings: HashMap<String, Vec<String>>,
     functions: HashSet<String>,
-    pub has_an_unportable_number: bool,
 }
 
 impl Values {
@@ -96,7 +95,6 @@ impl Trace {
                 continue;
             };
             let known = values.spellings.entry(expression.clone()).or_default();
-            values.has_an_unportable_number |= echo.value.has_an_unportable_number();
             if echo.value.has_a_function() {
                 values.functions.insert(expression.clone());
                 continue;

@@ -1,8 +1,8 @@
 //! How far a program is from the plainest one. Every step of a reduction lowers this, so reduction ends.
 
+use super::{is_plainly_spelled, names};
 use crate::language::gleam::scopes::Symbols;
 use crate::language::gleam::tree::{Kind, Node, Role};
-use super::{is_plainly_spelled, names};
 
 /// The weight of a node is counted in these, and the characters of a literal in ones.
 const UNIT: usize = 10;
