@@ -73,7 +73,7 @@ impl Smith {
                 smith.segment_pattern(&Ty::Float, bindings) + smith.float_options()
             }
             1 | 2 if smith.has(Feature::Strings) => {
-                smith.string_literal() + smith.one_of(&["", ":utf8"])
+                smith.string_segment() + smith.one_of(&["", ":utf8"])
             }
             3 | 4 => smith.sized_bits(bindings),
             _ => smith.segment_pattern(&Ty::Int, bindings) + &smith.int_pattern_options(),
@@ -82,6 +82,14 @@ impl Smith {
             self.name_or_discard(&Ty::BitArray, bindings) + self.one_of(&[":bits", ":bytes"])
         }));
         format!("<<{}>>", commas(segments))
+    }
+
+    /// Seldom empty, since Gleam 1.14 emits broken JavaScript for every such pattern.
+    fn string_segment(&mut self) -> String {
+        match self.string_literal() {
+            empty if empty.len() == 2 && self.chance(85) => self.string_segment(),
+            literal => literal,
+        }
     }
 
     fn segment_pattern(&mut self, ty: &Ty, bindings: &mut Bindings) -> String {
@@ -132,7 +140,7 @@ impl Smith {
             let (ty, options) = match smith.between(0..=5) {
                 0 if smith.has(Feature::Floats) => (Ty::Float, smith.float_options().to_owned()),
                 1 if smith.has(Feature::Strings) => {
-                    let text = smith.string_literal() + smith.string_options();
+                    let text = smith.string_segment() + smith.string_options();
                     return (text.clone(), text);
                 }
                 _ => (Ty::Int, smith.int_options()),

@@ -27,7 +27,7 @@ impl Smith {
                 }
             }));
         }
-        for _ in clauses.len()..self.one_of(&[0, 1, 1, 1, 2, 2, 3]) {
+        for _ in clauses.len()..self.one_of(&[0, 1, 1, 1, 1, 1, 1, 1, 2, 2, 2, 2, 2, 3, 3]) {
             let mut bindings = Bindings::default();
             let patterns = self.alternative(&types, &mut bindings);
             let clause = self.clause(patterns, bindings, &types, ty);

@@ -53,8 +53,9 @@ impl Code {
         }
     }
 
+    /// Gleam 1.14 cannot parse `-0x1`.
     pub fn unary(operator: &str, operand: Self) -> Self {
-        let operand = if operand.text.starts_with('-') {
+        let operand = if operand.text.starts_with(['-', '0']) {
             operand.braced()
         } else {
             operand.at_least(Precedence::Unit)

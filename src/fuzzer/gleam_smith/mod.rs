@@ -109,8 +109,8 @@ impl Feature {
     fn percent(self) -> u32 {
         match self {
             // Gleam 1.14 has bugs in these that most of their uses hit, and each hit costs a reduction.
-            Self::Constants => 15,
-            Self::Assertions | Self::OddNames | Self::OddSpellings => 35,
+            Self::Constants => 10,
+            Self::Assertions | Self::OddNames | Self::OddSpellings | Self::ReusedNames => 30,
             _ => 50,
         }
     }

@@ -11,8 +11,8 @@ use super::scopes::{Sort, Symbols};
 use super::tree::Kind::*;
 use super::tree::{Node, Role};
 
-/// The constructs of the first rank that has any. Reduction changes a name or a spelling without
-/// changing anything else, so one that is left is surely needed, whereas a value may only be at hand.
+/// The constructs of the first rank that has any. Reduction changes a name, a spelling or an operator
+/// without changing anything else, so one that is left is surely needed, whereas a value may only be at hand.
 pub fn of(text: &str) -> BTreeSet<&'static str> {
     let Some(module) = parser::parse(text) else {
         return BTreeSet::new();
@@ -21,6 +21,7 @@ pub fn of(text: &str) -> BTreeSet<&'static str> {
         |name: fn(&Node) -> Option<&'static str>| module.descendants().filter_map(name).collect();
     let ranks = [
         names_and_spellings(&module),
+        named(operator_in_a_guard),
         named(construct),
         named(operation_or_value),
     ];
@@ -52,13 +53,19 @@ fn names_and_spellings(module: &Node) -> BTreeSet<&'static str> {
     found
 }
 
+fn operator_in_a_guard(node: &Node) -> Option<&'static str> {
+    let parts = node.descendants().take_while(|_| node.kind == Guard);
+    parts
+        .filter(|part| part.kind == Binary)
+        .find_map(|part| match part.operator() {
+            "/" | "%" | "/." => Some("division in a guard"),
+            "||" => Some("`||` in a guard"),
+            _ => None,
+        })
+}
+
 fn construct(node: &Node) -> Option<&'static str> {
-    let has_operator = |operators: &[&str]| {
-        (node.descendants()).any(|part| part.kind == Binary && operators.contains(&part.operator()))
-    };
     Some(match node.kind {
-        Guard if has_operator(&["/", "%", "/."]) => "division in a guard",
-        Guard if has_operator(&["||"]) => "`||` in a guard",
         Guard => "guard",
         Clause if node.children_of(Alternative).count() > 1 => "alternatives",
         Prefix => "string prefix",

@@ -176,19 +176,30 @@ impl<'a, 'b> Reduction<'a, 'b> {
             Symptom::Unloadable(target, _) => {
                 Symptom::on(target, &self.builder.fate(program, target, Stage::Load)?)
             }
-            Symptom::Trap(..) | Symptom::Mismatch => {
-                let stage = FUELLED_RUN;
-                let erlang = self.builder.fate(program, Target::Erlang, stage)?;
-                let should_trap = matches!(self.symptom, Symptom::Trap(Target::Erlang, _));
-                if erlang.printed().is_none()
-                    || matches!(erlang, Fate::Trapped { .. }) != should_trap
+            // Most programs lose the symptom, so the second target is asked only if the first leaves hope.
+            Symptom::Trap(Target::JavaScript, _) => {
+                match self
+                    .builder
+                    .fate(program, Target::JavaScript, FUELLED_RUN)?
                 {
-                    return Ok(false);
+                    trap @ Fate::Trapped { .. } => Symptom::of(&[
+                        self.builder.fate(program, Target::Erlang, FUELLED_RUN)?,
+                        trap,
+                    ]),
+                    _ => None,
                 }
-                Symptom::of(&[
-                    erlang,
-                    self.builder.fate(program, Target::JavaScript, stage)?,
-                ])
+            }
+            Symptom::Trap(..) | Symptom::Mismatch => {
+                let erlang = self.builder.fate(program, Target::Erlang, FUELLED_RUN)?;
+                match (&erlang, &self.symptom) {
+                    (Fate::Trapped { .. }, Symptom::Trap(..))
+                    | (Fate::Finished(_), Symptom::Mismatch) => Symptom::of(&[
+                        erlang,
+                        self.builder
+                            .fate(program, Target::JavaScript, FUELLED_RUN)?,
+                    ]),
+                    _ => None,
+                }
             }
         };
         Ok(found.as_ref() == Some(&self.symptom))

@@ -29,7 +29,7 @@ answer([<<"load">>, File], Earlier) ->
     code:delete(Earlier),
     code:purge(Earlier),
     {ok, Forms} = epp:parse_file(binary_to_list(File), []),
-    case compile:forms(with_shared_echo(Forms), [binary, return_errors, no_spawn_compiler_process]) of
+    case compile:forms(with_shared_echo(lists:map(fun with_one_name/1, Forms)), [binary, return_errors, no_spawn_compiler_process]) of
         {ok, Module, Beam} ->
             case code:load_binary(Module, "", Beam) of
                 {module, _} -> {Module, "loaded", "", ""};
@@ -100,6 +100,10 @@ go_on({Process, _} = Program, Fuel, Output) ->
         _ ->
             watch(Program, Fuel, Output)
     end.
+
+%% Erlang keeps tables for each name that a module ever had, and copies them at every load.
+with_one_name({attribute, Place, module, _}) -> {attribute, Place, module, program};
+with_one_name(Form) -> Form.
 
 %% Gleam copies the same functions for `echo` into every module, and they would take most of the time
 %% that it takes to compile one. So they are compiled once, and imported.

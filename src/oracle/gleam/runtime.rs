@@ -16,8 +16,10 @@ use crate::process::{Finished, Job, Reply, Responder, TimeLimit};
 
 const START_UP: Duration = Duration::from_secs(60);
 /// Node never frees a module, and Erlang never an atom.
-const MOST_LOADS: usize = 2000;
-const ERL: &str = "-noinput -boot no_dot_erlang +S 1 +SDcpu 1 +SDio 1 +sbwt none +sbwtdcpu none +sbwtdio none +MIscs 256 -eval";
+const MOST_LOADS: usize = 1000;
+/// One scheduler that never spins, a small table of processes, which each unloading scans, and little
+/// address space.
+const ERL: &str = "-noinput -boot no_dot_erlang +P 1024 +S 1 +SDcpu 1 +SDio 1 +sbwt none +sbwtdcpu none +sbwtdio none +MIscs 256 -eval";
 const START_ERLANG: &str = r#"{ok, _, Beam} = compile:file(runtime, binary), code:load_binary(runtime, "", Beam), runtime:start()."#;
 
 pub struct Runtime {

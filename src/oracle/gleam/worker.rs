@@ -16,6 +16,8 @@ use crate::process::{self, Exit, Finished, Job, TimeLimit};
 
 /// A batch that takes longer is split, so that a hang does not cost the whole timeout at each level.
 const LONGEST_BATCH: Duration = Duration::from_secs(2);
+/// Node counts no calls. This is many times what the fuel of an edited program would last.
+const INSTEAD_OF_FUEL: Duration = Duration::from_millis(400);
 /// A batch that fails is split into this many parts, or into single programs once it is small.
 const PARTS: usize = 4;
 
@@ -191,6 +193,9 @@ impl Builder<'_> {
             )?),
         };
         match (runtime.load(file, self.oracle.settings.timeout)?, stage) {
+            (Fate::Loaded, Stage::Run { fuel: Some(_) }) if target == Target::JavaScript => {
+                runtime.run(None, INSTEAD_OF_FUEL)
+            }
             (Fate::Loaded, Stage::Run { fuel }) => runtime.run(fuel, self.run_timeout),
             (fate, _) => Ok(fate),
         }

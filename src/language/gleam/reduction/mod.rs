@@ -142,7 +142,7 @@ impl<'a> Draft<'a> {
         Some(names::in_order(&Symbols::of(self.module.as_ref()?)))
     }
 
-    /// For each use of a variable, the edit that prints it instead of going on with its statement.
+    /// For each use of a variable, edits that print it instead of going on with its statement.
     pub fn echoes_of_variables(&self) -> Vec<Edit> {
         let lists = self
             .module
@@ -153,7 +153,18 @@ impl<'a> Draft<'a> {
             let variables = statement
                 .descendants()
                 .filter(|node| node.kind == Kind::Variable);
-            variables.map(|variable| replace(statement, format!("echo {}", variable.name())))
+            variables.flat_map(|variable| {
+                // What the statement evaluates first may be what gives the variable its value.
+                let first = statement
+                    .children
+                    .first()
+                    .filter(|first| first.span.end <= variable.span.start);
+                let befores = [String::new()]
+                    .into_iter()
+                    .chain(first.map(|first| lines([first])));
+                befores
+                    .map(|before| replace(statement, format!("{before}echo {}", variable.name())))
+            })
         });
         echoes.collect()
     }

@@ -24,10 +24,19 @@ pub fn of(place: Place, values: &Values) -> Vec<Edit> {
                 inlined_call(place),
                 without_labels(place),
             ],
-            Let => vec![inlined_variable(place), as_echo(node), destructured(node)],
+            Let => vec![
+                inlined_variable(place, Node::as_operand),
+                as_echo(node),
+                destructured(node),
+            ],
             LetAssert => vec![as_echo(node), assertion_as_case(place)],
             Assert => vec![as_echo(node)],
-            Constant => vec![inlined_variable(place), constant_as_function(place)],
+            Clause => vec![clause_for_each_alternative(node)],
+            Constant => vec![
+                inlined_variable(place, Node::as_operand),
+                inlined_variable(place, |value| format!("{{ {} }}", value.text)),
+                constant_as_function(place),
+            ],
             Guard => vec![guard_as_statement(place.parent())],
             Case => [numbered_clauses(node)]
                 .into_iter()
@@ -304,12 +313,12 @@ fn inlined_call(place: Place) -> Option<Edit> {
 }
 
 /// Puts the value of a `let` or a constant wherever it is used.
-fn inlined_variable(place: Place) -> Option<Edit> {
+fn inlined_variable<'a>(place: Place<'a>, written: fn(&Node<'a>) -> String) -> Option<Edit> {
     let node = place.node;
     let symbol = place
         .symbols
         .at(node.child(Name).or(node.child(Binding))?)?;
-    let value = node.children_as(Role::Expression).next()?.as_operand();
+    let value = written(node.children_as(Role::Expression).next()?);
     let uses = symbol.uses.iter().flat_map(|name| replace(name, &value));
     (!symbol.uses.is_empty()).then(|| uses.chain(replace(node, "")).collect())
 }
@@ -359,7 +368,7 @@ fn numbered_clauses(case: &Node) -> Option<Edit> {
 /// The same `case` on a number, with each clause in turn as the one that is taken.
 fn plain_cases(case: &Node) -> Vec<Option<Edit>> {
     let clauses = Vec::from_iter(case.children_of(Clause));
-    let taking = |taken: usize| {
+    let taking = |(taken, keeps_guards): (usize, bool)| {
         let lines = clauses.iter().enumerate().map(|(place, clause)| {
             let pattern = if place + 1 == clauses.len() {
                 "_"
@@ -368,8 +377,12 @@ fn plain_cases(case: &Node) -> Vec<Option<Edit>> {
             } else {
                 "1"
             };
-            let guard = clause.child(Guard).map_or("", |guard| guard.text);
-            format!("{pattern} {guard} -> {}\n", clause.last().text)
+            let guard = clause.child(Guard).filter(|_| keeps_guards);
+            format!(
+                "{pattern} {} -> {}\n",
+                guard.map_or("", |guard| guard.text),
+                clause.last().text
+            )
         });
         Some(replace(
             case,
@@ -378,8 +391,17 @@ fn plain_cases(case: &Node) -> Vec<Option<Edit>> {
     };
     (0..clauses.len())
         .filter(|_| clauses.len() <= 2)
+        .flat_map(|taken| [(taken, false), (taken, true)])
         .map(taking)
         .collect()
+}
+
+fn clause_for_each_alternative(clause: &Node) -> Option<Edit> {
+    let rest = &clause.text[clause.children_of(Alternative).last()?.span.end - clause.span.start..];
+    let clauses = clause
+        .children_of(Alternative)
+        .map(|alternative| format!("{}{rest}\n", alternative.text));
+    Some(replace(clause, String::from_iter(clauses)))
 }
 
 /// Evaluates the condition of a guard in the clause's value instead.

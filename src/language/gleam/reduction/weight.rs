@@ -31,6 +31,7 @@ fn own(node: &Node) -> usize {
         Module | Name | Label | Body | Literal | Argument | Segment | Alternative | Type
         | TypeName | Annotation | Modifier | Message | Tuple | List => 1,
         Constructor if matches!(node.text, "Nil" | "True" | "False") => 2,
+        Clause if node.children_of(Alternative).count() > 1 => 60,
         Call if node.children[0].kind == Constructor => 1,
         Constructor | Panic | Echo | Block | Clause | SegmentOption | Parameter | Binding | Let
         | Variant => 3,
