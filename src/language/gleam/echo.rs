@@ -13,6 +13,7 @@ const CHARLIST: &str = "charlist.from_string(\"";
 /// JavaScript rounds integers from here on.
 const INEXACT: f64 = (1_u64 << 53) as f64;
 
+#[derive(PartialEq)]
 pub struct Echo<'a> {
     pub message: &'a str,
     pub value: Value,
@@ -48,12 +49,10 @@ pub fn echoes(printed: &str) -> impl Iterator<Item = Echo<'_>> {
     })
 }
 
-/// Whether two runs printed the same messages and values, in the same order.
-pub fn are_the_same(one: &str, other: &str) -> bool {
+/// The index of the first echo whose message or value differs between two runs, or that only one has.
+pub fn first_difference(one: &str, other: &str) -> Option<usize> {
     let [one, other] = [one, other].map(|printed| Vec::from_iter(echoes(printed)));
-    one.len() == other.len()
-        && (one.iter().zip(&other))
-            .all(|(one, other)| one.message == other.message && one.value == other.value)
+    (0..one.len().max(other.len())).find(|&index| one.get(index) != other.get(index))
 }
 
 /// As [`Value::has_an_unportable_number`], for a literal in decimal.

@@ -101,7 +101,7 @@ fn only_values_can_differ() {
     let are_the_same = |erlang, javascript| {
         let [one, other] = [erlang, javascript]
             .map(|value: &str| format!("\u{1b}[90msrc/a.gleam:1\u{1b}[39m\n{value}\n"));
-        echo::are_the_same(&one, &other)
+        echo::first_difference(&one, &other).is_none()
     };
     for (erlang, javascript) in [
         (

@@ -17,7 +17,7 @@ use anyhow::Result;
 
 use super::compiler::BatchCompiler;
 use super::{Judgement, Oracle};
-use crate::language::gleam::constructs;
+use crate::language::gleam::{constructs, echo};
 use crate::record::{Differential, LanguageId, Outcome, Program, Verdict};
 use crate::util::clock;
 use crate::util::error::Interrupted;
@@ -147,6 +147,15 @@ impl GleamOracle<'_> {
         let said = targets
             .iter()
             .map(|&target| format!("== {target}: {}", fates[target as usize].in_words()));
+        // The targets spell some equal values differently, so a reader needs to be told where to look.
+        let difference = match fates {
+            [Fate::Finished(one), Fate::Finished(other)] => echo::first_difference(one, other),
+            _ => None,
+        };
+        let said = said
+            .chain(difference.map(|index| {
+                format!("== The first difference is in echo number {}.\n", index + 1)
+            }));
         let commands = targets
             .iter()
             .map(|target| format!("\ngleam {verb} --target {}", target.flag()));

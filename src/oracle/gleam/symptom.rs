@@ -147,7 +147,7 @@ impl Symptom {
             .min_by_key(|symptom| matches!(symptom, Self::Unloadable(..)));
         own.or_else(|| match (erlang, javascript) {
             (Fate::Finished(one), Fate::Finished(other)) => {
-                (!echo::are_the_same(one, other)).then_some(Self::Mismatch)
+                echo::first_difference(one, other).map(|_| Self::Mismatch)
             }
             (Fate::Trapped { error, .. }, Fate::Finished(_)) => {
                 Some(Self::Trap(Target::Erlang, kind_of(error)))

@@ -3,9 +3,12 @@
 //! Findings are told apart by what reduction leaves, so the edits do more than cut. They also rewrite
 //! a construct as a more basic one, such as a pipe as a call, to see whether the bug needs it.
 
+mod branches;
+mod calls;
 mod cuts;
 mod literals;
 mod names;
+mod replacements;
 mod rewrites;
 mod trace;
 mod weight;
@@ -174,7 +177,7 @@ impl<'a> Draft<'a> {
         self.module
             .iter()
             .flat_map(Node::descendants)
-            .filter_map(rewrites::guard_as_statement)
+            .filter_map(branches::guard_as_statement)
             .collect()
     }
 
