@@ -216,7 +216,7 @@ impl Oracle {
             counter_files.clone_from(files);
         }
         let mut process = WarmProcess::start(WarmSettings {
-            rustc: self.compiler.executable.clone(),
+            executable: self.compiler.executable.clone(),
             env,
             // So that a program that would not fit a fresh compiler does not fit this one either.
             memory: self.settings.memory / 4 * 3,
@@ -285,7 +285,7 @@ impl Oracle {
     }
 }
 
-fn move_contents(from: &Path, to: &Path) -> std::io::Result<()> {
+pub(super) fn move_contents(from: &Path, to: &Path) -> std::io::Result<()> {
     for entry in from.read_dir()? {
         let name = entry?.file_name();
         std::fs::rename(from.join(&name), to.join(&name))?;

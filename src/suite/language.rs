@@ -12,10 +12,7 @@ const OF_RUST: [(&str, &[&str]); 6] = [
     ("coverage", &[]),
     ("contamination", &[]),
     ("draw", &[]),
-    (
-        "compiler",
-        &["rustc", "descriptor", "emit", "flags", "mode"],
-    ),
+    ("compiler", &["rustc", "descriptor", "emit", "flags"]),
     ("corpus", &["targets"]),
     ("differential", &["levels"]),
 ];

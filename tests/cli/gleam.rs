@@ -235,6 +235,12 @@ fn programs_with_one_bug_reduce_to_one_signature() {
 
     let reduced = workspace.run("reduce --differential 0.gleam", 0).stdout;
     assert!(reduced.lines().count() <= 7, "{reduced}");
+    assert_eq!(
+        workspace
+            .run("reduce --differential --mode fresh 0.gleam", 0)
+            .stdout,
+        reduced
+    );
     let [erlang, javascript] = gleam_run(&workspace, &reduced);
     assert!(
         erlang.0 && javascript.0 && erlang.1 != javascript.1,

@@ -8,6 +8,7 @@ mod target;
 mod tools;
 mod tracing;
 mod tried;
+mod warm;
 mod worker;
 
 use std::sync::{Mutex, PoisonError};
@@ -89,6 +90,7 @@ impl GleamOracle<'_> {
             tools,
             oracle: self.oracle,
             run_timeout,
+            is_reducing: false,
         })?;
         idle().push(worker);
         Ok(done)
@@ -137,7 +139,9 @@ impl GleamOracle<'_> {
             None | Some(Symptom::BreaksTheCompiler(..)) => {
                 symptom::plain_verdict(fates, self.differential.is_some())
             }
-            Some(symptom) => self.signed_by_reduction(program, symptom, builder)?,
+            Some(symptom) => {
+                self.signed_by_reduction(program, symptom, &mut builder.for_reducing())?
+            }
         };
         let (verb, targets) = match symptom {
             Some(Symptom::BreaksTheCompiler(target, _)) => ("build", vec![target]),
@@ -210,6 +214,7 @@ impl GleamOracle<'_> {
             let Some(symptom) = Symptom::of(&self.fates_alone(&program.text, builder)?) else {
                 return Ok(program.clone());
             };
+            let builder = &mut builder.for_reducing();
             let mut reduction =
                 Reduction::new(&program.text, symptom, builder, &self.gleam.tried, deadline);
             match reduction.run().and_then(|()| reduction.format()) {

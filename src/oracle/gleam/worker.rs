@@ -10,6 +10,7 @@ use super::runtime::Runtime;
 use super::symptom;
 use super::target::{Fate, MANIFEST, MODULE, Stage, Target};
 use super::tools::Tools;
+use super::warm::WarmGleam;
 use crate::language::gleam::depends_on_the_target;
 use crate::oracle::{OUTPUT_BYTES, Oracle, classify};
 use crate::process::{self, Exit, Finished, Job, TimeLimit};
@@ -24,6 +25,7 @@ const PARTS: usize = 4;
 /// A scratch folder, and the runtimes that are confined to it.
 pub struct Worker {
     runtimes: [Option<Runtime>; 2],
+    warm: WarmGleam,
     folder: TempDir,
     packages: u64,
 }
@@ -35,6 +37,8 @@ pub struct Builder<'a> {
     pub oracle: &'a Oracle,
     /// The processor time for one run.
     pub run_timeout: Duration,
+    /// Whether its programs are those of a reduction, and so get no verdict.
+    pub is_reducing: bool,
 }
 
 impl Worker {
@@ -43,6 +47,7 @@ impl Worker {
         write(&folder.path().join("prelude.mjs"), &tools.prelude)?;
         Ok(Self {
             runtimes: [None, None],
+            warm: WarmGleam::default(),
             folder,
             packages: 0,
         })
@@ -59,6 +64,14 @@ fn write(file: &Path, text: &str) -> Result<()> {
 }
 
 impl Builder<'_> {
+    pub fn for_reducing(&mut self) -> Builder<'_> {
+        Builder {
+            worker: self.worker,
+            is_reducing: true,
+            ..*self
+        }
+    }
+
     pub fn fate(&mut self, program: &str, target: Target, stage: Stage) -> Result<Fate> {
         Ok(self.fates(&[program], target, stage)?.remove(0))
     }
@@ -143,7 +156,18 @@ impl Builder<'_> {
         Ok(package)
     }
 
-    fn compile(&self, package: &Path, target: Target, limit: Duration) -> Result<Finished> {
+    fn compile(&mut self, package: &Path, target: Target, limit: Duration) -> Result<Finished> {
+        if self.is_reducing {
+            match self
+                .worker
+                .warm
+                .compile(package, &target.arguments(), self.tools, self.oracle)?
+            {
+                Some(finished) => return Ok(finished),
+                // What it may have written would pass for a finished build.
+                None => drop(std::fs::remove_dir_all(package.join(target.flag()))),
+            }
+        }
         let mut finished = self.gleam(package, &target.arguments(), limit)?;
         // These are the codes of a wrong command line, and of a program that never started.
         if matches!(finished.exit, Exit::Code(2 | 126 | 127)) {

@@ -30,7 +30,7 @@ pub struct CounterFile {
 /// What all the compiles of a [`WarmProcess`] share. Most fields are those of a [`super::Job`].
 #[cfg_attr(not(can_preload), expect(dead_code))]
 pub struct WarmSettings {
-    pub rustc: PathBuf,
+    pub executable: PathBuf,
     pub env: Vec<(OsString, OsString)>,
     pub memory: u64,
     pub output: usize,

@@ -142,7 +142,7 @@ fn start_child(
         format!("MALLOC_CONF={JEMALLOC}").into(),
         format!("_RJEM_MALLOC_CONF={JEMALLOC}").into(),
     ];
-    args.push(settings.rustc.clone().into());
+    args.push(settings.executable.clone().into());
     args.extend([PLACEHOLDER; MOST_WARM_ARGUMENTS].map(Into::into));
     let mut job = Job {
         program: "/usr/bin/env".into(),
