@@ -10,7 +10,13 @@ start() ->
     %% `echo` writes to the process that has this name.
     unregister(standard_error),
     register(standard_error, self()),
+    %% The compiler prints when it crashes, which must not get among the replies.
+    group_leader(spawn(fun discard_output/0), self()),
     serve(open_port({fd, 0, 1}, [binary, eof, {line, 4096}]), none).
+
+discard_output() ->
+    receive {io_request, From, Reply, _} -> From ! {io_reply, Reply, ok} end,
+    discard_output().
 
 serve(Port, Module) ->
     receive
@@ -35,6 +41,8 @@ answer([<<"load">>, File], Earlier) ->
                 {module, _} -> {Module, "loaded", "", ""};
                 {error, Reason} -> {none, "refused", io_lib:format("~tp", [Reason]), ""}
             end;
+        {error, [{_, [{_, Reporter, _} | _]} | _], _} when Reporter =:= compile; Reporter =:= beam_validator ->
+            {none, "lost", "Erlang's own compiler fails", ""};
         {error, [{_, [{_, Reporter, Error} | _]} | _], _} ->
             {none, "refused", Reporter:format_error(Error), ""}
     end;

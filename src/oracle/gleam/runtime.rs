@@ -125,7 +125,8 @@ impl Runtime {
                 error: detail.into(),
                 printed: printed.into(),
             },
-            _ => Fate::RanOut(detail.into()),
+            "ran-out" => Fate::RanOut(detail.into()),
+            _ => Fate::Lost(detail.into()),
         })
     }
 }

@@ -103,7 +103,7 @@ pub enum Fate {
         printed: String,
     },
     RanOut(String),
-    /// The runtime itself ended, in this way.
+    /// The runtime or Erlang's own compiler failed, in this way. That is no fault of Gleam's.
     Lost(String),
 }
 
@@ -126,7 +126,7 @@ impl Fate {
             Self::Loaded => "loads".to_owned(),
             Self::Finished(_) => "finishes".to_owned(),
             Self::Trapped { error, .. } => format!("fails: {error}"),
-            Self::Lost(how) => format!("the runtime ends ({how})"),
+            Self::Lost(how) => format!("the runtime fails ({how})"),
             Self::RanOut(what) => format!("out of {what}"),
         };
         let printed = echo::without_colours(self.printed().unwrap_or_default());
