@@ -129,7 +129,7 @@ fn spelling_and_differences_by_design_are_no_mismatch() {
         "fn f(n) { case n { 0 -> 1 _ -> n * f(n - 1) } }\npub fn main() { echo f(30) % 1009 }",
         "pub fn main() { let zero = 0.0 echo zero == zero *. -1.0 }",
         "pub fn main() { echo 1.0e308 *. 10.0 }",
-        "fn f() { fn() { 1 } }\npub fn main() { echo f() == f() }",
+        "fn f(n) { case n { 0 -> fn() { n } _ -> f(n - 1) } }\npub fn main() { echo f(1) == f(2) }",
         "pub fn main() { case 0 { _ if 0.0 *. -1.0 == 0.0 -> echo 1 _ -> echo 2 } }",
         "pub fn main() { let x = 1.0e308 echo case 0 { _ if x *. 10.0 >. 1.0 -> 1 _ -> 2 } }",
         "pub fn main() { let x = 94906267 echo case 0 { _ if x * x % 2 == 0 -> 1 _ -> 2 } }",
@@ -215,7 +215,7 @@ fn programs_with_one_bug_reduce_to_one_signature() {
           echo #(False, True) |> rate(account, _)
         }"#;
     let leak = "pub fn main() { let a = 1 case 2 { a -> 0 } echo a }";
-    let leak_that_traps = "fn f() { 0 }\npub fn main() { case 1 { f -> f } f() }";
+    let leak_that_traps = "fn f() { 0 }\npub fn main() { case 1 { f -> 0 } f() }";
     let verdicts = check(
         &workspace,
         "--differential",
