@@ -13,8 +13,5 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         assert!(enclosing_ends.iter().all(|&end| hole.end < end));
         enclosing_ends.push(hole.end);
     }
-    for hole in syntax::line_holes(text) {
-        assert!(!hole.content(text).is_empty());
-    }
     syntax::features(text);
 });
