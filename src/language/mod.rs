@@ -5,7 +5,7 @@ pub mod rust;
 
 use std::ops::{Deref, Range};
 
-use crate::record::{Hole, HoleKind, LanguageId};
+use crate::record::{Hole, LanguageId};
 use rust::directives::Revision;
 use rust::syntax::TooDeep;
 
@@ -58,17 +58,6 @@ impl dyn Language {
 
     /// The code of each line that has any, from its first token to its last.
     pub fn line_holes(&self, text: &str) -> Vec<Hole> {
-        let mut holes = Vec::<Hole>::new();
-        for Range { start, end } in self.tokens(text) {
-            match holes.last_mut() {
-                Some(line) if !text[line.end..start].contains('\n') => line.end = end,
-                _ => holes.push(Hole {
-                    kind: HoleKind::Line,
-                    start,
-                    end,
-                }),
-            }
-        }
-        holes
+        Hole::of_lines(text, self.tokens(text))
     }
 }

@@ -9,7 +9,7 @@ use super::message::{Rules, blank};
 use super::output::{Line, Output};
 use crate::process::signal_name;
 
-fn regex(pattern: &str) -> Regex {
+pub(super) fn regex(pattern: &str) -> Regex {
     Regex::new(pattern).expect("the pattern is a constant")
 }
 
@@ -33,7 +33,7 @@ static FRAME: LazyLock<Regex> =
 
 /// rustc's signal handler prints no more frames than this.
 const MOST_FRAMES: usize = 256;
-const UNKNOWN_FILE: &str = "unknown file";
+pub(super) const UNKNOWN_FILE: &str = "unknown file";
 
 pub fn of_ice(output: &Output, rules: Rules) -> String {
     format!(

@@ -1,6 +1,7 @@
 //! The part of a program that a fuzzer masks and fills again.
 
 use std::fmt;
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 use strum::{EnumMessage, IntoStaticStr, VariantArray};
@@ -45,6 +46,22 @@ pub struct Hole {
 }
 
 impl Hole {
+    /// One hole for each line of `text` that has any of `tokens`, from its first to its last.
+    pub fn of_lines(text: &str, tokens: impl IntoIterator<Item = Range<usize>>) -> Vec<Self> {
+        let mut holes = Vec::<Self>::new();
+        for Range { start, end } in tokens {
+            match holes.last_mut() {
+                Some(line) if !text[line.end..start].contains('\n') => line.end = end,
+                _ => holes.push(Self {
+                    kind: HoleKind::Line,
+                    start,
+                    end,
+                }),
+            }
+        }
+        holes
+    }
+
     /// What the hole holds in `text`, the text that it was found in.
     pub fn content<'a>(&self, text: &'a str) -> &'a str {
         &text[self.start..self.end]

@@ -10,7 +10,8 @@ use super::target::{Fate, Target};
 use crate::language::gleam::echo;
 use crate::oracle::message::{self, Rules};
 use crate::oracle::output::Output;
-use crate::oracle::{classify, differential, signature};
+use crate::oracle::signature::{self, UNKNOWN_FILE, regex};
+use crate::oracle::{classify, differential};
 use crate::process::Finished;
 use crate::record::{Outcome, Verdict};
 
@@ -24,10 +25,6 @@ pub enum Symptom {
     /// With the error, apart from what it quotes. The other target finishes.
     Trap(Target, String),
     Mismatch,
-}
-
-fn regex(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("the pattern is a constant")
 }
 
 pub fn of_failed_compile(program: &str, finished: &Finished) -> Fate {
@@ -47,7 +44,7 @@ pub fn of_failed_compile(program: &str, finished: &Finished) -> Fate {
         (Outcome::Ice, Some(panic)) => {
             let place = panic
                 .get(1)
-                .map_or("unknown file".into(), |place| source_file(place.as_str()));
+                .map_or(UNKNOWN_FILE.into(), |place| source_file(place.as_str()));
             Some(format!(
                 "ice: {place}: {}",
                 message::blank(&panic[2], rules)

@@ -32,7 +32,7 @@ fn is_main(definition: &Node) -> bool {
         .is_some_and(|name| name.text == "main")
 }
 
-/// The large cuts: definitions, statements, and all but one part of what an `echo` prints.
+/// The large cuts: definitions, statements, and every annotation at once.
 pub fn of_statements(place: Place) -> Vec<Edit> {
     let (node, parent) = (place.node, place.parent());
     match (parent.kind, node.kind) {

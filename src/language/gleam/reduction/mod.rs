@@ -29,7 +29,7 @@ pub type Edit = Vec<(Range<usize>, String)>;
 /// Which edits are wanted.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Grain {
-    /// Only those that remove definitions and statements, or most of what is printed.
+    /// Only those that remove definitions, statements or annotations.
     Coarse,
     Fine,
 }
